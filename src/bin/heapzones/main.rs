@@ -1,0 +1,3 @@
+//! The `heapzones` command.
+
+fn main() {}

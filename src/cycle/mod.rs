@@ -1,0 +1,1 @@
+//! Allocation-throughput windows.

@@ -1,0 +1,1 @@
+//! Why the process is bigger than its heap.

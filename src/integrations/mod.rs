@@ -1,0 +1,1 @@
+//! Adapters for other crates, each behind its feature.

@@ -1,0 +1,5 @@
+//! The counters.
+
+mod figures;
+
+pub use figures::{Count, ScopeStats, Stats};

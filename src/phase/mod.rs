@@ -1,0 +1,5 @@
+//! Phases: timed runs of a zone.
+
+mod stats;
+
+pub use stats::{PhaseStats, Run};
