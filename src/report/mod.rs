@@ -1,1 +1,6 @@
 //! Figures as text and files.
+
+mod grid;
+mod table;
+pub(crate) mod text;
+pub(crate) mod units;
