@@ -1,5 +1,7 @@
 //! Phases: timed runs of a zone.
 
+mod estimator;
 mod stats;
 
+pub use estimator::Estimator;
 pub use stats::{PhaseStats, Run};
