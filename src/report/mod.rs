@@ -3,4 +3,6 @@
 mod grid;
 mod table;
 pub(crate) mod text;
+#[cfg(feature = "reports")]
+mod timeline;
 pub(crate) mod units;

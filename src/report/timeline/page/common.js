@@ -1,0 +1,72 @@
+// The report's data, and the pieces that every section is made of.
+// Users' text reaches the page only as text nodes and attribute values, never as markup.
+
+const report = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.filter((child) => child != null));
+  return node;
+}
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const sum = (items, value) => items.reduce((all, item) => all + value(item), 0);
+const grouped = new Intl.NumberFormat("en-US");
+const count = (n) => grouped.format(n);
+const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+function size(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  let unit = 0;
+  for (; bytes >= 1023.95 && unit < units.length - 1; unit++) bytes /= 1024;
+  return `${bytes.toFixed(unit ? 1 : 0)} ${units[unit]}`;
+}
+
+/** The unit that suits a time, as [seconds in it, name]. */
+function timeUnit(seconds) {
+  if (seconds >= 36000) return [3600, "h"];
+  if (seconds >= 600) return [60, "min"];
+  if (seconds >= 1) return [1, "s"];
+  return seconds >= 1e-3 ? [1e-3, "ms"] : [1e-6, "µs"];
+}
+
+function time(seconds) {
+  const [unit, name] = timeUnit(seconds);
+  return `${(seconds / unit).toFixed(name === "s" ? 2 : 1)} ${name}`;
+}
+
+function share(part, whole) {
+  if (!whole) return "–";
+  if (part === 0 || part === whole) return part ? "100%" : "0%";
+  const percent = (100 * part) / whole;
+  if (percent < 0.05) return "<0.1%";
+  return `${(part < whole ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
+}
+
+const text = (words, kind = "") => html("span", { class: `text ${kind}`, title: words }, words);
+
+/** A path that gives up its leading part first when there is no room. */
+function pathText(path) {
+  const cut = path.lastIndexOf("/") + 1;
+  return html(
+    "span",
+    { class: "path", title: path },
+    html("span", { class: "text quiet" }, path.slice(0, cut)),
+    html("span", { class: "text last" }, path.slice(cut)),
+  );
+}
+
+/** Names the bytes that are a zone's own. The root's are those allocated in no zone. */
+const ownerText = (path) => (path === "/" ? text("in no zone", "quiet") : pathText(path));
+
+const colours = new Map(report.featured.map((row, place) => [report.zones[row], `var(--c${place})`]));
+const colour = (zone) => colours.get(zone) ?? "var(--rest)";
+const swatch = (zone) => html("span", { class: "swatch", style: `background:${colour(zone)}` });
+
+function meter(part, whole) {
+  const bar = html("i", { style: `width:${whole ? (100 * part) / whole : 0}%` });
+  return html("span", {}, share(part, whole), html("span", { class: "meter" }, bar));
+}
