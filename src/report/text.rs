@@ -52,6 +52,17 @@ pub(crate) fn printable_name(name: &str) -> String {
     printable(&name.replace('\\', r"\\"))
 }
 
+/// What reports call the root's own blocks.
+pub(crate) const NO_ZONE: &str = "(no zone)";
+
+/// A zone's [`printable_name`], which is never [`NO_ZONE`].
+pub(crate) fn printable_zone(name: &str) -> String {
+    match name {
+        NO_ZONE => NO_ZONE.replacen('(', r"\u{28}", 1),
+        _ => printable_name(name),
+    }
+}
+
 /// The longest start of `text` that fits in `columns`.
 fn head(text: &str, columns: usize) -> &str {
     let mut used = 0;

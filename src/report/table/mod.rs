@@ -1,5 +1,6 @@
 //! The tables that `Display` prints.
 
+mod census;
 mod phases;
 #[cfg(test)]
 mod tests;
@@ -8,7 +9,7 @@ mod zones;
 use std::fmt;
 
 use super::units::{counted, size};
-use crate::Snapshot;
+use crate::{Census, Snapshot};
 
 /// What a report for people says in place of zeros.
 const NOT_INSTALLED: &str = "\
@@ -22,6 +23,13 @@ heapzones: not installed, so nothing was counted. Make it the global allocator:
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         display(f, |out| write_snapshot(out, self))
+    }
+}
+
+/// Prints each zone's size classes, kinds and ages, then the leak suspects, within 100 columns.
+impl fmt::Display for Census {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        display(f, |out| census::write(out, self))
     }
 }
 

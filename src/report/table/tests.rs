@@ -65,7 +65,7 @@ fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
 }
 
 #[track_caller]
-fn assert_fits(table: &str) {
+pub(super) fn assert_fits(table: &str) {
     for line in table.split('\n') {
         assert!(line.width() <= 100, "too wide: {line}\n{table}");
         assert!(!line.contains(char::is_control), "{line:?}");

@@ -2,7 +2,7 @@
 
 use crate::ZoneReport;
 use crate::report::grid::{self, Column};
-use crate::report::text::{Distinct, printable_name, shorten, width};
+use crate::report::text::{Distinct, NO_ZONE, printable_zone, shorten, width};
 use crate::report::units::{BAR, bar, count, share, size};
 
 /// The columns that one level of the tree takes.
@@ -53,7 +53,7 @@ fn zone_row(zone: &ZoneReport) -> Row {
     Row {
         name: match zone.depth {
             0 => "(process)".to_owned(),
-            _ => printable_name(&zone.name),
+            _ => printable_zone(&zone.name),
         },
         depth: zone.depth,
         at_peak: zone.at_peak,
@@ -68,7 +68,7 @@ fn zone_row(zone: &ZoneReport) -> Row {
 fn no_zone_row(root: &ZoneReport, zones: &[ZoneReport]) -> Row {
     let children = zones.iter().filter(|zone| zone.depth == 1);
     Row {
-        name: "(no zone)".to_owned(),
+        name: NO_ZONE.to_owned(),
         depth: 1,
         at_peak: root.own_at_peak,
         current: root.own_current,
