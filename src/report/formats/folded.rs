@@ -1,0 +1,72 @@
+//! Folded stacks, which flame graph tools read.
+
+use std::io::{self, Write};
+
+use super::{Tree, emit, frame};
+use crate::Snapshot;
+
+impl Snapshot {
+    /// Writes who held the memory at the process's peak as folded stacks, for a flame graph.
+    ///
+    /// Each zone with an [`own_at_peak`](crate::ZoneReport::own_at_peak) above zero gets a line
+    /// such as `compile;parse 4096`. The root's own bytes are the stack `(no zone)`.
+    ///
+    /// ```ignore
+    /// # #[global_allocator]
+    /// # static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() -> std::io::Result<()> {
+    /// let _index = heapzones::Zone::named("index").run(|| vec![0u8; 1_000_000]);
+    /// let mut stacks = Vec::new();
+    /// heapzones::snapshot().write_folded(&mut stacks)?;
+    /// assert!(stacks.ends_with(b"index 1000000\n"));
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write_folded(&self, out: impl Write) -> io::Result<()> {
+        emit(out, || {
+            let tree = Tree::new(&self.zones);
+            let frames: Vec<_> = self.zones.iter().map(|zone| escape(&frame(zone))).collect();
+            let mut text = Vec::new();
+            for (row, zone) in self.zones.iter().enumerate() {
+                if zone.own_at_peak > 0 {
+                    let mut stack: Vec<_> = tree.stack(row).map(|row| &*frames[row]).collect();
+                    stack.reverse();
+                    writeln!(text, "{} {}", stack.join(";"), zone.own_at_peak)?;
+                }
+            }
+            Ok(text)
+        })
+    }
+}
+
+/// The format has no escapes, so this rewrites whatever its readers would take for syntax.
+fn escape(frame: &str) -> String {
+    let mut text = frame.replace(';', r"\u{3b}").replace('␣', r"\u{2423}");
+    // A comment.
+    if text == "#" || text.starts_with("# ") {
+        text.replace_range(..1, r"\u{23}");
+    }
+    // An annotation, which readers strip.
+    if ["_[k]", "_[w]", "_[i]", "_[j]"]
+        .iter()
+        .any(|end| text.ends_with(end))
+    {
+        text.replace_range(text.len() - 1.., r"\u{5d}");
+    }
+    // "worker 1 4096" would be the two counts of a differential profile.
+    let before_number = text.trim_end_matches(|c: char| c.is_numeric() || c == '.');
+    if let Some((at, space)) = before_number.char_indices().next_back()
+        && space.is_whitespace()
+    {
+        let visible = match space {
+            ' ' => "␣".to_owned(),
+            _ => space.escape_unicode().to_string(),
+        };
+        text.replace_range(at..at + space.len_utf8(), &visible);
+    }
+    text
+}
