@@ -1,0 +1,265 @@
+//! Writing and reading JSON.
+
+use std::io::{self, ErrorKind, Read};
+use std::time::Duration;
+
+use heapzones::Snapshot;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use crate::samples::{V1, assert_inert, awkward, flat, load, v1};
+
+fn written(snapshot: &Snapshot) -> Vec<u8> {
+    let mut json = Vec::new();
+    snapshot.write_json(&mut json).unwrap();
+    json
+}
+
+#[track_caller]
+fn assert_refused(input: impl Read, cause: &str) {
+    let error = Snapshot::read_json(input).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidData);
+    assert!(
+        error.to_string().contains(cause),
+        "{cause:?} is not in {error:?}"
+    );
+    assert_inert(&error.to_string());
+}
+
+fn encodings(text: &str) -> Vec<Vec<u8>> {
+    let encode = |text: &str| -> [Vec<u8>; 5] {
+        [
+            text.into(),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            text.chars()
+                .flat_map(|c| u32::from(c).to_le_bytes())
+                .collect(),
+            text.chars()
+                .flat_map(|c| u32::from(c).to_be_bytes())
+                .collect(),
+        ]
+    };
+    [encode(text), encode(&format!("\u{feff}{text}"))].concat()
+}
+
+#[test]
+fn version_1_is_read() {
+    let snapshot = Snapshot::read_json(V1.as_bytes()).unwrap();
+    assert!(snapshot.installed && !snapshot.exact);
+    assert_eq!((snapshot.overhead, snapshot.uncounted), (65_536, 512));
+    let zone = snapshot.get(r"/GET \/索引").unwrap();
+    assert_eq!((zone.name.as_str(), zone.depth), ("GET /索引", 1));
+    assert_eq!(
+        (zone.stats.current, zone.stats.max, zone.at_peak),
+        (90_000, 110_000, 100_000)
+    );
+    let phase = snapshot
+        .get("/compile/parse")
+        .unwrap()
+        .phase
+        .as_ref()
+        .unwrap();
+    assert_eq!(
+        (phase.time, phase.net),
+        (Duration::new(1, 500_000_250), -4000)
+    );
+    assert_eq!(phase.worst[0].label.as_deref(), Some("src/größe.rs"));
+    assert_eq!(
+        (phase.worst[0].size, phase.worst[1].size),
+        (Some(12_000), None)
+    );
+}
+
+#[test]
+fn version_1_is_written() {
+    let json: Value = serde_json::from_slice(&written(&load(&v1()))).unwrap();
+    assert_eq!(json, v1());
+}
+
+#[test]
+fn any_name_and_figure_is_read_back_equal() {
+    for snapshot in [load(&awkward()), load(&flat([("a", u64::MAX)]))] {
+        assert_eq!(
+            Snapshot::read_json(&written(&snapshot)[..]).unwrap(),
+            snapshot
+        );
+    }
+}
+
+#[test]
+fn encoding_layout_and_order_make_no_difference() {
+    // `Value` sorts the keys, which puts "version" after "refused" and "zones" last.
+    let sorted = v1().to_string();
+    let windows = format!("\r\n {}", V1.replace('\n', "\r\n"));
+    for bytes in [encodings(&sorted), encodings(&windows)].concat() {
+        // A pipe may hand over the first byte alone.
+        let input = bytes[..1].chain(&bytes[1..]);
+        assert_eq!(Snapshot::read_json(input).unwrap(), load(&v1()));
+    }
+}
+
+#[test]
+fn unknown_fields_are_ignored() {
+    let mut report = v1();
+    for place in [
+        "",
+        "/zones/1",
+        "/zones/1/stats",
+        "/zones/2/phase",
+        "/zones/2/phase/worst/0",
+    ] {
+        report.pointer_mut(place).unwrap()["later"] = json!({"a": [1.5, "[{\"".repeat(99)]});
+    }
+    assert_eq!(load(&report), load(&v1()));
+}
+
+#[test]
+fn a_newer_version_is_refused_by_name_whatever_else_it_changed() {
+    let newer = r#"{"zones": 7, "version": 2, "format": "heapzones"}"#;
+    assert_refused(newer.as_bytes(), "version 2");
+}
+
+#[test]
+fn a_report_that_stops_early_is_called_cut_off() {
+    for bytes in encodings(&v1().to_string()) {
+        for length in (8..bytes.len()).step_by(13) {
+            assert_refused(&bytes[..length], "cut off");
+        }
+    }
+}
+
+#[test]
+fn other_files_are_told_apart() {
+    for (bytes, cause) in [
+        (&b""[..], "empty"),
+        (b"\xef\xbb\xbf \r\n", "empty"),
+        (b"\x1f\x8b\x08\0", "gzip"),
+        (b"<!doctype html>", "not a heapzones"),
+        (b"[]", "not a heapzones"),
+        (br#"{"traceEvents": [], "version": "2"}"#, "not a heapzones"),
+        (b"{\"a\": \"gr\xf6\xdfe\"}", "not valid UTF-8 at byte 9"),
+        (b"{a}", "line 1 column 2"),
+    ] {
+        assert_refused(bytes, cause);
+    }
+    assert_refused(V1.repeat(2).as_bytes(), "trailing characters");
+    assert_refused(io::repeat(b'x'), "not a heapzones");
+}
+
+#[test]
+fn size_and_depth_are_limited() {
+    assert_refused(b"{\"a\"".chain(io::repeat(b' ')), "256 MiB");
+    let nested = |n| {
+        V1.replacen(
+            '{',
+            &format!("{{\"a\":{}{},", "[".repeat(n), "]".repeat(n)),
+            1,
+        )
+    };
+    assert!(Snapshot::read_json(nested(63).as_bytes()).is_ok());
+    assert_refused(nested(64).as_bytes(), "more than 64 deep");
+
+    let mut report = flat(vec![("z", 0); 257]);
+    for depth in 1..=257 {
+        report["zones"][depth]["depth"] = depth.into();
+        report["zones"][depth]["path"] = "/z".repeat(depth).into();
+    }
+    assert_refused(report.to_string().as_bytes(), "more than 256 levels");
+}
+
+#[test]
+fn damage_is_named() {
+    for (place, value, cause) in [
+        ("/version", json!(0), "\"version\""),
+        ("/zones", json!([]), "not the root"),
+        (
+            "/zones/3",
+            v1()["zones"][1].take(),
+            "\"/compile\" appears twice",
+        ),
+        ("/zones/1/depth", json!(2), "does not follow its parent"),
+        ("/zones/1/depth", json!(0), "does not follow its parent"),
+        ("/zones/2/path", json!("/\x1b/parse"), "does not match"),
+        ("/zones/2/stats", json!({}), "missing field `current`"),
+        ("/zones/2/stats/max", json!(-1), "invalid value"),
+        ("/zones/2/stats/max", json!("\x1b[2J"), "invalid type"),
+    ] {
+        let mut report = v1();
+        *report.pointer_mut(place).unwrap() = value;
+        assert_refused(report.to_string().as_bytes(), cause);
+    }
+}
+
+/// Replaces a byte, a span or the next number.
+fn mutate(bytes: &mut Vec<u8>, (at, how, byte): (Index, Index, u8)) {
+    const PIECES: &[&str] = &[
+        "",
+        "0",
+        "1",
+        "2",
+        "-1",
+        "1e9",
+        "null",
+        "[]",
+        "{}",
+        "\"",
+        "\\",
+        "\\u001b",
+        "\\ud800",
+        "9223372036854775807",
+        "18446744073709551615",
+        "18446744073709551616",
+    ];
+    let at = at.index(bytes.len());
+    let span = match byte % 8 {
+        0 => return bytes[at] = byte ^ how.index(256) as u8,
+        1 => at..bytes.len().min(at + usize::from(byte)),
+        _ => {
+            let start = at
+                + bytes[at..]
+                    .iter()
+                    .take_while(|b| !b.is_ascii_digit())
+                    .count();
+            start
+                ..start
+                    + bytes[start..]
+                        .iter()
+                        .take_while(|b| b.is_ascii_digit())
+                        .count()
+        }
+    };
+    bytes.splice(span, how.get(PIECES).bytes());
+}
+
+proptest! {
+    // PROPTEST_CASES and PROPTEST_RNG_SEED turn this into a longer fuzzing run.
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(2000)
+    })]
+
+    #[test]
+    fn a_mutated_report_is_refused_or_fully_usable(
+        mutations in prop::collection::vec(any::<(Index, Index, u8)>(), 1..4)
+    ) {
+        let mut bytes = V1.as_bytes().to_vec();
+        mutations.into_iter().for_each(|mutation| mutate(&mut bytes, mutation));
+        match Snapshot::read_json(&bytes[..]) {
+            Ok(snapshot) => {
+                prop_assert_eq!(&Snapshot::read_json(&written(&snapshot)[..])?, &snapshot);
+                assert_inert(&snapshot.to_string());
+                snapshot.write_folded(io::sink())?;
+                snapshot.write_openmetrics(io::sink())?;
+                snapshot.write_pprof(io::sink())?;
+            }
+            Err(error) => {
+                prop_assert_eq!(error.kind(), ErrorKind::InvalidData);
+                assert_inert(&error.to_string());
+            }
+        }
+    }
+}
