@@ -1,6 +1,79 @@
 //! One reading of every zone.
 
+use crate::ledger::{Aside, ZoneRecord};
+use crate::runtime::{self, LEDGER};
+use crate::zone::child_path;
 use crate::{PhaseStats, Stats};
+
+/// Reads every zone, on all threads. No thread has to stop or cooperate.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let _tokens = heapzones::Zone::named("lex").run(|| vec![1u32; 1000]);
+///
+/// let snapshot = heapzones::snapshot();
+/// assert_eq!(snapshot.get("/lex").unwrap().stats.current, 4000);
+/// println!("{snapshot}");
+/// # }
+/// ```
+pub fn snapshot() -> Snapshot {
+    let installation = runtime::installation();
+    // The holders at the peak come from folded runs, and with one thread they must be exact.
+    runtime::with_writer(|writer| writer.refold());
+    let overhead = runtime::overhead();
+    runtime::library(|| {
+        let survey = LEDGER.survey();
+        let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
+        let report = |(zone, path): (&ZoneRecord, String)| {
+            let row = &survey[zone.id as usize];
+            ZoneReport {
+                path,
+                name: zone.name.to_owned(),
+                depth: zone.depth as usize,
+                stats: row.stats,
+                own_current: row.own_current,
+                own_total: row.own_total,
+                at_peak: row.at_peak,
+                own_at_peak: row.own_at_peak,
+                phase: None,
+            }
+        };
+        Snapshot {
+            zones: tree_order(&records).into_iter().map(report).collect(),
+            installed: installation.is_some(),
+            exact: installation == Some(true),
+            overhead,
+            uncounted: LEDGER.aside(Aside::Uncounted).bytes,
+            refused: runtime::refused(),
+        }
+    })
+}
+
+/// Takes all zones by number, and gives them with their paths: depth first, siblings in order of
+/// creation.
+pub(crate) fn tree_order(zones: &[&'static ZoneRecord]) -> Vec<(&'static ZoneRecord, String)> {
+    let parent = |zone: &ZoneRecord| zone.parent.map(|parent| parent.id as usize);
+    // Parents come before their children, so one pass backwards gives the size of every subtree.
+    let mut sizes = vec![1; zones.len()];
+    for (id, zone) in zones.iter().enumerate().rev() {
+        parent(zone).inspect(|&parent| sizes[parent] += sizes[id]);
+    }
+    // For each zone: its own row, and the row of its next child.
+    let mut rows = vec![(0, 1); zones.len()];
+    let mut ordered = vec![(LEDGER.root(), String::new()); zones.len()];
+    for (id, &zone) in zones.iter().enumerate() {
+        let Some(parent) = parent(zone) else {
+            ordered[0].1.push('/');
+            continue;
+        };
+        let (parent_row, row) = rows[parent];
+        rows[parent].1 += sizes[id];
+        rows[id] = (row, row + 1);
+        ordered[row] = (zone, child_path(&ordered[parent_row].1, zone.name));
+    }
+    ordered
+}
 
 /// The figures of every zone. `Display` prints the table.
 #[derive(Clone, Debug, PartialEq)]

@@ -49,3 +49,12 @@ pub struct Count {
     /// Their sizes, added up.
     pub bytes: u64,
 }
+
+impl Count {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            blocks: self.blocks.wrapping_add(other.blocks),
+            bytes: self.bytes.wrapping_add(other.bytes),
+        }
+    }
+}

@@ -3,12 +3,11 @@
 #[cfg(feature = "reports")]
 mod formats;
 mod grid;
+mod over_budget;
 mod table;
 pub(crate) mod text;
 #[cfg(feature = "reports")]
 mod timeline;
 pub(crate) mod units;
 
-fn library<R>(f: impl FnOnce() -> R) -> R {
-    f()
-}
+use crate::runtime::library;

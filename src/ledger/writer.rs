@@ -1,0 +1,245 @@
+//! One thread's private side of its slot: where it is, and how it goes elsewhere.
+
+use super::Ledger;
+use super::cell::Cell;
+use super::memory::NoMemory;
+use super::owner::Owner;
+use super::run::Run;
+use super::scope::Scope;
+use super::seat::Seat;
+use super::shard::Shard;
+use super::slot::Slot;
+use super::tag::{Key, KindId, Tag};
+use super::word::same;
+use super::zone::ZoneRecord;
+use crate::sync::Ordering;
+
+/// The owner whose blocks the foreign lane frees.
+#[derive(Clone, Copy)]
+pub(super) struct Foreign {
+    pub(super) tag: Tag,
+    pub(super) cell: &'static Cell,
+    pub(super) kind: KindId,
+    pub(super) owner: Option<&'static Owner>,
+    /// The owner has live scopes that the thread is not in, which each free credits at once.
+    pub(super) has_outside: bool,
+}
+
+/// The right to write one slot. It counts between [`Writer::start`] and [`Writer::finish`], and
+/// may then pass to another thread. Between calls it always has a run open.
+pub(crate) struct Writer {
+    pub(super) ledger: &'static Ledger,
+    pub(super) slot: &'static Slot,
+    /// The current zone's cell.
+    pub(super) cell: &'static Cell,
+    pub(super) kind: KindId,
+    /// The seat in the current scope, and that scope's owner for the current zone and kind.
+    pub(super) seat: Option<&'static Seat>,
+    pub(super) owner: Option<&'static Owner>,
+    pub(super) foreign: Option<Foreign>,
+    /// The cells that are open, each child before its parent.
+    open_cells: Option<&'static Cell>,
+    /// For scopes without a parent.
+    shard: &'static Shard,
+}
+
+impl Writer {
+    /// Adds a slot to the ledger.
+    pub(crate) fn new(ledger: &'static Ledger) -> Result<Self, NoMemory> {
+        let root = ledger.memory.keep(Cell::new(&ledger.root, None))?;
+        let index = ledger.slots.iter().count();
+        let slot = &ledger.slots.add(&ledger.memory, Slot::new(root))?.value;
+        Ok(Self {
+            ledger,
+            slot,
+            cell: root,
+            kind: 0,
+            seat: None,
+            owner: None,
+            foreign: None,
+            open_cells: None,
+            shard: &ledger.shards[index % ledger.shards.len()],
+        })
+    }
+
+    /// Begins in the root, with no scope and no kind.
+    pub(crate) fn start(&mut self) {
+        (self.cell, self.kind) = (self.slot.root, 0);
+        self.visit(self.cell);
+        self.open_run();
+    }
+
+    /// Publishes everything, so that the bound counts only living threads.
+    pub(crate) fn finish(&mut self) {
+        self.fold(false);
+        self.leave_scope();
+        while let Some(cell) = self.open_cells {
+            self.open_cells = cell.next_open.get();
+            cell.gauge.close(&cell.zone.account.level);
+            cell.zone.account.visitors.fetch_sub(1, Ordering::AcqRel);
+            cell.is_open.set(0);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn run(&self) -> &'static Run {
+        &self.slot.run
+    }
+
+    #[inline]
+    pub(crate) fn root(&self) -> &'static Cell {
+        self.slot.root
+    }
+
+    /// The current zone's cell.
+    #[inline]
+    pub(crate) fn cell(&self) -> &'static Cell {
+        self.cell
+    }
+
+    #[inline]
+    pub(crate) fn scope(&self) -> Option<&'static Scope> {
+        self.seat.map(|seat| seat.scope)
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self) -> KindId {
+        self.kind
+    }
+
+    /// A new scope with one handle. The caller holds `parent`.
+    pub(crate) fn add_scope(
+        &self,
+        parent: Option<&'static Scope>,
+    ) -> Result<&'static Scope, NoMemory> {
+        self.ledger
+            .add_scope(parent.map_or(self.shard, |parent| parent.shard), parent)
+    }
+
+    /// This slot's cell for a zone, valid until [`Self::finish`].
+    #[inline]
+    pub(crate) fn open_cell(
+        &mut self,
+        zone: &'static ZoneRecord,
+    ) -> Result<&'static Cell, NoMemory> {
+        match self.slot.cell(zone) {
+            Some(cell) if cell.is_open.get() != 0 => Ok(cell),
+            _ => self.open_new_cell(zone),
+        }
+    }
+
+    #[cold]
+    fn open_new_cell(&mut self, zone: &'static ZoneRecord) -> Result<&'static Cell, NoMemory> {
+        let Some(parent) = zone.parent else {
+            return Ok(self.slot.root);
+        };
+        let parent = self.open_cell(parent)?;
+        let memory = &self.ledger.memory;
+        let make = || {
+            memory
+                .keep(Cell::new(zone, Some(parent)))
+                .inspect(|cell| parent.adopt(cell))
+        };
+        let cell = self
+            .slot
+            .cells
+            .find_or_insert(zone.id as usize, memory, make)?;
+        self.visit(cell);
+        Ok(cell)
+    }
+
+    fn visit(&mut self, cell: &'static Cell) {
+        cell.zone.account.visitors.fetch_add(1, Ordering::AcqRel);
+        cell.gauge.open(&cell.zone.account.level);
+        cell.is_open.set(1);
+        cell.next_open.set(self.open_cells.replace(cell));
+    }
+
+    /// Changes the zone and the kind. On failure nothing has changed.
+    #[inline]
+    pub(crate) fn switch(&mut self, cell: &'static Cell, kind: KindId) -> Result<(), NoMemory> {
+        let owner = match self.seat {
+            Some(seat) => Some(self.find_owner(seat.scope, Key::new(cell.zone.id, kind))?),
+            None => None,
+        };
+        self.fold(false);
+        (self.cell, self.kind, self.owner) = (cell, kind, owner);
+        self.open_run();
+        Ok(())
+    }
+
+    #[inline]
+    fn find_owner(&self, scope: &'static Scope, key: Key) -> Result<&'static Owner, NoMemory> {
+        Owner::search(scope, key).or_else(|_| {
+            let _held = scope.shard.lock.hold();
+            self.ledger.intern_owner(scope, key)
+        })
+    }
+
+    /// Changes the scope too. The caller holds it until it has changed to another. On failure the
+    /// thread is in no scope.
+    pub(crate) fn switch_all(
+        &mut self,
+        cell: &'static Cell,
+        kind: KindId,
+        scope: Option<&'static Scope>,
+    ) -> Result<(), NoMemory> {
+        if same(scope, self.scope()) {
+            return self.switch(cell, kind);
+        }
+        self.fold(false);
+        self.leave_scope();
+        (self.cell, self.kind) = (cell, kind);
+        let entered = scope.map_or(Ok(()), |scope| self.enter_scope(scope));
+        if entered.is_err() {
+            self.leave_scope();
+        }
+        self.open_run();
+        entered
+    }
+
+    /// Takes a seat in the scope and in each live ancestor.
+    fn enter_scope(&mut self, scope: &'static Scope) -> Result<(), NoMemory> {
+        let _held = scope.shard.lock.hold();
+        let mut below: Option<&Seat> = None;
+        for scope in std::iter::successors(Some(scope), |scope| scope.parent.get()) {
+            let seat = scope.free_seat(&self.ledger.memory)?;
+            seat.take(self.slot);
+            match below.replace(seat) {
+                Some(below) => below.above.set(Some(seat)),
+                None => self.seat = Some(seat),
+            }
+        }
+        self.owner = Some(
+            self.ledger
+                .intern_owner(scope, Key::new(self.cell.zone.id, self.kind))?,
+        );
+        Ok(())
+    }
+
+    fn leave_scope(&mut self) {
+        self.owner = None;
+        if let Some(innermost) = self.seat.take() {
+            Shard::leave(innermost);
+        }
+    }
+
+    /// Follows every [`Self::fold`] but the last.
+    #[inline]
+    pub(super) fn open_run(&mut self) {
+        let tag = match self.owner {
+            Some(owner) => owner.tag(),
+            None => Tag::unscoped(Key::new(self.cell.zone.id, self.kind)),
+        };
+        self.slot.run.open(self.cell, tag, self.owner.is_some());
+        if self.ledger.settings() != 0 {
+            self.review_gate();
+        }
+    }
+
+    /// The root's live bytes, without the unpublished moves of other threads.
+    pub(crate) fn process_level(&self) -> u64 {
+        let own = self.slot.root.gauge.pending() + self.slot.run.moves().joint.net;
+        (self.ledger.root.account.level.balance() + own).max(0) as u64
+    }
+}

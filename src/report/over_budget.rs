@@ -1,0 +1,28 @@
+//! The message of a budget that was passed.
+
+use std::fmt;
+
+use super::text::printable;
+use super::units::{count, size};
+use crate::OverBudget;
+use crate::runtime::library;
+
+impl fmt::Display for OverBudget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The caller may well be at a hard budget.
+        let message = library(|| {
+            let account = match self.zone {
+                Some(zone) => format!("zone {}", printable(&zone.path())),
+                None => "a scope".to_owned(),
+            };
+            let (mut limit, mut current) = (size(self.limit), size(self.current));
+            if limit == current {
+                (limit, current) = (count(self.limit) + " B", count(self.current) + " B");
+            }
+            format!("{account} holds {current}, over its memory budget of {limit}")
+        });
+        f.write_str(&message)
+    }
+}
+
+impl std::error::Error for OverBudget {}

@@ -1,0 +1,76 @@
+//! Zones by name, and their limits.
+
+use super::guards::Ticket;
+use super::names::{self, Key, Named, Names, OVERFLOW, Table};
+use super::thread::Visit;
+use super::{LEDGER, or_abort};
+use crate::ledger::{MAX_ZONES, ZoneRecord};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+const MAX_DEPTH: u32 = 64;
+const MAX_NAME: usize = 1024;
+
+static ZONES: Table<ZoneRecord> = Table::new();
+
+/// Zones other than the root and the overflows. Relaxed: used under the names' lock.
+static NAMED: AtomicUsize = AtomicUsize::new(0);
+
+impl Named for ZoneRecord {
+    #[inline]
+    fn key(&self) -> Key<'_> {
+        (self.parent.map_or(0, |parent| parent.id), self.name)
+    }
+}
+
+pub(crate) fn is_overflow(zone: &ZoneRecord) -> bool {
+    zone.name == OVERFLOW
+}
+
+#[inline]
+fn or_unnamed(name: &str) -> &str {
+    if name.is_empty() { "(unnamed)" } else { name }
+}
+
+pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
+    let (names, name) = (&or_abort(Visit::begin()).names, or_unnamed(name));
+    names
+        .zones
+        .get_or((2 * parent.id, name), || find_child(names, parent, name))
+}
+
+/// Enters the nearest of the current zone and its ancestors with this name, or else its child.
+pub(crate) fn enter_named(name: &str) -> Ticket {
+    let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
+    let current = thread.state.borrow().writer.cell().zone;
+    let zone = thread.names.zones.get_or((2 * current.id + 1, name), || {
+        let ancestor = current.chain().find(|zone| zone.name == name);
+        ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))
+    });
+    or_abort(thread.enter_zone(zone))
+}
+
+#[cold]
+fn find_child(names: &Names, parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
+    if name != OVERFLOW {
+        let is_allowed = parent.depth < MAX_DEPTH && name.len() <= MAX_NAME && !is_overflow(parent);
+        let create = || {
+            if NAMED.load(Ordering::Relaxed) == MAX_ZONES {
+                return Ok(None);
+            }
+            let zone = LEDGER.add_zone(parent, LEDGER.memory.keep_str(name)?)?;
+            NAMED.fetch_add(1, Ordering::Relaxed);
+            Ok(Some(zone))
+        };
+        if is_allowed && let Some(zone) = ZONES.intern(names, (parent.id, name), create) {
+            return zone;
+        }
+        names::refuse();
+    }
+    if is_overflow(parent) {
+        return parent;
+    }
+    let create = || LEDGER.add_zone(parent, OVERFLOW).map(Some);
+    ZONES
+        .intern(names, (parent.id, OVERFLOW), create)
+        .unwrap_or(parent)
+}

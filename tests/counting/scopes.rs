@@ -1,0 +1,94 @@
+//! Scopes on one thread.
+
+use crate::{block, scope_triple, triple};
+use heapzones::{StatsScope, Zone, measure};
+
+/// V8's test of its zone pool.
+#[test]
+fn a_scope_counts_only_its_own_blocks() {
+    let pool = Zone::named("pool");
+    let (a, b) = (pool.child("a"), pool.child("b"));
+    let before = a.run(|| block(100));
+    let scope = StatsScope::new();
+    let _kept = scope.run(|| {
+        drop((a.run(|| block(10)), before));
+        b.run(|| block(50))
+    });
+    assert_eq!(scope_triple(&scope), (50, 50, 60));
+    assert_eq!(triple(pool), (50, 110, 160));
+    assert_eq!((scope.stats().net, scope.stats().max_net), (-50, 10));
+}
+
+#[test]
+fn inner_and_outer_scopes_agree_at_every_step() {
+    let (outer_zone, inner_zone) = (Zone::named("rounds outer"), Zone::named("rounds inner"));
+    let (mut kept, mut scratch) = (Vec::with_capacity(20), Vec::with_capacity(20));
+    let outer = StatsScope::new();
+    let _outer = outer.enter();
+    let (mut held, mut peak, mut total) = (0, 0, 0);
+    for round in 1..=20 {
+        kept.push(outer_zone.run(|| block(round * 10)));
+        held += round as u64 * 10;
+        total += round as u64 * 10;
+        let inner = StatsScope::new();
+        let _inner = inner.enter();
+        let mut filled = 0;
+        for _ in 0..=round % 7 {
+            scratch.push(inner_zone.run(|| block(3000)));
+            (filled, total) = (filled + 3000, total + 3000);
+            peak = peak.max(held + filled);
+            assert_eq!(scope_triple(&inner), (filled, filled, filled));
+            assert_eq!(scope_triple(&outer), (held + filled, peak, total));
+        }
+        scratch.clear();
+        assert_eq!(scope_triple(&inner), (0, filled, filled));
+        assert_eq!(scope_triple(&outer), (held, peak, total));
+    }
+}
+
+#[test]
+fn peaks_in_turn_do_not_add_up() {
+    let ((), outer) = measure(|| (0..3).for_each(|_| measure(|| drop(block(1_000_000))).0));
+    assert_eq!(
+        (outer.current, outer.max, outer.total),
+        (0, 1_000_000, 3_000_000)
+    );
+}
+
+#[test]
+fn a_block_that_outlives_its_scope_leaves_later_ones_alone() {
+    let zone = Zone::named("outlived");
+    let mut old: Vec<_> = (0..300)
+        .map(|_| measure(|| zone.run(|| block(100))).0)
+        .collect();
+    while let Some(stray) = old.pop() {
+        let (_kept, stats) = measure(|| (zone.run(|| block(7)), drop(stray)));
+        assert_eq!(
+            (stats.current, stats.current_blocks, stats.net),
+            (7, 1, -93)
+        );
+    }
+    assert_eq!(zone.stats().current, 0);
+}
+
+#[test]
+fn ancestors_are_credited_after_the_scopes_between_have_gone() {
+    let outer = StatsScope::new();
+    let kept = outer.run(|| measure(|| measure(|| block(100)).0).0);
+    assert_eq!(scope_triple(&outer), (100, 100, 100));
+    drop(kept);
+    assert_eq!(scope_triple(&outer), (0, 100, 100));
+    assert_eq!(outer.stats().net, 100, "the free was outside the scope");
+}
+
+#[test]
+fn a_detached_scope_has_no_parent_and_a_guard_keeps_a_scope_alive() {
+    let (_kept, outer) = measure(|| {
+        let detached = StatsScope::detached().enter();
+        let apart = block(100);
+        drop(detached);
+        let _child = StatsScope::new().enter();
+        (apart, block(20))
+    });
+    assert_eq!((outer.total, outer.net), (20, 20));
+}
