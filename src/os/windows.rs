@@ -5,7 +5,7 @@
 //! through the images that are loaded, so unloading a DLL leaves nothing to undo.
 
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 use std::time::Duration;
 
@@ -35,13 +35,17 @@ struct HeapTotals {
     max_reserve: usize,
 }
 
+/// Documented only from build 20348, so it is looked up: a missing import would stop the program.
+type HeapSummary = unsafe extern "system" fn(Handle, u32, &mut HeapTotals) -> i32;
+
 #[link(name = "kernel32")]
 unsafe extern "system" {
     safe fn GetCurrentProcess() -> Handle;
     safe fn GetProcessHeap() -> Handle;
     safe fn QueryPerformanceCounter(ticks: &mut i64) -> i32;
     safe fn QueryPerformanceFrequency(ticks_per_second: &mut i64) -> i32;
-    fn HeapSummary(heap: Handle, flags: u32, totals: &mut HeapTotals) -> i32;
+    fn GetModuleHandleA(name: *const c_char) -> Handle;
+    fn GetProcAddress(module: Handle, name: *const c_char) -> *mut c_void;
     fn K32GetProcessMemoryInfo(process: Handle, out: &mut ProcessMemoryCounters, size: u32) -> i32;
 }
 
@@ -115,6 +119,13 @@ pub(crate) fn resident() -> Option<u64> {
 
 /// `System` allocates from the process's default heap.
 pub(crate) fn system_heap() -> Option<SystemHeap> {
+    // SAFETY: the names end in NUL, every process has kernel32 loaded, and an address that is
+    // found under this name is a function of that type.
+    let summarize = unsafe {
+        let kernel32 = GetModuleHandleA(c"kernel32.dll".as_ptr());
+        let address = GetProcAddress(kernel32, c"HeapSummary".as_ptr());
+        std::mem::transmute::<*mut c_void, Option<HeapSummary>>(address)?
+    };
     let heap = NonNull::new(GetProcessHeap())?;
     let size = size_of::<HeapTotals>() as u32;
     let mut totals = HeapTotals {
@@ -122,7 +133,7 @@ pub(crate) fn system_heap() -> Option<SystemHeap> {
         ..Default::default()
     };
     // SAFETY: the default heap lives as long as the process, and `totals` states its own size.
-    let done = unsafe { HeapSummary(heap.as_ptr(), 0, &mut totals) };
+    let done = unsafe { summarize(heap.as_ptr(), 0, &mut totals) };
     (done != 0).then_some(SystemHeap::Totals {
         in_use: totals.allocated as u64,
         held: totals.committed as u64,
