@@ -2,12 +2,17 @@
 
 #[cfg(feature = "cli")]
 mod command;
+mod exit;
 #[cfg(feature = "reports")]
 mod formats;
 #[cfg(feature = "cli")]
 mod gate;
 #[cfg(feature = "reports")]
 mod json;
+mod live;
 #[cfg(feature = "reports")]
 mod samples;
 mod support;
+
+#[global_allocator]
+static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();

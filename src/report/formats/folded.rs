@@ -11,7 +11,7 @@ impl Snapshot {
     /// Each zone with an [`own_at_peak`](crate::ZoneReport::own_at_peak) above zero gets a line
     /// such as `compile;parse 4096`. The root's own bytes are the stack `(no zone)`.
     ///
-    /// ```ignore
+    /// ```
     /// # #[global_allocator]
     /// # static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
     /// # fn main() -> std::io::Result<()> {

@@ -8,7 +8,7 @@ mod pprof;
 use std::io::{self, Write};
 
 use crate::ZoneReport;
-use crate::report::library;
+use crate::runtime::library;
 
 /// Encodes a report in the library's own memory, then hands it to the caller's writer in one
 /// piece. What that writer allocates is the caller's, and it needs no buffer.

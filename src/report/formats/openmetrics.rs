@@ -60,7 +60,7 @@ impl Snapshot {
     /// `application/openmetrics-text; version=1.0.0; charset=utf-8`. Without the allocator, the
     /// only sample is `heapzones_installed 0`.
     ///
-    /// ```ignore
+    /// ```
     /// # #[global_allocator]
     /// # static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
     /// # fn main() -> Result<(), Box<dyn std::error::Error>> {

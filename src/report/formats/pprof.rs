@@ -25,7 +25,7 @@ impl Snapshot {
     /// It has Go's sample types `alloc_objects`, `alloc_space`, `inuse_objects` and
     /// `inuse_space`, and opens on a fifth, `peak_space`: the bytes held at the process's peak.
     ///
-    /// ```ignore
+    /// ```
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("heap.pb.gz");
     /// heapzones::snapshot().write_pprof(std::fs::File::create(path)?)?;

@@ -33,7 +33,10 @@ struct Line {
 pub(super) fn write(out: &mut String, census: &Census) {
     let sections = sections(census);
     if sections.is_empty() {
-        *out += "The census is empty: it covers only blocks allocated after `set_census(true)`.";
+        *out += match crate::is_installed() {
+            true => "The census is empty: it covers only blocks allocated while it is on.",
+            false => super::NOT_INSTALLED,
+        };
         return;
     }
     // Before the first generation ends, every block is of age 0.

@@ -9,6 +9,7 @@ mod zones;
 use std::fmt;
 
 use super::units::{counted, size};
+use crate::runtime::library;
 use crate::{Census, Snapshot};
 
 /// What a report for people says in place of zeros.
@@ -36,7 +37,7 @@ impl fmt::Display for Census {
 /// Lays a table out in the library's own memory, and hands it over in one piece.
 fn display(f: &mut fmt::Formatter<'_>, write: impl FnOnce(&mut String)) -> fmt::Result {
     let mut out = String::new();
-    write(&mut out);
+    library(|| write(&mut out));
     f.write_str(out.trim_end())
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::{CUT_OFF, FOREIGN, invalid};
-use crate::report::library;
+use crate::runtime::library;
 
 const MAX_BYTES: usize = 256 << 20;
 

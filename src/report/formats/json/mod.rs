@@ -13,8 +13,8 @@ use serde_json::error::Category;
 use self::schema::{FORMAT, Report, VERSION};
 use super::emit;
 use crate::Snapshot;
-use crate::report::library;
 use crate::report::text::{printable, shorten};
+use crate::runtime::library;
 
 const CUT_OFF: &str = "the report is cut off";
 const FOREIGN: &str = "not a heapzones JSON report";
@@ -23,7 +23,7 @@ impl Snapshot {
     /// Writes the snapshot as JSON, which [`read_json`](Self::read_json) and the `heapzones`
     /// command read. The format is versioned, and every later release will read it.
     ///
-    /// ```ignore
+    /// ```
     /// let snapshot = heapzones::snapshot();
     /// let mut json = Vec::new();
     /// snapshot.write_json(&mut json)?;
@@ -47,7 +47,7 @@ impl Snapshot {
     /// The text may be UTF-8, UTF-16 or UTF-32, with any layout and order of keys. Unknown fields
     /// are ignored.
     ///
-    /// ```ignore
+    /// ```
     /// let newer = r#"{"format": "heapzones", "version": 99}"#;
     /// let error = heapzones::Snapshot::read_json(newer.as_bytes()).unwrap_err();
     /// assert!(error.to_string().contains("version 99"));
