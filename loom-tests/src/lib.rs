@@ -1,1 +1,12 @@
-//! Models of the ledger.
+//! Loom models of the ledger's protocols. They run the files of `src/ledger/` as shipped, on the
+//! atomics and the small sizes of this crate's `sync`.
+
+#![cfg(test)]
+
+#[path = "../../tests/support/fake_thread.rs"]
+mod fake_thread;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/ledger/mod.rs"]
+mod ledger;
+mod models;
+mod sync;

@@ -1,0 +1,86 @@
+//! Random histories on several faked threads, run on the shipped ledger beside a plain model.
+
+#[allow(dead_code)]
+#[path = "../support/fake_thread.rs"]
+mod fake_thread;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/ledger/mod.rs"]
+mod ledger;
+#[path = "../../src/sync.rs"]
+mod sync;
+
+mod check;
+mod model;
+mod world;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use world::{Step, World};
+
+/// Mostly small, with enough near a run, a batch and the bound to cross each.
+fn size() -> impl Strategy<Value = usize> {
+    prop_oneof![6 => 1..200usize, 6 => 2000..8200usize, 2 => 8000..30_000usize, 1 => 60_000..900_000usize]
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let pick = || any::<u16>().prop_map(usize::from);
+    let limit = || proptest::option::weighted(0.6, prop_oneof![0..20_000u64, 0..2_000_000u64]);
+    prop_oneof![
+        60 => size().prop_map(Step::Allocate),
+        10 => (size(), 2..30usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
+        50 => pick().prop_map(Step::Free),
+        10 => (pick(), 2..30usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
+        15 => (pick(), size()).prop_map(|(block, size)| Step::Reallocate(block, size)),
+        25 => (pick(), 0..3u16).prop_map(|(zone, kind)| Step::EnterZone(zone, kind)),
+        10 => proptest::bool::weighted(0.8).prop_map(|is_child| Step::EnterNewScope { is_child }),
+        6 => pick().prop_map(Step::EnterScope),
+        6 => Just(Step::LeaveScope),
+        8 => pick().prop_map(Step::DropHandle),
+        2 => Just(Step::Exit),
+        3 => proptest::bool::weighted(0.7).prop_map(Step::SetCensus),
+        6 => (1..5u32).prop_map(Step::EndGenerations),
+        1 => (pick(), any::<bool>(), limit()).prop_map(|(zone, is_hard, limit)| Step::ZoneBudget(zone, is_hard, limit)),
+        1 => (pick(), any::<bool>(), limit()).prop_map(|(scope, is_hard, limit)| Step::ScopeBudget(scope, is_hard, limit)),
+        6 => Just(Step::Read),
+    ]
+}
+
+/// Turns: a thread, and the steps that it takes in a row.
+fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
+    prop::collection::vec((0..12usize, prop::collection::vec(step(), 1..20)), 1..25)
+}
+
+fn play(threads: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
+    let mut world = World::new(threads, exact);
+    for (thread, steps) in history {
+        steps
+            .into_iter()
+            .for_each(|step| world.take(thread % threads, step));
+    }
+    world.check();
+    world.take(0, Step::FreeMany(0, usize::MAX));
+    world.check();
+}
+
+proptest! {
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(2026),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn one_thread_is_exact(history in history()) {
+        play(1, false, history);
+    }
+
+    #[test]
+    fn several_threads_stay_within_the_bound(threads in 2..5usize, history in history()) {
+        play(threads, false, history);
+    }
+
+    #[test]
+    fn exact_is_exact_on_several_threads(threads in 2..5usize, history in history()) {
+        play(threads, true, history);
+    }
+}

@@ -1,0 +1,145 @@
+//! The contract, written the slow and obvious way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each zone's parent. Zone 0 is the root.
+pub const PARENTS: [usize; 7] = [0, 0, 1, 1, 3, 0, 5];
+
+/// A thread: its slot, and how many threads have had that slot before.
+pub type ThreadId = (usize, u32);
+
+/// A balance and its peak.
+#[derive(Default)]
+pub struct Balance {
+    pub now: i64,
+    pub max: i64,
+    pub movers: BTreeSet<ThreadId>,
+}
+
+impl Balance {
+    fn shift(&mut self, thread: ThreadId, by: i64) {
+        self.now += by;
+        self.max = self.max.max(self.now);
+        self.movers.insert(thread);
+    }
+
+    /// 64 KiB for each thread that has moved it, of those that were alive at once.
+    pub fn bound(&self) -> i64 {
+        let slots: BTreeSet<_> = self.movers.iter().map(|&(slot, _)| slot).collect();
+        slots.len() as i64 * (64 << 10)
+    }
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub parent: Option<usize>,
+    pub current: Balance,
+    pub net: Balance,
+    pub total: u64,
+    pub current_blocks: u64,
+    pub total_blocks: u64,
+    pub own_total: u64,
+    /// Soft, then hard.
+    pub limits: [Option<u64>; 2],
+    /// Two threads have been inside at once.
+    pub was_crowded: bool,
+    pub was_freed_from_outside: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub zone: usize,
+    pub kind: u16,
+    pub scope: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub place: Place,
+    pub size: u64,
+    /// If the census counted it.
+    pub born: Option<u32>,
+}
+
+/// Zones and then scopes are accounts of one list.
+#[derive(Default)]
+pub struct Model {
+    pub accounts: Vec<Account>,
+    /// Each zone's own live bytes, after every event.
+    pub moments: Vec<[i64; PARENTS.len()]>,
+    pub is_census_on: bool,
+    pub generation: u32,
+    /// Every block that the census counted, by a serial number, with the generation of its free.
+    pub census: BTreeMap<usize, (Block, Option<u32>)>,
+}
+
+impl Model {
+    pub fn new() -> Self {
+        let zone = |(id, &parent)| Account {
+            parent: (id != 0).then_some(parent),
+            ..Account::default()
+        };
+        let accounts = PARENTS.iter().enumerate().map(zone).collect();
+        Self {
+            accounts,
+            moments: vec![[0; PARENTS.len()]],
+            ..Self::default()
+        }
+    }
+
+    pub fn chain(&self, account: Option<usize>) -> Vec<usize> {
+        std::iter::successors(account, |&id| self.accounts[id].parent).collect()
+    }
+
+    /// Zones, innermost first, then scopes.
+    pub fn accounts_of(&self, place: Place) -> Vec<usize> {
+        [self.chain(Some(place.zone)), self.chain(place.scope)].concat()
+    }
+
+    /// Returns the block, and its serial number.
+    pub fn allocate(&mut self, thread: ThreadId, place: Place, size: u64) -> (Block, usize) {
+        let block = Block {
+            place,
+            size,
+            born: self.is_census_on.then_some(self.generation),
+        };
+        for id in self.accounts_of(place) {
+            let account = &mut self.accounts[id];
+            account.current.shift(thread, size as i64);
+            account.net.shift(thread, size as i64);
+            account.total += size;
+            account.current_blocks += 1;
+            account.total_blocks += 1;
+        }
+        self.accounts[place.zone].own_total += size;
+        let serial = self.note_moment(place.zone, size as i64);
+        if block.born.is_some() {
+            self.census.insert(serial, (block, None));
+        }
+        (block, serial)
+    }
+
+    pub fn free(&mut self, thread: ThreadId, place: Place, (block, serial): (Block, usize)) {
+        let inside = self.chain(place.scope);
+        for id in self.accounts_of(block.place) {
+            let account = &mut self.accounts[id];
+            account.current.shift(thread, -(block.size as i64));
+            account.current_blocks -= 1;
+            account.was_freed_from_outside |= !inside.contains(&id);
+        }
+        for id in inside {
+            self.accounts[id].net.shift(thread, -(block.size as i64));
+        }
+        self.note_moment(block.place.zone, -(block.size as i64));
+        if let Some((_, freed)) = self.census.get_mut(&serial) {
+            *freed = Some(self.generation);
+        }
+    }
+
+    fn note_moment(&mut self, zone: usize, change: i64) -> usize {
+        let mut own = self.moments[self.moments.len() - 1];
+        own[zone] += change;
+        self.moments.push(own);
+        self.moments.len()
+    }
+}
