@@ -12,6 +12,7 @@ mod footprint;
 mod future;
 mod guard;
 mod integrations;
+mod journal;
 mod kind;
 mod ledger;
 mod os;

@@ -25,7 +25,8 @@ pub fn snapshot() -> Snapshot {
     runtime::library(|| {
         let survey = LEDGER.survey();
         let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
-        let report = |(zone, path): (&ZoneRecord, String)| {
+        let mut phase_of = crate::phase::read_phases();
+        let report = |(zone, path): (&'static ZoneRecord, String)| {
             let row = &survey[zone.id as usize];
             ZoneReport {
                 path,
@@ -36,7 +37,7 @@ pub fn snapshot() -> Snapshot {
                 own_total: row.own_total,
                 at_peak: row.at_peak,
                 own_at_peak: row.own_at_peak,
-                phase: None,
+                phase: phase_of(crate::Zone(zone)),
             }
         };
         Snapshot {

@@ -57,7 +57,9 @@ pub fn census() -> Census {
 /// # }
 /// ```
 pub fn end_generation() -> Census {
-    read(true)
+    let census = read(true);
+    crate::journal::record_generation(&census);
+    census
 }
 
 /// A zone's number, and a kind's.

@@ -44,3 +44,15 @@ pub struct PhaseStats {
     /// The five runs of highest `max`, highest first.
     pub worst: Vec<Run>,
 }
+
+/// What a run of a phase is expected to cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// How long it will take.
+    pub time: Duration,
+    /// The most bytes of its own that it will hold at once.
+    pub max: u64,
+    /// The bytes that it will allocate in all.
+    pub total: u64,
+}

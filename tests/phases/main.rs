@@ -1,0 +1,26 @@
+//! Phases and cycles on the real allocator. Each test has zones of its own, and holds `alone()`
+//! because some read the whole process.
+
+mod cycles;
+mod runs;
+mod threads;
+
+use std::hint::black_box;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[global_allocator]
+static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+
+fn block(bytes: usize) -> Vec<u8> {
+    black_box(Vec::with_capacity(bytes))
+}
+
+fn stats(name: &str) -> heapzones::PhaseStats {
+    let stats = heapzones::Zone::named(name).phase_stats();
+    stats.expect("the zone has had a run")
+}
+
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
