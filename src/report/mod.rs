@@ -14,3 +14,5 @@ mod timeline;
 pub(crate) mod units;
 
 pub use exit::{ReportGuard, report_on_exit};
+#[cfg(feature = "reports")]
+pub use timeline::{Recorder, Timeline};

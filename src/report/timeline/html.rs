@@ -7,6 +7,7 @@ use serde_json::ser::Formatter;
 
 use super::view::View;
 use crate::Snapshot;
+use crate::runtime::library;
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -26,7 +27,7 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        write(&View::of(self), out)
+        library(|| write(&View::of(self), out))
     }
 }
 
