@@ -27,7 +27,8 @@ use crate::runtime::library;
 const SHARED_BUFFERS: usize = 16;
 const RUNS_BEFORE_CLAIM: u64 = 64;
 
-pub(super) type Tallies = HashMap<Zone, Tally, BuildHasherDefault<DefaultHasher>>;
+/// By the zone's number.
+pub(super) type Tallies = HashMap<u32, Tally, BuildHasherDefault<DefaultHasher>>;
 
 /// Aligned so that two threads' locks never share a cache line.
 #[repr(align(128))]
@@ -66,7 +67,8 @@ pub(super) fn record(zone: Zone, ended: Duration, run: &Run) {
             .unwrap_or_else(|| &SHARED[NEXT_SHARED.fetch_add(1, Relaxed) % SHARED_BUFFERS]);
         BUFFER.set(Some(buffer));
         let stamp = Stamp { ended, number };
-        buffer.lock().entry(zone).or_default().record(stamp, run);
+        let mut tallies = buffer.lock();
+        tallies.entry(zone.0.id).or_default().record(stamp, run);
     });
 }
 
@@ -85,7 +87,7 @@ fn buffers() -> impl Iterator<Item = &'static Buffer> {
 pub(super) fn merge_zone(zone: Zone) -> Tally {
     let mut all = Tally::default();
     for buffer in buffers() {
-        if let Some(tally) = buffer.lock().get(&zone) {
+        if let Some(tally) = buffer.lock().get(&zone.0.id) {
             all.merge(tally);
         }
     }
