@@ -201,3 +201,46 @@ fn a_failed_write_is_an_error() {
     assert!(timeline.write_trace(&mut [0; 100][..]).is_err());
     assert!(timeline.write_html(&mut [0; 100][..]).is_err());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_forked_child_can_finish_its_parents_recorder() {
+    let _alone = alone();
+    let recorder = recorder();
+    drop(phase("parent"));
+    // SAFETY: the child uses only the allocator and this library, and leaves by `_exit`.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        // SAFETY: it has no preconditions. It turns a hang into a failure.
+        unsafe { libc::alarm(60) };
+        let trace = Trace::of(&recorder.finish());
+        let passed = trace.named("parent").is_empty() && trace.named("live /").len() == 1;
+        // SAFETY: it has no preconditions.
+        unsafe { libc::_exit(i32::from(!passed)) };
+    }
+    let mut status = -1;
+    // SAFETY: `status` is valid for the write.
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!(status, 0);
+    assert_eq!(Trace::of(&recorder.finish()).named("parent").len(), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_in_the_last_of_a_threads_destructors_is_recorded() {
+    extern "C" fn teardown(_: *mut libc::c_void) {
+        phase("last").run(|| block(10));
+    }
+    let _alone = alone();
+    let recorder = recorder();
+    let work = || {
+        let mut key = 0;
+        // SAFETY: `key` is valid for the write, and the destructor ignores the value.
+        unsafe {
+            assert_eq!(libc::pthread_key_create(&mut key, Some(teardown)), 0);
+            libc::pthread_setspecific(key, std::ptr::dangling());
+        }
+    };
+    thread::spawn(work).join().unwrap();
+    assert_eq!(Trace::of(&recorder.finish()).args("last", "total"), [10]);
+}

@@ -57,6 +57,21 @@ impl Recorder {
     /// It waits at least a millisecond, and longer if there are so many zones that sampling would
     /// take over a fifth of its thread's time.
     ///
+    /// Recording changes no zone's figures:
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() -> std::io::Result<()> {
+    /// # use std::time::Duration;
+    /// let before = heapzones::Zone::root().stats();
+    /// let recorder = heapzones::Recorder::start(Duration::from_millis(1))?;
+    /// std::thread::sleep(Duration::from_millis(10));
+    /// let _timeline = recorder.finish();
+    /// assert_eq!(heapzones::Zone::root().stats(), before);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the thread can't be started.

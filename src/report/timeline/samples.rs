@@ -51,8 +51,8 @@ impl Samples {
     /// Adds a sample, taken when the process's `max` was as given.
     pub(super) fn push(&mut self, sample: Sample, max: u64) {
         if let Some(last) = self.kept.last().filter(|_| max > self.max) {
-            // The peak lies between the two. Unless this sample caught it, guess the middle.
-            let caught = sample.level() >= max;
+            // The peak lies between the two. Unless this sample is near it, guess the middle.
+            let caught = sample.level() >= max - max / 50;
             let middle = (last.time + sample.time) / 2;
             self.peak_time = Some(if caught { sample.time } else { middle });
         }
