@@ -66,7 +66,7 @@ impl Samples {
     }
 
     /// Keeps the first sample and `few` each of: the newest, those where the largest zones were
-    /// highest, and the process's highest and lowest in as many equal stretches of time.
+    /// highest, and the process's highest and lowest in equal stretches of time.
     fn thin(&mut self, few: usize) {
         let samples = &self.kept;
         let mut keep = vec![false; samples.len()];
@@ -80,7 +80,9 @@ impl Samples {
         }
 
         let since_first = |at: usize| (samples[at].time - samples[0].time).as_nanos();
-        let width = since_first(samples.len() - 1) / few as u128 + 1;
+        // Widths only ever double, so a later stretch is made of whole earlier ones. Shifting
+        // borders would wear holes into the past.
+        let width = (since_first(samples.len() - 1) / few as u128 + 1).next_power_of_two();
         let levels: Vec<_> = samples.iter().map(Sample::level).enumerate().collect();
         for stretch in levels.chunk_by(|a, b| since_first(a.0) / width == since_first(b.0) / width)
         {
@@ -140,7 +142,8 @@ mod tests {
         for second in [0, 1_234, 5_678, 99_999] {
             assert!(times.contains(&second), "{second} is gone");
         }
-        assert!(times.windows(2).all(|pair| pair[1] - pair[0] < 1_000));
+        // 256 stretches need a width of 2^39 ns, or 550 s, and none may be empty.
+        assert!(times.windows(2).all(|pair| pair[1] - pair[0] < 2 * 550));
         assert_eq!(samples.dropped + times.len() as u64, 100_000);
     }
 
