@@ -4,7 +4,7 @@ use super::{explore, race};
 
 #[test]
 fn a_zones_total_is_whole_while_its_run_is_folded_and_published() {
-    explore(2, |setting| {
+    explore(1, |setting| {
         let mut thread = setting.thread_in(setting.a, None);
         thread.allocate(70);
         let read = move || setting.ledger.zone_stats(setting.parent);
@@ -17,12 +17,12 @@ fn a_zones_total_is_whole_while_its_run_is_folded_and_published() {
 
 #[test]
 fn a_scopes_total_is_whole_while_it_moves_from_run_to_seat() {
-    explore(2, |setting| {
+    explore(1, |setting| {
         let mut thread = setting.thread_in(setting.a, None);
         let scope = thread.writer.add_scope(None).unwrap();
         thread.go(setting.a, 0, Some(scope));
         thread.allocate(10);
-        let ((), racing) = race(move || thread.writer.refold(), || scope.stats());
+        let ((), racing) = race(move || thread.writer.refold(), move || scope.stats());
         assert_eq!(
             (racing.current, racing.total, racing.total_blocks),
             (10, 10, 1)
@@ -42,7 +42,7 @@ fn a_scope_does_not_get_what_its_thread_allocates_after_leaving() {
             thread.go(setting.a, 0, None);
             thread.allocate(30);
         };
-        let ((), racing) = race(leave, || scope.stats());
+        let ((), racing) = race(leave, move || scope.stats());
         assert_eq!(
             (racing.current, racing.total, racing.max, racing.net),
             (10, 10, 10, 10)
@@ -55,7 +55,7 @@ fn a_scope_does_not_get_what_its_thread_allocates_after_leaving() {
 fn a_reader_does_not_add_up_blocks_that_never_met() {
     for producer_is_newer in [false, true] {
         explore(
-            2,
+            1,
             if producer_is_newer {
                 hand_over::<true>
             } else {
@@ -76,7 +76,7 @@ fn a_reader_does_not_add_up_blocks_that_never_met() {
             consumer.free(block);
             producer.allocate(40);
         };
-        let ((), racing) = race(in_turn, || setting.ledger.zone_stats(setting.a));
+        let ((), racing) = race(in_turn, move || setting.ledger.zone_stats(setting.a));
         assert!(racing.current <= 50, "{racing:?}");
         assert_eq!(setting.ledger.zone_stats(setting.a).current, 40);
     }

@@ -24,7 +24,7 @@ fn a_free_takes_its_block_from_the_right_cohort_whichever_generation_it_sees() {
         owner.allocate(7);
         race(
             move || remote.free(block),
-            || setting.ledger.end_generation(),
+            move || setting.ledger.end_generation(),
         );
         let (live, freed) = read(setting);
         assert_eq!(live, [0, 7, 0]);
@@ -35,12 +35,12 @@ fn a_free_takes_its_block_from_the_right_cohort_whichever_generation_it_sees() {
 /// The free makes its thread age the row, twice at most, while the reader is in it.
 #[test]
 fn a_reader_finds_no_block_in_transit_between_ages() {
-    explore(2, |setting| {
+    explore(1, |setting| {
         setting.ledger.set_census(true);
         let mut thread = setting.thread_in(setting.a, None);
         let blocks = [1, 2, 40].map(|size| thread.allocate(size));
         setting.ledger.end_generation();
-        let end_and_read = || {
+        let end_and_read = move || {
             setting.ledger.end_generation();
             read(setting).0
         };

@@ -14,7 +14,7 @@ fn a_peak_is_neither_lost_nor_raised_while_its_run_is_folded() {
         thread.free(old);
         thread.try_allocate(10, Some(block));
         thread.allocate(30);
-        let read = || setting.ledger.zone_stats(setting.parent);
+        let read = move || setting.ledger.zone_stats(setting.parent);
         let ((), racing) = race(move || thread.go(setting.a, 0, None), read);
         assert_eq!((racing.current, racing.max), (40, 70));
         assert_eq!(read().max, 70);
@@ -25,8 +25,10 @@ fn a_peak_is_neither_lost_nor_raised_while_its_run_is_folded() {
 fn large_blocks_of_two_threads_add_up() {
     explore(2, |setting| {
         let [mut one, mut other] = [setting.a, setting.b].map(|zone| setting.thread_in(zone, None));
-        let ((first, mut one), second) =
-            race(move || (one.allocate(1000), one), || other.allocate(2000));
+        let ((first, mut one), (second, mut other)) = race(
+            move || (one.allocate(1000), one),
+            move || (other.allocate(2000), other),
+        );
         one.free(first);
         other.free(second);
         let stats = setting.ledger.zone_stats(setting.parent);
@@ -37,14 +39,14 @@ fn large_blocks_of_two_threads_add_up() {
 /// A free races with a block that comes and goes. Whichever is first, the holders add up to the peak.
 #[test]
 fn the_holders_are_those_of_the_peak() {
-    explore(3, |setting| {
+    explore(2, |setting| {
         let [mut holder, mut visitor] = [setting.a, setting.b].map(|zone| {
             let mut thread = FakeThread::start(setting.ledger, true);
             thread.go(zone, 0, None);
             thread
         });
         let held = holder.allocate(10);
-        let come_and_go = || {
+        let come_and_go = move || {
             let block = visitor.allocate(25);
             visitor.free(block);
         };

@@ -23,7 +23,7 @@ fn a_late_free_credits_the_parent_once_and_the_records_next_scope_never() {
         let [mut owner, mut remote] = [(); 2].map(|()| setting.thread_in(setting.a, None));
         let parent = owner.writer.add_scope(None).unwrap();
         let (scope, block) = scope_with_block(setting, &mut owner, Some(parent));
-        let replace = || {
+        let replace = move || {
             scope.release();
             scope_with_block(setting, &mut owner, None).0
         };
@@ -43,7 +43,7 @@ fn a_free_gets_past_an_ancestor_that_is_dropping_out() {
         let outer = owner.writer.add_scope(None).unwrap();
         let middle = owner.writer.add_scope(Some(outer)).unwrap();
         let (inner, block) = scope_with_block(setting, &mut owner, Some(middle));
-        let replace = || {
+        let replace = move || {
             inner.release();
             middle.release();
             [(); 2].map(|()| scope_with_block(setting, &mut owner, None).0)
@@ -64,7 +64,7 @@ fn records_are_reclaimed_once() {
             remote.free(block);
             remote.writer.refold();
         };
-        race(free, || scope.release());
+        race(free, move || scope.release());
 
         // A chunk has two owners, so two more fit without new memory only if the first came back.
         let taken = setting.ledger.memory.bytes();

@@ -42,7 +42,7 @@ fn a_slot_passes_to_the_next_thread_with_its_counts() {
     explore(2, |setting| {
         let pool = &*Box::leak(Box::new(Pool::new()));
         let first = arrive(setting, pool, 10);
-        let ((), second) = race(move || depart(first), || arrive(setting, pool, 20));
+        let ((), second) = race(move || depart(first), move || arrive(setting, pool, 20));
         depart(second);
         let stats = setting.ledger.zone_stats(setting.parent);
         assert_eq!((stats.current, stats.max, stats.total_blocks), (30, 30, 2));
@@ -55,7 +55,7 @@ fn a_free_slot_goes_to_one_thread_only() {
         let pool = &*Box::leak(Box::new(Pool::new()));
         let first = arrive(setting, pool, 10);
         depart(first);
-        let (one, other) = race(move || pool.reuse(), || pool.reuse());
+        let (one, other) = race(move || pool.reuse(), move || pool.reuse());
         assert_eq!(one.iter().chain(&other).count(), 1);
     });
 }
@@ -67,7 +67,7 @@ fn a_reader_loses_nothing_of_a_thread_that_is_ending() {
         let lease = arrive(setting, pool, 10);
         let ((), racing) = race(
             move || depart(lease),
-            || setting.ledger.zone_stats(setting.a),
+            move || setting.ledger.zone_stats(setting.a),
         );
         assert_eq!((racing.current, racing.max, racing.total), (10, 10, 10));
     });
