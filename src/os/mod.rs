@@ -14,8 +14,6 @@
 //! The first two run inside the global allocator, also before `main`. So they never allocate
 //! through it, wait for a lock of their own, or panic. Only the last allocates at all.
 
-#![allow(dead_code, unused_imports)]
-
 use std::ptr::NonNull;
 
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]

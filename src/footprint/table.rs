@@ -1,0 +1,201 @@
+//! A footprint as text.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter, Write};
+
+use super::{Footprint, FreeList, HeapStats};
+use crate::report::units::{count, size};
+
+impl Display for Footprint {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        // What `out` allocates is its owner's, so it is written to outside.
+        let text = crate::runtime::library(|| {
+            let mut text = String::new();
+            write_sum(&mut text, self)?;
+            if let Some(heap) = &self.heap {
+                write_free_lists(&mut text, heap)?;
+            }
+            Ok(text)
+        })?;
+        out.write_str(&text)
+    }
+}
+
+/// Each row is added to those above it, and a row marked `=` is their sum.
+fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
+    let mut sum = 0;
+    // Every live block has a tag.
+    if footprint.tags == 0 && !crate::is_installed() {
+        writeln!(
+            out,
+            "heapzones is not installed, so the program's own bytes are unknown"
+        )?;
+    } else {
+        for (sign, name, bytes) in [
+            (' ', "requested", footprint.requested),
+            ('+', "tags", footprint.tags),
+            ('+', "heapzones' own", footprint.overhead),
+            ('+', "uncounted", footprint.uncounted),
+        ] {
+            write_row(out, sign, name, Some(bytes.into()), "")?;
+            sum += i128::from(bytes);
+        }
+    }
+
+    let heap = footprint.heap.as_ref();
+    let in_use = heap.map(|heap| i128::from(heap.in_use));
+    let free = heap.map(|heap| i128::from(heap.free));
+    let padding = in_use.map(|in_use| in_use - sum);
+    write_row(out, '+', "padding and C blocks", padding, "")?;
+    write_row(out, '=', "in use in the allocator", in_use, "")?;
+    write_row(out, '+', "free in the allocator", free, "")?;
+
+    let explained = in_use.unwrap_or(sum) + free.unwrap_or(0);
+    let resident = footprint.resident.map(i128::from);
+    let rest = resident.map(|resident| resident - explained);
+    let causes = match rest {
+        None => "",
+        Some(..0) => "pages that are untouched, given back or swapped out",
+        Some(_) if heap.is_none() => "the unknown rows, code, stacks and mappings",
+        Some(_) => "code, stacks and mappings",
+    };
+    write_row(out, '+', "unexplained", rest, causes)?;
+    write_row(out, '=', "resident", resident, "")
+}
+
+fn write_row(
+    out: &mut String,
+    sign: char,
+    name: &str,
+    bytes: Option<i128>,
+    note: &str,
+) -> fmt::Result {
+    let figure = bytes.map_or("unknown".to_owned(), |bytes| {
+        let magnitude = size(bytes.unsigned_abs().try_into().unwrap_or(u64::MAX));
+        format!("{}{magnitude}", if bytes < 0 { "-" } else { "" })
+    });
+    let line = format!("{sign} {name:<24}{figure:>12}  {note}");
+    writeln!(out, "{}", line.trim_end())
+}
+
+/// glibc has over a hundred lists, so those that span the same powers of two share a row.
+fn write_free_lists(out: &mut String, heap: &HeapStats) -> fmt::Result {
+    let mut rows = BTreeMap::new();
+    for list in heap.free_lists.iter().filter(|list| list.free.blocks > 0) {
+        let powers = (list.min_size.checked_ilog2(), list.max_size.checked_ilog2());
+        let merge = |row: &mut FreeList| {
+            row.min_size = row.min_size.min(list.min_size);
+            row.max_size = row.max_size.max(list.max_size);
+            row.free.blocks = row.free.blocks.saturating_add(list.free.blocks);
+            row.free.bytes = row.free.bytes.saturating_add(list.free.bytes);
+        };
+        rows.entry(powers).and_modify(merge).or_insert(*list);
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+
+    writeln!(
+        out,
+        "\n{:<26}{:>12}{:>15}",
+        "free blocks of", "bytes", "blocks"
+    )?;
+    let mut unlisted = heap.free;
+    for row in rows.values() {
+        let mut sizes = size(row.min_size);
+        if size(row.max_size) != sizes {
+            write!(sizes, " to {}", size(row.max_size))?;
+        }
+        let (bytes, blocks) = (size(row.free.bytes), count(row.free.blocks));
+        writeln!(out, "  {sizes:<24}{bytes:>12}{blocks:>15}")?;
+        unlisted = unlisted.saturating_sub(row.free.bytes);
+    }
+    if unlisted > 0 {
+        write_row(out, ' ', "in no list", Some(unlisted.into()), "")?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Count;
+
+    fn printed(heap: Option<HeapStats>, resident: Option<u64>) -> Vec<String> {
+        let footprint = Footprint {
+            requested: 400,
+            tags: 80,
+            overhead: 15,
+            uncounted: 5,
+            heap,
+            resident,
+        };
+        let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        footprint.to_string().lines().map(squeeze).collect()
+    }
+
+    fn heap(lists: &[(u64, u64)]) -> Option<HeapStats> {
+        let list = |&(size, blocks): &(u64, u64)| {
+            let free = Count {
+                blocks,
+                bytes: size * blocks,
+            };
+            FreeList {
+                min_size: size,
+                max_size: size,
+                free,
+            }
+        };
+        Some(HeapStats {
+            in_use: 600,
+            free: 300,
+            free_lists: lists.iter().map(list).collect(),
+        })
+    }
+
+    #[test]
+    fn the_rows_add_up_to_the_resident_size() {
+        assert_eq!(
+            printed(heap(&[(32, 2), (48, 1), (64, 1), (128, 0)]), Some(1000)),
+            [
+                "requested 400 B",
+                "+ tags 80 B",
+                "+ heapzones' own 15 B",
+                "+ uncounted 5 B",
+                "+ padding and C blocks 100 B",
+                "= in use in the allocator 600 B",
+                "+ free in the allocator 300 B",
+                "+ unexplained 100 B code, stacks and mappings",
+                "= resident 1000 B",
+                "",
+                "free blocks of bytes blocks",
+                "32 B to 48 B 112 B 3",
+                "64 B 64 B 1",
+                "in no list 124 B",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_heap_larger_than_the_resident_size_leaves_a_negative_rest() {
+        assert!(printed(heap(&[]), Some(700))[7].starts_with("+ unexplained -200 B pages"));
+    }
+
+    #[test]
+    fn unknown_figures_are_never_zero() {
+        let rows = printed(None, Some(1000));
+        assert!(rows[4..7].iter().all(|row| row.ends_with(" unknown")));
+        assert!(rows[7].starts_with("+ unexplained 500 B the unknown rows"));
+        let rows = printed(heap(&[]), None);
+        assert_eq!(rows[7..], ["+ unexplained unknown", "= resident unknown"]);
+    }
+
+    #[test]
+    fn without_the_allocator_it_says_so() {
+        let text = crate::ZoneAlloc::system().footprint().to_string();
+        assert!(
+            text.contains("not installed") && !text.contains("requested"),
+            "{text}"
+        );
+    }
+}
