@@ -1,0 +1,107 @@
+//! `fork` while other threads are inside the library.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use heapzones::{StatsScope, Zone};
+
+use crate::child::in_child;
+use crate::{block, held};
+
+/// Runs `work` in a forked copy of the process, and returns its wait status: 0 if all went well.
+pub fn forked(work: impl FnOnce()) -> i32 {
+    let mut status = -1;
+    // SAFETY: the copy uses only `malloc`, which the C library keeps usable, and the code under
+    // test. It leaves without running the exit handlers. `status` is writable.
+    unsafe {
+        let copy = libc::fork();
+        if copy == 0 {
+            // A copy that hangs would otherwise outlive the test.
+            libc::alarm(60);
+            libc::_exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
+        }
+        assert!(copy > 0 && libc::waitpid(copy, &mut status, 0) == copy);
+    }
+    status
+}
+
+fn count_in_new_accounts() {
+    let (zone, scope) = (Zone::named("copy").child("inner"), StatsScope::new());
+    let kept = zone.run(|| scope.run(|| block(100)));
+    assert_eq!((held(zone), scope.stats().current), ((100, 100), 100));
+    drop(kept);
+    assert_eq!((held(zone), scope.stats().current), ((0, 100), 0));
+    let root = Zone::root().stats();
+    assert!(root.current <= root.max);
+}
+
+#[test]
+fn every_copy_counts_while_other_threads_create_and_read() {
+    in_child(|| {
+        let (busy, shared) = (Zone::named("busy"), StatsScope::detached());
+        let chores: [&(dyn Fn(usize) + Sync); 4] = [
+            &|round| {
+                busy.child(&(round % 3000).to_string())
+                    .run(|| drop(block(40_000)))
+            },
+            &|_| drop(shared.run(|| heapzones::measure(|| block(64)))),
+            &|_| drop((busy.stats(), shared.stats(), heapzones::snapshot())),
+            &|_| crate::on_new_thread(|| busy.run(|| drop(block(64)))),
+        ];
+        let done = &AtomicBool::new(false);
+        let failure = thread::scope(|threads| {
+            for chore in chores {
+                threads.spawn(move || (0..).take_while(|_| !done.load(Relaxed)).for_each(chore));
+            }
+            let in_copy = || {
+                count_in_new_accounts();
+                // Also in the accounts that vanished threads were in the middle of changing.
+                let before = (busy.stats().total, shared.stats().total);
+                busy.run(|| shared.run(|| drop(block(100))));
+                assert_eq!(
+                    (busy.stats().total, shared.stats().total),
+                    (before.0 + 100, before.1 + 100)
+                );
+            };
+            let failure = (0..100)
+                .map(|_| forked(in_copy))
+                .find(|&status| status != 0);
+            done.store(true, Relaxed);
+            failure
+        });
+        assert_eq!(failure, None);
+        assert_eq!(held(Zone::named("copy")), (0, 0));
+    });
+}
+
+#[test]
+fn a_copy_keeps_the_open_guards_and_may_fork_again() {
+    in_child(|| {
+        let zone = Zone::named("open");
+        let _inside = zone.enter();
+        let mut older = block(70);
+        let status = forked(|| {
+            older = block(100);
+            assert_eq!(held(zone), (100, 170));
+            assert_eq!(forked(count_in_new_accounts), 0);
+        });
+        assert_eq!((status, held(zone)), (0, (70, 70)));
+    });
+}
+
+#[test]
+fn the_hosts_own_fork_handlers_may_use_the_library() {
+    extern "C" fn handler() {
+        let _zone = heapzones::zone("handler");
+        heapzones::measure(|| drop(block(100_000)));
+    }
+
+    in_child(|| {
+        // SAFETY: the handler takes no arguments and may run on any thread.
+        unsafe { libc::pthread_atfork(Some(handler), Some(handler), Some(handler)) };
+        let ran_twice = || assert_eq!(held(Zone::named("handler")), (0, 200_000));
+        assert_eq!(forked(ran_twice), 0);
+        ran_twice();
+    });
+}

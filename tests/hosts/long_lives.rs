@@ -1,0 +1,155 @@
+//! The library's memory follows what is alive, not what has been.
+//!
+//! These run at a fiftieth of their full size, or at `HEAPZONES_TEST_PERCENT` of it.
+
+use std::sync::mpsc;
+use std::{env, thread};
+
+use heapzones::{StatsScope, Zone};
+
+use crate::child::in_child;
+use crate::{BOUND, block, held, on_new_thread, overhead};
+
+fn scaled(full_size: u64) -> u64 {
+    let percent = env::var("HEAPZONES_TEST_PERCENT").map_or(2, |text| text.parse().unwrap());
+    full_size * percent / 100
+}
+
+/// Runs `step` so many times. After the first tenth, the library may grow only by a constant,
+/// which is less than a leak of one word a step would come to.
+fn assert_flat(steps: u64, mut step: impl FnMut()) {
+    (0..steps / 10).for_each(|_| step());
+    let settled = overhead();
+    for _ in 1..10 {
+        (0..steps / 10).for_each(|_| step());
+        let now = overhead();
+        assert!(
+            now <= settled + steps.min(64 * 1024),
+            "the library grew from {settled} to {now} bytes"
+        );
+    }
+    println!(
+        "measured: {steps} steps, {settled} bytes after a tenth, {} at the end",
+        overhead()
+    );
+}
+
+#[test]
+fn short_threads() {
+    in_child(|| {
+        let (count, zone, scope) = (scaled(100_000), Zone::named("life"), StatsScope::detached());
+        assert_flat(count, || {
+            drop(on_new_thread(|| zone.run(|| scope.run(|| block(100)))))
+        });
+        assert_eq!(
+            (held(zone), scope.stats().total),
+            ((0, 100 * count), 100 * count)
+        );
+        assert!(zone.stats().max <= 100 + 2 * BOUND);
+    });
+}
+
+#[test]
+fn scopes_in_turn() {
+    in_child(|| {
+        let (count, zone) = (scaled(10_000_000), Zone::named("life"));
+        assert_flat(count, || {
+            let (_freed_later, stats) = zone.run(|| heapzones::measure(|| block(100)));
+            assert_eq!((stats.current, stats.max, stats.total), (100, 100, 100));
+        });
+        assert_eq!((held(zone), zone.stats().max), ((0, 100 * count), 100));
+    });
+}
+
+#[test]
+fn scopes_whose_blocks_another_thread_frees() {
+    const BATCH: u64 = 500;
+    in_child(|| {
+        let (count, zone) = (scaled(10_000_000), Zone::named("life"));
+        let (sender, receiver) = mpsc::sync_channel::<Vec<Vec<u8>>>(0);
+        let (acknowledge, acknowledged) = mpsc::sync_channel(0);
+        let consumer = thread::spawn(move || {
+            for batch in receiver {
+                drop(batch);
+                acknowledge.send(()).unwrap();
+            }
+        });
+        let mut batch = Vec::new();
+        assert_flat(count, || {
+            let (kept, stats) = zone.run(|| heapzones::measure(|| block(100)));
+            assert_eq!((stats.current, stats.total), (100, 100));
+            batch.push(kept);
+            if batch.len() as u64 == BATCH {
+                sender.send(std::mem::take(&mut batch)).unwrap();
+                acknowledged.recv().unwrap();
+            }
+        });
+        assert_eq!(held(zone), (0, 100 * count));
+        assert!(zone.stats().max.abs_diff(100 * BATCH) <= 2 * BOUND);
+        drop(sender);
+        consumer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_chain_of_scopes() {
+    in_child(|| {
+        let (count, first) = (scaled(1_000_000), StatsScope::detached());
+        let (mut last, mut kept) = (first.clone(), Vec::new());
+        assert_flat(count, || {
+            last = last.run(StatsScope::new);
+            kept = last.run(|| block(100));
+        });
+        let stats = first.stats();
+        assert_eq!(
+            (stats.current, stats.max, stats.total),
+            (100, 200, 100 * count)
+        );
+        assert_eq!(last.stats().total, 100);
+    });
+}
+
+/// Each step leaves 16 bytes behind in a scope of its own, somewhere below one outer scope.
+fn assert_64_bytes_each(count: u64, mut step: impl FnMut(&StatsScope) -> Vec<u8>) {
+    let outer = StatsScope::detached();
+    let mut kept = Vec::with_capacity(count as usize);
+    let mut fill = |kept: &mut Vec<_>| kept.extend((0..count).map(|_| step(&outer)));
+
+    let before = overhead();
+    fill(&mut kept);
+    let full = overhead();
+    println!(
+        "measured: {count} scopes, {:.1} bytes each",
+        (full - before) as f64 / count as f64
+    );
+    assert!(full - before <= 64 * count + 64 * 1024);
+    assert_eq!(outer.stats().current, 16 * count);
+
+    on_new_thread(|| kept.clear());
+    assert_eq!(outer.stats().current, 0);
+    fill(&mut kept);
+    assert!(
+        overhead() <= full + 128 * 1024,
+        "the first scopes' memory was not reused"
+    );
+}
+
+#[test]
+fn scopes_that_each_leave_a_block() {
+    in_child(|| {
+        assert_64_bytes_each(scaled(2_000_000), |outer| {
+            outer.run(|| heapzones::measure(|| block(16)).0)
+        });
+    });
+}
+
+#[test]
+fn a_chain_of_scopes_that_each_leave_a_block() {
+    in_child(|| {
+        let mut last = None;
+        assert_64_bytes_each(scaled(1_000_000), |outer| {
+            let next = last.as_ref().unwrap_or(outer).run(StatsScope::new);
+            last.insert(next).run(|| block(16))
+        });
+    });
+}
