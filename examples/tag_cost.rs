@@ -1,0 +1,39 @@
+//! Prints how much larger the tag makes a block, on whichever `malloc` the process has.
+//!
+//! ```sh
+//! cargo build --example tag_cost
+//! LD_PRELOAD=libjemalloc.so.2 target/debug/examples/tag_cost
+//! ```
+
+#[cfg(target_os = "linux")]
+fn main() {
+    use std::alloc::{GlobalAlloc, Layout, System};
+
+    /// The size of the block that `malloc` really sets aside.
+    fn usable(allocator: &impl GlobalAlloc, size: usize) -> usize {
+        let layout = Layout::array::<u8>(size).unwrap();
+        // SAFETY: the size isn't 0. Both allocators return `malloc`'s own pointer.
+        unsafe {
+            let block = allocator.alloc(layout);
+            assert!(!block.is_null());
+            let usable = libc::malloc_usable_size(block.cast());
+            allocator.dealloc(block, layout);
+            usable
+        }
+    }
+
+    let tagged = heapzones::ZoneAlloc::system();
+    let extra = |size| usable(&tagged, size) as f64 - usable(&System, size) as f64;
+    for size in [8, 16, 24, 32, 64, 100, 128, 1024, 4096, 65_536] {
+        println!("{size:>6} bytes: {:+}", extra(size));
+    }
+    println!(
+        "mean of 1 to 256 bytes: {:+.1}",
+        (1..=256).map(extra).sum::<f64>() / 256.0
+    );
+}
+
+#[cfg(not(target_os = "linux"))]
+fn main() {
+    eprintln!("this example needs Linux's malloc_usable_size");
+}
