@@ -151,9 +151,15 @@ fn overrun_tags(garble: fn(&mut TestRng, u64, u64) -> u64) {
             }
         }
 
-        heapzones::uncounted(|| scopes.push((scope, block(10))));
+        // Some scopes live on, and some leave only a block behind.
+        let kept = ((round % 3 == 0).then_some(scope), block(10));
+        heapzones::uncounted(|| scopes.push(kept));
         if round % 100 == 99 {
-            on_new_thread(|| scopes.drain(..).for_each(|(scope, _)| _ = scope.stats()));
+            on_new_thread(|| {
+                scopes
+                    .drain(..)
+                    .for_each(|(scope, _)| _ = scope.map(|scope| scope.stats()))
+            });
             let _ = heapzones::check_budget();
             black_box((
                 heapzones::snapshot().to_string(),

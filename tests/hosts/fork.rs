@@ -89,19 +89,3 @@ fn a_copy_keeps_the_open_guards_and_may_fork_again() {
         assert_eq!((status, held(zone)), (0, (70, 70)));
     });
 }
-
-#[test]
-fn the_hosts_own_fork_handlers_may_use_the_library() {
-    extern "C" fn handler() {
-        let _zone = heapzones::zone("handler");
-        heapzones::measure(|| drop(block(100_000)));
-    }
-
-    in_child(|| {
-        // SAFETY: the handler takes no arguments and may run on any thread.
-        unsafe { libc::pthread_atfork(Some(handler), Some(handler), Some(handler)) };
-        let ran_twice = || assert_eq!(held(Zone::named("handler")), (0, 200_000));
-        assert_eq!(forked(ran_twice), 0);
-        ran_twice();
-    });
-}

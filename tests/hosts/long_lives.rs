@@ -28,10 +28,10 @@ fn assert_flat(steps: u64, mut step: impl FnMut()) {
             "the library grew from {settled} to {now} bytes"
         );
     }
-    println!(
-        "measured: {steps} steps, {settled} bytes after a tenth, {} at the end",
-        overhead()
-    );
+    let end = overhead();
+    heapzones::uncounted(|| {
+        println!("measured: {steps} steps, {settled} bytes after a tenth, {end} at the end")
+    });
 }
 
 #[test]
@@ -39,7 +39,9 @@ fn short_threads() {
     in_child(|| {
         let (count, zone, scope) = (scaled(100_000), Zone::named("life"), StatsScope::detached());
         assert_flat(count, || {
-            drop(on_new_thread(|| zone.run(|| scope.run(|| block(100)))))
+            drop(on_new_thread(|| {
+                zone.run(|| scope.run(|| heapzones::measure(|| block(100))))
+            }))
         });
         assert_eq!(
             (held(zone), scope.stats().total),
@@ -106,6 +108,23 @@ fn a_chain_of_scopes() {
             (100, 200, 100 * count)
         );
         assert_eq!(last.stats().total, 100);
+    });
+}
+
+#[test]
+fn a_chain_of_scopes_that_the_thread_never_leaves() {
+    in_child(|| {
+        let (count, first) = (scaled(1_000_000), StatsScope::detached());
+        let mut inside = first.enter();
+        assert_flat(count, || {
+            inside = StatsScope::new().enter();
+            drop(block(100));
+        });
+        let stats = first.stats();
+        assert_eq!(
+            (stats.current, stats.max, stats.total),
+            (0, 100, 100 * count)
+        );
     });
 }
 

@@ -3,15 +3,28 @@
 #![cfg(target_os = "linux")]
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use heapzones::Zone;
 
 use crate::child::in_child;
+use crate::fork::forked;
 use crate::{block, held};
 
 static EARLY: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
+static HANDLER_IS_ON: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn fork_handler() {
+    if HANDLER_IS_ON.load(Relaxed) {
+        let _zone = heapzones::zone("handler");
+        heapzones::measure(|| drop(block(100_000)));
+    }
+}
+
 extern "C" fn before_main() {
+    // SAFETY: the handler takes no arguments and may run on any thread.
+    unsafe { libc::pthread_atfork(Some(fork_handler), Some(fork_handler), Some(fork_handler)) };
     drop(block(50));
     let _zone = heapzones::zone("before main");
     drop(block(300));
@@ -50,5 +63,15 @@ fn exit_handlers_count_while_other_threads_go_on() {
                 heapzones::measure(|| Zone::named("daemon").run(|| drop(block(64))));
             }
         });
+    });
+}
+
+#[test]
+fn fork_handlers_from_before_the_first_allocation_may_use_the_library() {
+    in_child(|| {
+        HANDLER_IS_ON.store(true, Relaxed);
+        let ran_twice = || assert_eq!(held(Zone::named("handler")), (0, 200_000));
+        assert_eq!(forked(ran_twice), 0);
+        ran_twice();
     });
 }

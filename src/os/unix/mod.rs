@@ -1,14 +1,15 @@
 //! What POSIX gives every Unix: thread exit, fork and the clock.
 
-use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::time::Duration;
 
 use super::Hooks;
+
+mod fork;
 
 /// The pthread key whose destructor reports a thread's end, or one of the two values below.
 ///
@@ -17,17 +18,9 @@ static KEY: AtomicUsize = AtomicUsize::new(NOT_CREATED);
 const NOT_CREATED: usize = usize::MAX;
 const DELETED: usize = usize::MAX - 1;
 
-/// Set, with release, once the C library has the fork handlers.
-static FORK_WATCHED: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    /// How many registrations of the fork handlers this thread's present `fork` has entered.
-    static FORK_DEPTH: Cell<u32> = const { Cell::new(0) };
-}
-
 pub(crate) fn watch_thread<H: Hooks>(token: NonNull<()>) {
     if KEY.load(Acquire) == NOT_CREATED {
-        watch_forks::<H>();
+        fork::watch::<H>();
         create_key::<H>();
     }
     set_token(token.as_ptr());
@@ -104,31 +97,6 @@ fn delete_key_at_unload() {
     #[unsafe(link_section = ".fini_array")]
     #[used]
     static AT_UNLOAD: extern "C" fn() = at_unload;
-}
-
-/// Registers the fork handlers, which the C library drops again when this code is unloaded.
-///
-/// Threads that race here each register them, since a loser could neither wait for the winner nor
-/// go on unprotected. `FORK_DEPTH` makes only the outermost pair count.
-fn watch_forks<H: Hooks>() {
-    extern "C" fn before<H: Hooks>() {
-        if FORK_DEPTH.replace(FORK_DEPTH.get() + 1) == 0 {
-            H::before_fork();
-        }
-    }
-    extern "C" fn after<H: Hooks>() {
-        if FORK_DEPTH.replace(FORK_DEPTH.get().saturating_sub(1)) == 1 {
-            H::after_fork();
-        }
-    }
-
-    if FORK_WATCHED.load(Acquire) {
-        return;
-    }
-    // SAFETY: the handlers take no arguments and may run on any thread.
-    if unsafe { libc::pthread_atfork(Some(before::<H>), Some(after::<H>), Some(after::<H>)) } == 0 {
-        FORK_WATCHED.store(true, Release);
-    }
 }
 
 pub(crate) fn now() -> Duration {
