@@ -10,8 +10,7 @@
 //! claim is made once, its panic is caught, and where panics abort it is never made.
 
 use std::cell::Cell;
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, DefaultHasher};
+use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -28,7 +27,7 @@ const SHARED_BUFFERS: usize = 16;
 const RUNS_BEFORE_CLAIM: u64 = 64;
 
 /// By the zone's number.
-pub(super) type Tallies = HashMap<u32, Tally, BuildHasherDefault<DefaultHasher>>;
+pub(super) type Tallies = BTreeMap<u32, Tally>;
 
 /// Aligned so that two threads' locks never share a cache line.
 #[repr(align(128))]
@@ -36,7 +35,7 @@ struct Buffer(Mutex<Tallies>);
 
 impl Buffer {
     const fn new() -> Self {
-        Self(Mutex::new(HashMap::with_hasher(BuildHasherDefault::new())))
+        Self(Mutex::new(BTreeMap::new()))
     }
 
     fn lock(&self) -> MutexGuard<'_, Tallies> {

@@ -56,6 +56,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    #[inline]
     pub(super) fn record(&mut self, stamp: Stamp, run: &Run) {
         self.sums.add(Sums {
             runs: 1,
@@ -67,7 +68,13 @@ impl Tally {
             absolute_max: run.absolute_max,
         });
         self.keep_if_worst(stamp, run);
-        self.keep_if_recent(Sample {
+        // Threads that share a buffer may be slightly out of order here, which a merge mends.
+        if self.recent.len() == RECENT {
+            self.recent.pop_front();
+        } else {
+            self.recent.reserve_exact(1);
+        }
+        self.recent.push_back(Sample {
             stamp,
             size: run.size,
             cost: Estimate {
@@ -83,11 +90,13 @@ impl Tally {
         for (stamp, run) in &other.worst {
             self.keep_if_worst(*stamp, run);
         }
-        for sample in &other.recent {
-            self.keep_if_recent(*sample);
-        }
+        self.recent.extend(&other.recent);
+        self.recent.make_contiguous().sort_by_key(|s| s.stamp);
+        self.recent
+            .drain(..self.recent.len().saturating_sub(RECENT));
     }
 
+    #[inline]
     fn keep_if_worst(&mut self, stamp: Stamp, run: &Run) {
         let rank = |stamp, run: &Run| (Reverse(run.stats.max), stamp);
         let above = |(kept_stamp, kept): &_| rank(*kept_stamp, kept) <= rank(stamp, run);
@@ -97,19 +106,6 @@ impl Tally {
             self.worst.reserve_exact(1);
             self.worst.insert(place, (stamp, run.clone()));
         }
-    }
-
-    fn keep_if_recent(&mut self, sample: Sample) {
-        if self.recent.len() == RECENT {
-            if sample.stamp < self.recent[0].stamp {
-                return;
-            }
-            self.recent.pop_front();
-        }
-        self.recent.reserve_exact(1);
-        let older = |kept: &Sample| kept.stamp <= sample.stamp;
-        let place = self.recent.iter().rposition(older).map_or(0, |at| at + 1);
-        self.recent.insert(place, sample);
     }
 
     /// `None` without a run.
