@@ -1,0 +1,20 @@
+//! allocation-counter, which installs itself. Its `measure` stands in for a zone.
+
+struct Measured;
+
+impl workloads::Contestant for Measured {
+    type Zone = ();
+
+    fn zone(_: &str) {}
+
+    #[inline(always)]
+    fn run<R>((): &mut (), work: impl FnOnce() -> R) -> R {
+        let mut result = None;
+        allocation_counter::measure(|| result = Some(work()));
+        result.expect("measure runs its closure")
+    }
+}
+
+fn main() {
+    workloads::main::<Measured>();
+}

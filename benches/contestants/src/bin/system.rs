@@ -1,0 +1,10 @@
+//! The bare system allocator.
+
+use std::alloc::System;
+
+#[global_allocator]
+static ALLOC: System = System;
+
+fn main() {
+    workloads::main::<workloads::NoZones>();
+}

@@ -1,0 +1,65 @@
+//! The work that every contestant does.
+//!
+//! A contestant's binary is run as `BINARY WORKLOAD time MILLISECONDS` or
+//! `BINARY WORKLOAD count BATCHES`, and prints one number; see [`Bench`].
+
+pub mod blocks;
+mod compilers;
+mod memory;
+mod sampler;
+mod shader;
+mod threads;
+
+pub use sampler::Bench;
+
+/// How an allocator marks the owner of the work.
+pub trait Contestant {
+    type Zone;
+
+    /// One of a set of siblings, two levels below the root.
+    fn zone(name: &str) -> Self::Zone;
+
+    fn run<R>(zone: &mut Self::Zone, work: impl FnOnce() -> R) -> R;
+
+    /// Goes round all that a thread does.
+    fn on_thread(work: impl FnOnce()) {
+        work();
+    }
+}
+
+/// An allocator that has no notion of an owner.
+pub struct NoZones;
+
+impl Contestant for NoZones {
+    type Zone = ();
+
+    fn zone(_: &str) {}
+
+    #[inline]
+    fn run<R>((): &mut (), work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+/// Runs the workload that the command line names.
+pub fn main<C: Contestant>() {
+    run::<C>(&Bench::from_args());
+}
+
+/// Runs the workload that `bench` names.
+pub fn run<C: Contestant>(bench: &Bench) {
+    C::on_thread(|| match bench.workload() {
+        "pair" => blocks::pair::<C>(bench),
+        "churn" => blocks::churn::<C>(bench),
+        "lower" => blocks::lower::<C>(bench),
+        "guard" => blocks::guard::<C>(bench),
+        "threads" => threads::churn::<C>(bench),
+        "remote" => threads::remote::<C>(bench),
+        "syn" => compilers::syn::<C>(bench),
+        "naga" => compilers::naga::<C>(bench),
+        "block-bytes" => memory::per_block::<C>(),
+        "thread-bytes" => memory::per_thread::<C>(),
+        "zone-bytes" => memory::per_zone::<C>(),
+        other => panic!("this contestant has no workload named {other}"),
+    });
+}

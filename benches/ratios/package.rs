@@ -1,0 +1,109 @@
+//! Builds and runs the binaries of `benches/contestants`.
+
+use crate::Result;
+use crate::plan::{Case, Unit};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub struct Package {
+    target: PathBuf,
+    /// The input of the syn workload.
+    source: PathBuf,
+}
+
+impl Package {
+    /// Builds the binaries that `cases` need.
+    pub fn build(cases: &[Case]) -> Result<Self> {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("contestants");
+        let mut build = cargo("build");
+        build.arg("--release").arg("--target-dir").arg(&target);
+        for binary in cases
+            .iter()
+            .map(|case| case.contestant.binary)
+            .collect::<BTreeSet<_>>()
+        {
+            build.args(["--bin", binary]);
+        }
+        output(&mut build)?;
+        let metadata = output(cargo("metadata").arg("--format-version=1"))?;
+        let syn = syn_manifest(&metadata).ok_or("`cargo metadata` does not list syn 3")?;
+        let source = syn.with_file_name("src").join("expr.rs");
+        Ok(Self { target, source })
+    }
+
+    /// Nanoseconds an iteration in the best sample, or bytes an item.
+    pub fn measure(&self, case: &Case, millis: u32) -> Result<f64> {
+        self.run(Command::new(self.binary(case)), case, "time", millis)
+    }
+
+    /// Instructions an iteration. The difference between two runs leaves out start-up and warm-up.
+    pub fn instructions(&self, case: &Case) -> Result<f64> {
+        let (few, many) = if case.workload.unit == Unit::Small {
+            (10, 50)
+        } else {
+            (2, 4)
+        };
+        let (few, many) = (self.callgrind(case, few)?, self.callgrind(case, many)?);
+        Ok((many.0 - few.0) / (many.1 - few.1))
+    }
+
+    /// The instructions and iterations of a whole run. Its profile stays, for `callgrind_annotate`.
+    fn callgrind(&self, case: &Case, batches: u32) -> Result<(f64, f64)> {
+        let (contestant, workload) = case.key();
+        let profile = self
+            .target
+            .join(format!("callgrind.{contestant}.{workload}"));
+        let mut valgrind = Command::new("valgrind");
+        valgrind.args(["--tool=callgrind", "--quiet", "--dump-instr=yes"]);
+        valgrind.arg(format!("--callgrind-out-file={}", profile.display()));
+        valgrind.arg(self.binary(case));
+        let iterations = self.run(valgrind, case, "count", batches)?;
+        let failed = |why: &str| format!("{}: {why}", profile.display());
+        let text = std::fs::read_to_string(&profile).map_err(|error| failed(&error.to_string()))?;
+        let total = text
+            .lines()
+            .find_map(|line| line.strip_prefix("summary: ")?.parse().ok());
+        Ok((total.ok_or_else(|| failed("no summary"))?, iterations))
+    }
+
+    fn binary(&self, case: &Case) -> PathBuf {
+        self.target.join("release").join(case.contestant.binary)
+    }
+
+    fn run(&self, mut command: Command, case: &Case, mode: &str, amount: u32) -> Result<f64> {
+        command.args([case.workload.name, mode, &amount.to_string()]);
+        command.env("BENCH_SETTING", case.contestant.setting);
+        command.env("BENCH_SOURCE", &self.source);
+        let text = output(&mut command)?;
+        text.trim()
+            .parse()
+            .map_err(|_| format!("{case} printed {text:?}, not a number"))
+    }
+}
+
+fn cargo(subcommand: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/contestants"));
+    cargo.arg(subcommand);
+    cargo
+}
+
+/// Where syn's manifest is. Only a package's own entry has a version directly after its name.
+fn syn_manifest(metadata: &str) -> Option<PathBuf> {
+    let (_, entry) = metadata.split_once(r#""name":"syn","version":"3."#)?;
+    let (_, path) = entry.split_once(r#""manifest_path":""#)?;
+    Some(path.split_once('"')?.0.replace(r"\\", r"\").into())
+}
+
+/// What a command that succeeds prints.
+pub fn output(command: &mut Command) -> Result<String> {
+    match command.stderr(Stdio::inherit()).output() {
+        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        Ok(output) => Err(format!("{command:?} failed ({})", output.status)),
+        Err(error) => Err(format!(
+            "cannot run {}: {error}",
+            command.get_program().display()
+        )),
+    }
+}
