@@ -14,7 +14,9 @@ pub(crate) type Small = Box<[u64; 4]>;
 
 #[inline(always)]
 pub(crate) fn small() -> Small {
-    black_box(Box::new([0; 4]))
+    // Zeros would be compiled to `alloc_zeroed`, whose slower path in the inner allocator would
+    // flatter every ratio.
+    black_box(Box::new([1; 4]))
 }
 
 /// Allocates and frees 32 bytes.
