@@ -12,11 +12,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// Starts this binary again for the calling test alone, and runs `body` there.
 pub fn in_child(body: impl FnOnce()) {
-    in_child_with(&[], body);
-}
-
-/// The same, with further environment variables.
-pub fn in_child_with(variables: &[(&str, &str)], body: impl FnOnce()) {
     if env::var_os(IS_CHILD).is_some() {
         return body();
     }
@@ -26,7 +21,6 @@ pub fn in_child_with(variables: &[(&str, &str)], body: impl FnOnce()) {
     let mut child = this_binary()
         .args([test, "--exact", "--include-ignored", "--nocapture"])
         .env(IS_CHILD, "1")
-        .envs(variables.iter().copied())
         .stdout(log.try_clone().unwrap())
         .stderr(log.try_clone().unwrap())
         .spawn()

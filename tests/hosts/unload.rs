@@ -5,11 +5,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::Barrier;
 use std::{env, mem, thread};
 
-use crate::child::in_child_with;
+use crate::child::in_child;
 use crate::fork::forked;
-
-/// An unloaded library's ledger is lost, as its statics are.
-const NO_LEAK_CHECK: &[(&str, &str)] = &[("LSAN_OPTIONS", "detect_leaks=0")];
 
 /// The library of `tests/guest`, loaded.
 struct Guest(*mut c_void);
@@ -71,7 +68,7 @@ fn outlive<R: Send>(guest: Guest, work: impl FnOnce() -> R + Send) -> (R, bool) 
 
 #[test]
 fn a_thread_ends_and_the_process_forks_after_the_unload() {
-    in_child_with(NO_LEAK_CHECK, || {
+    in_child(|| {
         for _ in 0..5 {
             let guest = Guest::load();
             // SAFETY: that is its type, and `outlive` closes the library after the call.
@@ -84,7 +81,7 @@ fn a_thread_ends_and_the_process_forks_after_the_unload() {
 
 #[test]
 fn a_thread_that_used_phases_and_reports_ends_after_the_unload() {
-    in_child_with(NO_LEAK_CHECK, || {
+    in_child(|| {
         let guest = Guest::load();
         // SAFETY: that is its type, and `outlive` closes the library after the call.
         let report: extern "C" fn() -> *const c_char = unsafe { guest.function(c"guest_report") };
