@@ -1,7 +1,7 @@
 //! Carrying a thread's zone, scope and kind to another thread.
 
-use crate::ledger::KindId;
-use crate::runtime::{self, Context};
+use crate::ledger::{KindId, Scope};
+use crate::runtime::{self, Context, Hold};
 use crate::{Guard, StatsScope, Zone};
 use std::fmt;
 
@@ -39,23 +39,27 @@ impl ZoneContext {
 
     /// Sets the thread's zone, scope and kind, also to none, until the guard is dropped.
     pub fn enter(&self) -> Guard {
-        let scope = self
-            .scope
-            .as_ref()
-            .map(|scope| scope.0)
-            .inspect(|scope| scope.retain());
-        let context = Context {
-            zone: Some(self.zone.0),
-            scope: Some(scope),
-            kind: Some(self.kind),
-        };
-        Guard::new(runtime::enter(context))
+        self.enter_with(Hold::owned)
+    }
+
+    /// [`Self::enter`], for a guard that is dropped before this context.
+    pub(crate) fn enter_briefly(&self) -> Guard {
+        self.enter_with(Hold::lent)
     }
 
     /// Runs `f` in this context.
     pub fn run<R>(&self, f: impl FnOnce() -> R) -> R {
-        let _guard = self.enter();
+        let _guard = self.enter_briefly();
         f()
+    }
+
+    fn enter_with(&self, hold: fn(&'static Scope) -> Hold) -> Guard {
+        let scope = self.scope.as_ref().map(|scope| hold(scope.0));
+        Guard::new(runtime::enter(Context {
+            zone: Some(self.zone.0),
+            scope: Some(scope),
+            kind: Some(self.kind),
+        }))
     }
 }
 

@@ -66,11 +66,12 @@ enum Place {
 }
 
 impl Place {
+    /// The guard must be dropped first.
     fn enter(&self) -> Guard {
         match self {
             Self::Zone(zone) => zone.enter(),
-            Self::Scope(scope) => scope.enter(),
-            Self::Context(context) => context.enter(),
+            Self::Scope(scope) => scope.enter_briefly(),
+            Self::Context(context) => context.enter_briefly(),
         }
     }
 }

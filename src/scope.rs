@@ -1,7 +1,7 @@
 //! Scopes: what one piece of work did.
 
 use crate::ledger::Scope;
-use crate::runtime::{self, Context};
+use crate::runtime::{self, Context, Hold};
 use crate::{Guard, ScopeStats};
 use std::fmt;
 
@@ -65,16 +65,17 @@ impl StatsScope {
     /// Makes this the thread's current scope until the guard is dropped. The guard keeps the scope
     /// alive.
     pub fn enter(&self) -> Guard {
-        self.0.retain();
-        Guard::new(runtime::enter(Context {
-            scope: Some(Some(self.0)),
-            ..Context::default()
-        }))
+        enter(Hold::owned(self.0))
+    }
+
+    /// [`Self::enter`], for a guard that is dropped before this handle.
+    pub(crate) fn enter_briefly(&self) -> Guard {
+        enter(Hold::lent(self.0))
     }
 
     /// Runs `f` in this scope.
     pub fn run<R>(&self, f: impl FnOnce() -> R) -> R {
-        let _guard = self.enter();
+        let _guard = self.enter_briefly();
         f()
     }
 
@@ -82,6 +83,13 @@ impl StatsScope {
     pub fn stats(&self) -> ScopeStats {
         self.0.stats()
     }
+}
+
+fn enter(hold: Hold) -> Guard {
+    Guard::new(runtime::enter(Context {
+        scope: Some(Some(hold)),
+        ..Context::default()
+    }))
 }
 
 impl Default for StatsScope {

@@ -7,7 +7,7 @@ use super::seat::Seat;
 use super::tag::Tag;
 use super::writer::Writer;
 use super::zone::ZoneRecord;
-use super::{CENSUS, HARD_BUDGETS, Ledger, RUN, SLACK};
+use super::{CENSUS, HARD_BUDGETS, Ledger, RUN, SLACK, ZONE_BUDGETS};
 use crate::sync::{Ordering, fence};
 
 /// An account that is above a budget.
@@ -43,7 +43,7 @@ impl Stake {
 
 impl Ledger {
     pub(crate) fn set_zone_budget(&self, zone: &ZoneRecord, budget: Budget, bytes: Option<u64>) {
-        if self.set_budget(&zone.account, budget, bytes) {
+        if self.set_budget(&zone.account, budget, bytes, HARD_BUDGETS | ZONE_BUDGETS) {
             Self::alert(self.slots.iter());
         }
     }
@@ -52,17 +52,23 @@ impl Ledger {
     pub(crate) fn set_scope_budget(&self, scope: &Scope, budget: Budget, bytes: Option<u64>) {
         // A thread that enters later takes this lock, and sees the budget that way.
         let _held = scope.shard.lock.hold();
-        if self.set_budget(&scope.account, budget, bytes) {
+        if self.set_budget(&scope.account, budget, bytes, HARD_BUDGETS) {
             Self::alert(scope.seats().filter_map(|seat| seat.occupant.get()));
         }
     }
 
     /// Returns whether allocating threads must be told.
-    fn set_budget(&self, account: &Account, budget: Budget, bytes: Option<u64>) -> bool {
+    fn set_budget(
+        &self,
+        account: &Account,
+        budget: Budget,
+        bytes: Option<u64>,
+        flags: u32,
+    ) -> bool {
         account.set_limit(budget, bytes);
         let is_hard = matches!((budget, bytes), (Budget::Hard, Some(_)));
-        if is_hard && self.settings() & HARD_BUDGETS == 0 {
-            self.settings.fetch_or(HARD_BUDGETS, Ordering::Relaxed);
+        if is_hard && self.settings() & flags != flags {
+            self.settings.fetch_or(flags, Ordering::Relaxed);
         }
         is_hard
     }
@@ -154,7 +160,12 @@ impl Writer {
         let old = old.and_then(|(tag, old_size)| {
             let accounts = self.ledger.accounts(tag)?;
             let joint = |owner| Scope::visit_outside(owner, self.seat, |_| ());
-            let zone_joint = accounts.zone.joint_depth(self.cell.zone);
+            // The nearest of the old zones for which there is a cell has the same joint.
+            let cell = accounts
+                .zone
+                .chain()
+                .find_map(|zone| self.slot.cell(zone))?;
+            let zone_joint = cell.joint_depth(self.cell);
             Some((old_size as i64, zone_joint, accounts.owner.map_or(0, joint)))
         });
         move |stake| match (old, stake.place) {
@@ -187,6 +198,7 @@ impl Writer {
     }
 
     /// Shuts the gate if the run just opened could pass a budget.
+    #[inline(never)]
     pub(super) fn review_gate(&self) {
         if self.needs_slow_path() {
             self.slot.run.shut_gate();
@@ -195,7 +207,8 @@ impl Writer {
 
     /// Opens first and looks afterwards, so that no alert is lost: see [`Ledger::alert`].
     #[cold]
-    fn reopen_gate(&self) {
+    fn reopen_gate(&mut self) {
+        self.is_plain = false;
         self.slot.run.open_gate();
         fence(Ordering::SeqCst);
         self.review_gate();

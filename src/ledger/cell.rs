@@ -16,6 +16,11 @@ pub(crate) struct Cell {
     pub(super) freed: Tally,
     /// Frees in the foreign lane.
     pub(super) credited: Tally,
+    /// The writer's epoch plus the highest run from here that was folded in it and moved nothing.
+    pub(super) covered: Word,
+    /// Copies of the zone's, to spare the guards' and the fold's paths a cache line.
+    pub(super) id: u32,
+    pub(super) depth: u32,
     pub(crate) zone: &'static ZoneRecord,
     pub(super) parent: Option<&'static Cell>,
     pub(super) gauge: Gauge,
@@ -41,6 +46,9 @@ impl Cell {
                 allocated: Tally::new(),
                 freed: Tally::new(),
                 credited: Tally::new(),
+                covered: Word::new(0),
+                id: zone.id,
+                depth: zone.depth,
                 zone,
                 parent,
                 gauge: Gauge::new(),
@@ -65,6 +73,23 @@ impl Cell {
     #[inline]
     pub(super) fn chain(&'static self) -> impl Iterator<Item = &'static Cell> {
         successors(Some(self), |cell| cell.parent)
+    }
+
+    /// The depth of the deepest zone that contains both, which are cells of one slot.
+    #[inline]
+    pub(super) fn joint_depth(&self, other: &Self) -> u32 {
+        let mut pair = (self, other);
+        loop {
+            let (deeper, higher) = if pair.0.depth < pair.1.depth {
+                (pair.1, pair.0)
+            } else {
+                pair
+            };
+            match deeper.parent {
+                Some(parent) if deeper.id != higher.id => pair = (parent, higher),
+                _ => return deeper.depth,
+            }
+        }
     }
 
     /// This cell and those of the zone's descendants.

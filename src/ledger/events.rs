@@ -142,10 +142,11 @@ impl Writer {
             self.refold();
         }
         let (scope_joint, has_outside) = Accounts::credit_scopes(owner, self.seat, size as i64);
-        let joints = (zone.joint_depth(self.cell.zone).into(), scope_joint);
+        let joints = (cell.joint_depth(self.cell), scope_joint);
         self.slot
             .run
             .open_foreign(cell, (!has_outside).then_some(tag), joints);
+        self.is_plain = false;
         self.foreign = Some(Foreign {
             tag,
             cell,

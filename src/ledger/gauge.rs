@@ -76,16 +76,10 @@ impl Gauge {
         (self.pending() + moved.net).abs() > BATCH
     }
 
-    /// Folds a run that ended where it began.
-    #[inline]
-    pub(super) fn touch(&self, high: i64) {
-        self.high.raise(self.balance.get() + high);
-    }
-
     /// Folds the run numbered `run`, and publishes if that is due or `exact`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&self, level: &Level, moved: Move, run: i64, exact: bool) {
-        if exact || self.is_due(moved) {
+        if exact || (moved.net != 0 && self.is_due(moved)) {
             self.publish(level, moved, run);
         } else {
             self.keep(moved, run);
@@ -94,11 +88,14 @@ impl Gauge {
 
     /// Folds without publishing. The stamp goes between the peak and the balance, for
     /// [`Self::high_with`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn keep(&self, moved: Move, run: i64) {
-        self.touch(moved.high);
-        self.stamp.set(run);
-        self.balance.add(moved.net);
+        let balance = self.balance.get();
+        self.high.raise(balance + moved.high);
+        if moved.net != 0 {
+            self.stamp.set(run);
+            self.balance.set(balance + moved.net);
+        }
     }
 
     #[cold]

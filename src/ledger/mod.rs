@@ -82,11 +82,13 @@ static_assertions::const_assert!(2 * SLACK <= 64 << 10);
 const CENSUS: u32 = 1;
 /// Some account has had a hard budget.
 const HARD_BUDGETS: u32 = 2;
+/// Some zone has.
+const ZONE_BUDGETS: u32 = 4;
 
 /// All the counters of one process.
 pub(crate) struct Ledger {
     root: ZoneRecord,
-    /// The flags `CENSUS` and `HARD_BUDGETS`. While it is zero, no gate needs to be shut.
+    /// The flags above. While it is zero, no gate needs to be shut.
     settings: AtomicU32,
     generation: AtomicI64,
     zones: Zones,

@@ -23,7 +23,8 @@ pub(crate) struct Run {
     origin: Word,
     /// The highest that this balance has been since.
     high: Word,
-    /// The highest that it has been, less the foreign bytes at the time.
+    /// The highest that it has been, less the foreign bytes at the time. Kept only while there are
+    /// any.
     joint_high: Word,
     /// What the foreign lane has freed.
     foreign_freed: Tally,
@@ -59,6 +60,19 @@ pub(super) struct Moves {
     pub(super) joint: Move,
     pub(super) foreign: i64,
     pub(super) foreign_at_high: i64,
+}
+
+impl Moves {
+    /// The moves of a run without a foreign lane.
+    #[inline(always)]
+    pub(super) fn alike(moved: Move) -> Self {
+        Self {
+            home: moved,
+            joint: moved,
+            foreign: 0,
+            foreign_at_high: 0,
+        }
+    }
 }
 
 /// What a run adds to the totals of one scope that the thread is in.
@@ -132,7 +146,7 @@ impl Run {
         }
         self.high.set(balance);
         let foreign = self.foreign_freed.bytes.get();
-        if balance - foreign > self.joint_high.get() {
+        if foreign != 0 && balance - foreign > self.joint_high.get() {
             self.joint_high.set(balance - foreign);
             self.foreign_at_high.set(foreign);
         }
@@ -183,14 +197,13 @@ impl Run {
     }
 
     /// Opens the next run, after [`Self::close`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&self, home: &'static Cell, tag: Tag, in_scope: bool) {
         let balance = home.home_balance();
         self.home.set(home);
         self.home_tag.set(tag.0 as i64);
         self.origin.set(balance);
         self.high.set(balance);
-        self.joint_high.set(balance);
         if in_scope {
             self.allocated_before.set(home.allocated.read());
             self.freed_before.set(home.freed.read());
@@ -205,8 +218,9 @@ impl Run {
     }
 
     /// Gives the empty foreign lane to an owner. Without a `tag`, only the slow path extends it.
-    pub(super) fn open_foreign(&self, cell: &'static Cell, tag: Option<Tag>, joints: (i64, i64)) {
-        self.zone_joint.set(joints.0);
+    pub(super) fn open_foreign(&self, cell: &'static Cell, tag: Option<Tag>, joints: (u32, i64)) {
+        self.joint_high.set(self.high.get());
+        self.zone_joint.set(joints.0.into());
         self.scope_joint.set(joints.1);
         self.foreign.set(cell);
         self.foreign_tag.set(tag.unwrap_or(Tag::NONE).0 as i64);
@@ -227,32 +241,42 @@ impl Run {
     }
 
     #[inline]
-    pub(super) fn joints(&self) -> (i64, i64) {
-        (self.zone_joint.get(), self.scope_joint.get())
+    pub(super) fn zone_joint(&self) -> u32 {
+        self.zone_joint.get() as u32
     }
 
-    /// The home lane's move, if the run's last allocation went through [`Self::allocate`].
-    #[inline]
+    /// The home lane's move. The last allocation may have been counted in the cell alone, in which
+    /// case it is above `high`.
+    #[inline(always)]
     pub(super) fn home_move(&self) -> Move {
         let origin = self.origin.get();
+        let net = self.home.get().home_balance() - origin;
         Move {
-            net: self.home.get().home_balance() - origin,
-            high: self.high.get() - origin,
+            net,
+            high: net.max(self.high.get() - origin),
         }
     }
 
-    /// Both lanes' moves. The last allocation may have been counted in the cell alone.
+    /// How high the home lane went, if it ended where it began.
+    #[inline(always)]
+    pub(super) fn level_high(&self) -> Option<i64> {
+        let origin = self.origin.get();
+        (self.home.get().home_balance() == origin).then(|| self.high.get() - origin)
+    }
+
+    /// Both lanes' moves.
     #[inline]
     pub(super) fn moves(&self) -> Moves {
         let Move { net, high } = self.home_move();
         let foreign = self.foreign_freed.bytes.get();
-        let joint_high = self.joint_high.get() - self.origin.get();
+        let joint_high = if foreign == 0 {
+            high
+        } else {
+            self.joint_high.get() - self.origin.get()
+        };
         let ends_high = net - foreign > joint_high;
         Moves {
-            home: Move {
-                net,
-                high: high.max(net),
-            },
+            home: Move { net, high },
             joint: Move {
                 net: net - foreign,
                 high: joint_high.max(net - foreign),
@@ -266,32 +290,62 @@ impl Run {
         }
     }
 
-    /// For the writer and for readers: what the run adds to an entered scope of this depth.
-    #[inline]
-    pub(super) fn flow(&self, depth: i64) -> Flow {
+    /// Inside a scope: whether the home lane has had no event.
+    #[inline(always)]
+    pub(super) fn is_home_untouched(&self) -> bool {
+        let home = self.home.get();
+        home.allocated.bytes.get() == self.allocated_before.bytes.get()
+            && home.freed.bytes.get() == self.freed_before.bytes.get()
+    }
+
+    /// For the writer and for readers: what the home lane adds to every entered scope.
+    #[inline(always)]
+    pub(super) fn home_flow(&self) -> Flow {
         let home = self.home.get();
         let allocated = home.allocated.read() - self.allocated_before.read();
         let freed = home.freed.read() - self.freed_before.read();
-        // The lane before its joint, which is stored before the lane's first free.
-        let both = freed + self.foreign_freed.read();
-        let is_joint = depth <= self.scope_joint.read();
         Flow {
             allocated,
-            freed: if is_joint { both } else { freed },
-            released: both.bytes,
+            freed,
+            released: freed.bytes,
         }
+    }
+
+    /// Adds the foreign lane to [`Self::home_flow`], for an entered scope of this depth. Also says
+    /// whether that scope contains both lanes' owners.
+    #[inline(always)]
+    pub(super) fn flow(&self, home: Flow, depth: i64) -> (Flow, bool) {
+        // The lane before its joint, which is stored before the lane's first free.
+        let both = home.freed + self.foreign_freed.read();
+        let is_joint = depth <= self.scope_joint.read();
+        let freed = if is_joint { both } else { home.freed };
+        (
+            Flow {
+                freed,
+                released: both.bytes,
+                ..home
+            },
+            is_joint,
+        )
     }
 
     /// For a reader: the open run, unless everything is folded.
     pub(super) fn glimpse(&self) -> Option<Glimpse> {
         let number = self.number.read();
-        let origin = self.origin.read();
-        // The highs before the joints: they differ only once the joints are stored.
+        let (origin, high) = (self.origin.read(), self.high.read());
+        // In this order: a high from after the lane's first free implies that the lane is seen, and
+        // its joints and its high are stored before that free.
+        let has_foreign = self.foreign_freed.bytes.read() != 0;
+        let joint_high = if has_foreign {
+            self.joint_high.read()
+        } else {
+            high
+        };
         (number % 2 == 0).then(|| Glimpse {
             number,
             home: self.home.get(),
-            high: self.high.read().wrapping_sub(origin),
-            joint_high: self.joint_high.read().wrapping_sub(origin),
+            high: high.wrapping_sub(origin),
+            joint_high: joint_high.wrapping_sub(origin),
             zone_joint: self.zone_joint.read(),
             scope_joint: self.scope_joint.read(),
         })

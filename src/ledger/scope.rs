@@ -148,7 +148,13 @@ impl Scope {
             self.seats()
                 .fold(Flow::default(), |sum, seat| sum + seat.flow())
         };
-        let (first, second) = (sum(), sum());
+        let first = sum();
+        // One seat is read in that order already. Seats are only ever added.
+        let second = if self.seats().nth(1).is_some() {
+            sum()
+        } else {
+            first
+        };
         let freed = second.freed + self.account.freed_outside();
         Flow {
             allocated: first.allocated,

@@ -3,8 +3,8 @@
 //! A scope has as many seats as it has had threads inside at once. Totals stay in the seat when its
 //! occupant leaves, so a reader never meets them in transit to the scope.
 
-use super::gauge::Gauge;
-use super::run::{Flow, Moves, Run};
+use super::gauge::{Gauge, Move};
+use super::run::Flow;
 use super::scope::Scope;
 use super::slot::Slot;
 use super::word::{Link, Tally, Word, same};
@@ -126,35 +126,36 @@ impl Seat {
             .store(account.visitors() - 1, Ordering::Release);
     }
 
-    #[inline]
-    pub(super) fn fold(&self, run: &Run, moves: &Moves, exact: bool) {
-        let (number, depth) = (run.number(), self.scope.depth.get());
+    /// Folds the run numbered `run`, which moved the scope's own blocks by `owned`.
+    #[inline(always)]
+    pub(super) fn fold(&self, run: i64, flow: Flow, owned: Move, net: Move, exact: bool) {
         let side = self.stamp.get() & 1;
-        let sum = self.totals[side as usize].read() + run.flow(depth);
+        let sum = self.totals[side as usize].read() + flow;
         self.totals[(side ^ 1) as usize].set(sum);
-        self.stamp.set(number | (side ^ 1));
-
-        let owned = if depth <= run.joints().1 {
-            moves.joint
-        } else {
-            moves.home
-        };
+        self.stamp.set(run | (side ^ 1));
         self.current
-            .fold(&self.scope.account.level, owned, number, exact);
-        self.net.fold(&self.scope.net, moves.joint, number, exact);
+            .fold(&self.scope.account.level, owned, run, exact);
+        self.net.fold(&self.scope.net, net, run, exact);
     }
 
     /// For a reader: the totals, with the occupant's open run.
+    #[inline]
     pub(super) fn flow(&self) -> Flow {
-        let with_run = self.occupant.get().and_then(|slot| {
-            let glimpse = slot.run.glimpse()?;
-            let stamp = self.stamp.read();
-            let sum = self.totals_at(stamp) + slot.run.flow(self.scope.depth.read());
-            let is_unfolded = stamp & !1 != glimpse.number;
-            (is_unfolded && self.is_held_by(slot) && slot.run.is_still(&glimpse)).then_some(sum)
-        });
+        let with_run = self
+            .occupant
+            .get()
+            .and_then(|slot| self.flow_with_run(slot));
         // Later folds may overwrite these totals meanwhile, but only with newer ones.
         with_run.unwrap_or_else(|| self.totals_at(self.stamp.read()))
+    }
+
+    #[inline(never)]
+    fn flow_with_run(&self, slot: &Slot) -> Option<Flow> {
+        let (run, glimpse) = (&slot.run, slot.run.glimpse()?);
+        let stamp = self.stamp.read();
+        let sum = self.totals_at(stamp) + run.flow(run.home_flow(), self.scope.depth.read()).0;
+        let is_unfolded = stamp & !1 != glimpse.number;
+        (is_unfolded && self.is_held_by(slot) && run.is_still(&glimpse)).then_some(sum)
     }
 
     /// For a reader: the highest `current` and `net`, with the occupant's open run.

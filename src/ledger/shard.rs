@@ -79,10 +79,9 @@ impl Shard {
     fn bury_owners(&self, tree: &Link<Owner>, heir: Option<&'static Scope>) {
         let Some(owner) = tree.get() else { return };
         tree.set(None);
-        owner
-            .links()
-            .iter()
-            .for_each(|branch| self.bury_owners(branch, heir));
+        for branch in owner.links().iter().filter(|branch| branch.get().is_some()) {
+            self.bury_owners(branch, heir);
+        }
         if owner.outlives_scope() {
             Self::hand_over(owner, heir);
         } else {

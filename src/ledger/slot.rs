@@ -1,7 +1,8 @@
 //! The part of a thread's state that readers see. It outlives the thread, and the next inherits it.
 
+use super::Ledger;
 use super::cell::Cell;
-use super::memory::Page;
+use super::memory::NoMemory;
 use super::run::Run;
 use super::word::Tally;
 use super::zone::{ByZone, ZoneRecord};
@@ -13,30 +14,30 @@ pub(super) struct Slot {
     /// Allocations and frees of blocks in no zone, by [`super::Aside`].
     pub(super) aside_allocated: [Tally; 2],
     pub(super) aside_freed: [Tally; 2],
-    /// All cells but the root's.
+
     pub(super) cells: ByZone<Cell>,
 }
 
 static_assertions::const_assert_eq!(align_of::<Slot>(), 64);
 
 impl Slot {
-    pub(super) fn new(root: &'static Cell) -> Self {
-        Self {
+    pub(super) fn new(ledger: &'static Ledger) -> Result<Self, NoMemory> {
+        let cells = ByZone::new();
+        let root = cells.find_or_insert(0, &ledger.memory, || {
+            ledger.memory.keep(Cell::new(&ledger.root, None))
+        })?;
+        Ok(Self {
             run: Run::new(root),
             root,
             aside_allocated: [Tally::new(), Tally::new()],
             aside_freed: [Tally::new(), Tally::new()],
-            cells: Page::new(),
-        }
+            cells,
+        })
     }
 
     #[inline]
     pub(super) fn cell(&self, zone: &ZoneRecord) -> Option<&'static Cell> {
-        if zone.id == 0 {
-            Some(self.root)
-        } else {
-            self.cells.find(zone.id as usize)
-        }
+        self.cells.find(zone.id as usize)
     }
 
     /// For a reader: reports the peak that the open run gives each zone that contains it. Together
@@ -46,7 +47,7 @@ impl Slot {
             return;
         };
         for cell in run.home.chain() {
-            let is_joint = i64::from(cell.zone.depth) <= run.zone_joint;
+            let is_joint = i64::from(cell.depth) <= run.zone_joint;
             let high = cell
                 .gauge
                 .high_with(run.number, if is_joint { run.joint_high } else { run.high });

@@ -115,7 +115,7 @@ impl Ledger {
     /// Leaves out the cells of zones that are newer than `work`.
     fn each_cell(&self, work: &mut [Work], mut visit: impl FnMut(&mut Work, &Cell)) {
         for slot in self.slots.iter() {
-            for (id, cell) in [(0, slot.root)].into_iter().chain(slot.cells.entries()) {
+            for (id, cell) in slot.cells.entries() {
                 if let Some(zone) = work.get_mut(id) {
                     visit(zone, cell);
                 }

@@ -1,6 +1,5 @@
 //! One thread's private side of its slot: where it is, and how it goes elsewhere.
 
-use super::Ledger;
 use super::cell::Cell;
 use super::memory::NoMemory;
 use super::owner::Owner;
@@ -12,6 +11,7 @@ use super::slot::Slot;
 use super::tag::{Key, KindId, Tag};
 use super::word::same;
 use super::zone::ZoneRecord;
+use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
 use crate::sync::Ordering;
 
 /// The owner whose blocks the foreign lane frees.
@@ -37,6 +37,11 @@ pub(crate) struct Writer {
     pub(super) seat: Option<&'static Seat>,
     pub(super) owner: Option<&'static Owner>,
     pub(super) foreign: Option<Foreign>,
+    /// Grows whenever one of the zones' gauges changes its balance.
+    pub(super) epoch: i64,
+    /// False if the run has a scope or a foreign lane, or if the gate may be open while some zone
+    /// has a hard budget.
+    pub(super) is_plain: bool,
     /// The cells that are open, each child before its parent.
     open_cells: Option<&'static Cell>,
     /// For scopes without a parent.
@@ -46,13 +51,14 @@ pub(crate) struct Writer {
 impl Writer {
     /// Adds a slot to the ledger.
     pub(crate) fn new(ledger: &'static Ledger) -> Result<Self, NoMemory> {
-        let root = ledger.memory.keep(Cell::new(&ledger.root, None))?;
         let index = ledger.slots.iter().count();
-        let slot = &ledger.slots.add(&ledger.memory, Slot::new(root))?.value;
+        let slot = &ledger.slots.add(&ledger.memory, Slot::new(ledger)?)?.value;
         Ok(Self {
             ledger,
             slot,
-            cell: root,
+            cell: slot.root,
+            epoch: 0,
+            is_plain: false,
             kind: 0,
             seat: None,
             owner: None,
@@ -65,6 +71,7 @@ impl Writer {
     /// Begins in the root, with no scope and no kind.
     pub(crate) fn start(&mut self) {
         (self.cell, self.kind) = (self.slot.root, 0);
+        self.end_epoch();
         self.visit(self.cell);
         self.open_run();
     }
@@ -122,10 +129,14 @@ impl Writer {
         &mut self,
         zone: &'static ZoneRecord,
     ) -> Result<&'static Cell, NoMemory> {
-        match self.slot.cell(zone) {
-            Some(cell) if cell.is_open.get() != 0 => Ok(cell),
-            _ => self.open_new_cell(zone),
-        }
+        self.find_cell(zone)
+            .map_or_else(|| self.open_new_cell(zone), Ok)
+    }
+
+    /// [`Self::open_cell`], if the thread has been in the zone before.
+    #[inline(always)]
+    pub(crate) fn find_cell(&self, zone: &ZoneRecord) -> Option<&'static Cell> {
+        self.slot.cell(zone).filter(|cell| cell.is_open.get() != 0)
     }
 
     #[cold]
@@ -155,25 +166,48 @@ impl Writer {
         cell.next_open.set(self.open_cells.replace(cell));
     }
 
+    /// Changes the zone, if that leaves nothing to fold and no budget to look at. Returns whether
+    /// it did.
+    #[inline(always)]
+    pub(crate) fn try_switch(&mut self, cell: &'static Cell) -> bool {
+        if !self.is_plain || !self.is_covered() {
+            return false;
+        }
+        let run = &self.slot.run;
+        run.close();
+        self.cell = cell;
+        run.open(cell, Tag::unscoped(Key::new(cell.id, self.kind)), false);
+        true
+    }
+
     /// Changes the zone and the kind. On failure nothing has changed.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn switch(&mut self, cell: &'static Cell, kind: KindId) -> Result<(), NoMemory> {
         let owner = match self.seat {
-            Some(seat) => Some(self.find_owner(seat.scope, Key::new(cell.zone.id, kind))?),
+            Some(seat) => Some(self.find_owner(seat.scope, Key::new(cell.id, kind))?),
             None => None,
         };
+        let epoch = self.epoch;
         self.fold(false);
         (self.cell, self.kind, self.owner) = (cell, kind, owner);
-        self.open_run();
+        // With no balance changed, only another zone's budget can be nearer than before.
+        self.open_run_minding(if self.epoch == epoch {
+            ZONE_BUDGETS
+        } else {
+            HARD_BUDGETS
+        });
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_owner(&self, scope: &'static Scope, key: Key) -> Result<&'static Owner, NoMemory> {
-        Owner::search(scope, key).or_else(|_| {
-            let _held = scope.shard.lock.hold();
-            self.ledger.intern_owner(scope, key)
-        })
+        Owner::search(scope, key).or_else(|_| self.add_owner(scope, key))
+    }
+
+    #[cold]
+    fn add_owner(&self, scope: &'static Scope, key: Key) -> Result<&'static Owner, NoMemory> {
+        let _held = scope.shard.lock.hold();
+        self.ledger.intern_owner(scope, key)
     }
 
     /// Changes the scope too. The caller holds it until it has changed to another. On failure the
@@ -212,7 +246,7 @@ impl Writer {
         }
         self.owner = Some(
             self.ledger
-                .intern_owner(scope, Key::new(self.cell.zone.id, self.kind))?,
+                .intern_owner(scope, Key::new(self.cell.id, self.kind))?,
         );
         Ok(())
     }
@@ -227,12 +261,20 @@ impl Writer {
     /// Follows every [`Self::fold`] but the last.
     #[inline]
     pub(super) fn open_run(&mut self) {
+        self.open_run_minding(HARD_BUDGETS);
+    }
+
+    /// Opens a run, and looks at the budgets if one of these settings is on.
+    #[inline(always)]
+    fn open_run_minding(&mut self, settings: u32) {
         let tag = match self.owner {
             Some(owner) => owner.tag(),
-            None => Tag::unscoped(Key::new(self.cell.zone.id, self.kind)),
+            None => Tag::unscoped(Key::new(self.cell.id, self.kind)),
         };
         self.slot.run.open(self.cell, tag, self.owner.is_some());
-        if self.ledger.settings() != 0 {
+        let on = self.ledger.settings();
+        self.is_plain = self.owner.is_none() && on & ZONE_BUDGETS == 0;
+        if on & settings != 0 {
             self.review_gate();
         }
     }

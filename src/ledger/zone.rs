@@ -39,22 +39,6 @@ impl ZoneRecord {
     pub(crate) fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
         successors(Some(self), |zone| zone.parent)
     }
-
-    /// The depth of the deepest zone that contains both.
-    pub(super) fn joint_depth(&'static self, other: &'static Self) -> u32 {
-        let mut pair = (self, other);
-        loop {
-            let (deeper, higher) = if pair.0.depth < pair.1.depth {
-                (pair.1, pair.0)
-            } else {
-                pair
-            };
-            match deeper.parent {
-                Some(parent) if deeper.id != higher.id => pair = (parent, higher),
-                _ => return deeper.depth,
-            }
-        }
-    }
 }
 
 /// All zones but the root.

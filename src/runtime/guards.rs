@@ -3,32 +3,63 @@
 use super::local::library;
 use super::or_abort;
 use super::stack::Stack;
-use super::thread::{State, Thread, Visit};
+use super::thread::{self, State, Thread, Visit};
 use crate::ledger::{Cell, KindId, NoMemory, Scope, ZoneRecord};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const ZONE: u64 = 1;
 const SCOPE: u64 = 2;
 const KIND: u64 = 4;
-const SETS: u64 = ZONE | SCOPE | KIND;
+const FLAGS: u64 = ZONE | SCOPE | KIND;
 
 /// Names one guard: its serial number, plus the flags of what it sets.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ticket(u64);
 
+/// What keeps a guard's scope alive.
+#[derive(Clone, Copy)]
+pub(crate) struct Hold {
+    scope: &'static Scope,
+    is_owned: bool,
+}
+
+impl Hold {
+    /// A handle of the guard's own.
+    pub(crate) fn owned(scope: &'static Scope) -> Self {
+        scope.retain();
+        Self {
+            scope,
+            is_owned: true,
+        }
+    }
+
+    /// A handle of the caller's that outlives the guard, which saves taking a lock twice.
+    pub(crate) fn lent(scope: &'static Scope) -> Self {
+        Self {
+            scope,
+            is_owned: false,
+        }
+    }
+
+    fn release(self) {
+        if self.is_owned {
+            self.scope.release();
+        }
+    }
+}
+
 /// What a guard sets. `None` leaves that part as it is.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Context {
     pub(crate) zone: Option<&'static ZoneRecord>,
-    /// The guard takes over one handle of the scope.
-    pub(crate) scope: Option<Option<&'static Scope>>,
+    pub(crate) scope: Option<Option<Hold>>,
     pub(crate) kind: Option<KindId>,
 }
 
 /// The top of each stack is what is current.
 pub(super) struct Guards {
     zones: Stack<&'static Cell>,
-    scopes: Stack<Option<&'static Scope>>,
+    scopes: Stack<Option<Hold>>,
     kinds: Stack<KindId>,
     serial: u64,
 }
@@ -54,13 +85,13 @@ impl Guards {
     /// Forgets all guards, once the writer has left its scope.
     pub(super) fn clear(&mut self) {
         self.zones.clear(drop);
-        self.scopes.clear(|scope| scope.map_or((), Scope::release));
+        self.scopes.clear(|hold| hold.map_or((), Hold::release));
         self.kinds.clear(drop);
     }
 
     #[inline]
     fn next_serial(&mut self) -> u64 {
-        self.serial = self.serial.wrapping_add(SETS + 1);
+        self.serial = self.serial.wrapping_add(FLAGS + 1);
         self.serial
     }
 }
@@ -75,8 +106,11 @@ impl State {
             ..
         } = &self.guards;
         let cell = zones.top().unwrap_or(self.writer.root());
-        self.writer
-            .switch_all(cell, kinds.top().unwrap_or(0), scopes.top().flatten())
+        self.writer.switch_all(
+            cell,
+            kinds.top().unwrap_or(0),
+            scopes.top().flatten().map(|hold| hold.scope),
+        )
     }
 }
 
@@ -95,29 +129,57 @@ impl Thread {
         stack(&mut self.state.borrow_mut().guards).grow_into(&mut buffer);
     }
 
-    /// [`enter`] for a zone alone, which must be quick.
-    #[inline]
-    pub(super) fn enter_zone(&self, zone: &'static ZoneRecord) -> Result<Ticket, NoMemory> {
-        self.make_room(|guards| &mut guards.zones);
-        let State { writer, guards } = &mut *self.state.borrow_mut();
-        let cell = writer.open_cell(zone)?;
+    /// The quick way into a zone: there is a cell, and room on the stack.
+    #[inline(always)]
+    pub(super) fn try_enter_zone(&self, zone: &ZoneRecord) -> Option<Ticket> {
+        let mut state = self.state.try_borrow_mut().ok()?;
+        let State { writer, guards } = &mut *state;
+        let cell = writer.find_cell(zone).filter(|_| !guards.zones.is_full())?;
         let serial = guards.next_serial();
         guards.zones.push(serial, cell);
-        writer.switch(cell, writer.kind())?;
-        Ok(Ticket(serial | ZONE))
+        let is_there = writer.try_switch(cell);
+        drop(state);
+        if !is_there {
+            self.switch(cell);
+        }
+        Some(Ticket(serial | ZONE))
     }
 
-    #[inline]
-    fn leave_zone(&self, serial: u64) -> Result<(), NoMemory> {
-        let State { writer, guards } = &mut *self.state.borrow_mut();
-        guards.zones.remove(serial);
-        writer.switch(guards.zones.top().unwrap_or(writer.root()), writer.kind())
+    /// The quick way out: the guard sets only the zone, and is the newest that does.
+    #[inline(always)]
+    fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
+        let mut state = self.state.try_borrow_mut().ok()?;
+        let State { writer, guards } = &mut *state;
+        // With any other flag set, this is no serial number.
+        guards.zones.pop(ticket ^ ZONE)?;
+        let cell = guards.zones.top().unwrap_or_else(|| writer.root());
+        let is_there = writer.try_switch(cell);
+        drop(state);
+        if !is_there {
+            self.switch(cell);
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn switch(&self, cell: &'static Cell) {
+        let switched = {
+            let writer = &mut self.state.borrow_mut().writer;
+            writer.switch(cell, writer.kind())
+        };
+        or_abort(switched);
     }
 
     fn enter(&self, context: Context) -> Result<Ticket, NoMemory> {
-        self.make_room(|guards| &mut guards.zones);
-        self.make_room(|guards| &mut guards.scopes);
-        self.make_room(|guards| &mut guards.kinds);
+        if context.zone.is_some() {
+            self.make_room(|guards| &mut guards.zones);
+        }
+        if context.scope.is_some() {
+            self.make_room(|guards| &mut guards.scopes);
+        }
+        if context.kind.is_some() {
+            self.make_room(|guards| &mut guards.kinds);
+        }
         let state = &mut *self.state.borrow_mut();
         let serial = state.guards.next_serial();
         let mut sets = 0;
@@ -140,7 +202,6 @@ impl Thread {
         Ok(Ticket(serial | sets))
     }
 
-    #[inline(never)]
     fn leave(&self, serial: u64, sets: u64) -> Result<(), NoMemory> {
         let state = &mut *self.state.borrow_mut();
         if sets & ZONE != 0 {
@@ -155,24 +216,39 @@ impl Thread {
             None
         };
         let followed = state.follow_guards();
-        held.flatten().inspect(|scope| scope.release());
+        held.flatten().map_or((), Hold::release);
         followed
     }
 }
 
+#[inline]
 pub(crate) fn enter_zone(zone: &'static ZoneRecord) -> Ticket {
-    or_abort(or_abort(Visit::begin()).enter_zone(zone))
+    let quick = thread::settled().and_then(|thread| thread.try_enter_zone(zone));
+    quick.unwrap_or_else(|| {
+        enter(Context {
+            zone: Some(zone),
+            ..Context::default()
+        })
+    })
 }
 
+#[inline(never)]
 pub(crate) fn enter(context: Context) -> Ticket {
     or_abort(or_abort(Visit::begin()).enter(context))
 }
 
 /// Ends a guard, on the thread that made it.
-pub(crate) fn leave(Ticket(ticket): Ticket) {
-    let thread = or_abort(Visit::begin());
-    or_abort(match ticket & SETS {
-        ZONE => thread.leave_zone(ticket - ZONE),
-        sets => thread.leave(ticket - sets, sets),
-    });
+#[inline]
+pub(crate) fn leave(ticket: Ticket) {
+    if thread::settled()
+        .and_then(|thread| thread.try_leave_zone(ticket))
+        .is_none()
+    {
+        leave_slowly(ticket);
+    }
+}
+
+#[inline(never)]
+fn leave_slowly(Ticket(ticket): Ticket) {
+    or_abort(or_abort(Visit::begin()).leave(ticket & !FLAGS, ticket & FLAGS));
 }

@@ -54,6 +54,7 @@ impl Local {
         self.choose_run();
     }
 
+    #[inline]
     fn choose_run(&self) {
         let is_normal = self.aside.get().is_none() && self.watched.get().is_none();
         let lease = self.settled.get().filter(|_| is_normal);
@@ -72,6 +73,7 @@ pub(crate) fn run() -> &'static Run {
 struct Restore<F: FnMut(&Local)>(F);
 
 impl<F: FnMut(&Local)> Drop for Restore<F> {
+    #[inline]
     fn drop(&mut self) {
         LOCAL.with(|local| {
             (self.0)(local);
@@ -81,6 +83,7 @@ impl<F: FnMut(&Local)> Drop for Restore<F> {
 }
 
 /// Runs `f` so that what it allocates belongs to no zone, scope or budget.
+#[inline]
 pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
     let before = LOCAL.with(|local| {
         local.run.set(&CLOSED_RUN);
@@ -91,6 +94,7 @@ pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
 }
 
 /// Runs `f` so that what it allocates is the library's own.
+#[inline]
 pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
     aside(Aside::Library, f)
 }

@@ -10,7 +10,7 @@ mod thread;
 mod zones;
 
 pub(crate) use events::{allocate, fold, free, installation};
-pub(crate) use guards::{Context, Ticket, enter, enter_zone, leave};
+pub(crate) use guards::{Context, Hold, Ticket, enter, enter_zone, leave};
 pub(crate) use kinds::{KindRecord, kind_by_id, kind_named};
 pub(crate) use local::{allocations_during, aside, library, run};
 pub(crate) use thread::with_writer;

@@ -40,8 +40,8 @@ pub(super) trait Named: Sync + 'static {
 
 /// One thread's means of finding names.
 pub(super) struct Names {
-    pub(super) zones: Cache<ZoneRecord, 128>,
-    pub(super) kinds: Cache<KindRecord, 32>,
+    pub(super) zones: Cache<ZoneRecord, 64>,
+    pub(super) kinds: Cache<KindRecord, 16>,
     epoch: OnceCell<LocalHandle>,
 }
 
@@ -63,8 +63,49 @@ impl Names {
     }
 }
 
-/// A cached answer: where the name was looked up, and the record found, which has that name.
-type Answer<T> = Cell<Option<(u32, &'static T)>>;
+/// A key in a few words: both ends of the name, which are the whole of it up to 16 bytes.
+#[derive(Clone, Copy, PartialEq)]
+struct Outline {
+    place_and_len: u64,
+    head: u64,
+    tail: u64,
+}
+
+impl Outline {
+    #[inline(always)]
+    fn of((place, name): Key<'_>) -> Self {
+        let bytes = name.as_bytes();
+        let (head, tail) =
+            if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+                (u64::from_ne_bytes(*head), u64::from_ne_bytes(*tail))
+            } else if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+                (
+                    u32::from_ne_bytes(*head).into(),
+                    u32::from_ne_bytes(*tail).into(),
+                )
+            } else {
+                (
+                    bytes
+                        .iter()
+                        .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+                    0,
+                )
+            };
+        Self {
+            place_and_len: (bytes.len() as u64) << 32 | u64::from(place),
+            head,
+            tail,
+        }
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let mixed = (self.head ^ self.tail.rotate_left(29)).wrapping_add(self.place_and_len << 8);
+        (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
+    }
+}
+
+type Answer<T> = Cell<Option<(Outline, &'static T)>>;
 
 /// The last two answers for each of `SETS` hashes.
 pub(super) struct Cache<T: 'static, const SETS: usize>([[Answer<T>; 2]; SETS]);
@@ -74,50 +115,28 @@ impl<T: Named, const SETS: usize> Cache<T, SETS> {
         Self([const { [Cell::new(None), Cell::new(None)] }; SETS])
     }
 
-    /// `find` must give the same record for the same key, whenever it gives one of that name.
-    #[inline]
-    pub(super) fn get_or(
-        &self,
-        (place, name): Key<'_>,
-        find: impl FnOnce() -> &'static T,
-    ) -> &'static T {
-        let outline = outline(name);
-        let hash = (outline.0 ^ outline.1.rotate_left(29) ^ u64::from(place) << 8)
-            .wrapping_add(name.len() as u64)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let [newer, older] = &self.0[(hash >> 48) as usize % SETS];
+    #[inline(always)]
+    pub(super) fn get(&self, key: Key<'_>) -> Option<&'static T> {
+        let outline = Outline::of(key);
+        let [newer, older] = &self.0[outline.hash() % SETS];
         let hit = |answer: &Answer<T>| {
-            answer
-                .get()
-                .filter(|&(at, record)| at == place && record.key().1 == name)
+            let (known, record) = answer.get()?;
+            (known == outline && (key.1.len() <= 16 || record.key().1 == key.1)).then_some(record)
         };
-        if let Some((_, record)) = hit(newer).or_else(|| hit(older)) {
-            return record;
-        }
-        let record = find();
-        older.set(newer.replace(Some((place, record))));
-        record
+        hit(newer).or_else(|| hit(older))
     }
-}
 
-/// The bytes at both ends of a name, which are enough to spread names over a cache.
-#[inline]
-fn outline(name: &str) -> (u64, u64) {
-    let bytes = name.as_bytes();
-    if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        (u64::from_ne_bytes(*head), u64::from_ne_bytes(*tail))
-    } else if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        (
-            u32::from_ne_bytes(*head).into(),
-            u32::from_ne_bytes(*tail).into(),
-        )
-    } else {
-        (
-            bytes
-                .iter()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-            0,
-        )
+    /// `find` must always give the same record for a key, or an overflow, which is not kept.
+    #[inline]
+    pub(super) fn get_or(&self, key: Key<'_>, find: impl FnOnce() -> &'static T) -> &'static T {
+        self.get(key).unwrap_or_else(|| {
+            let (record, outline) = (find(), Outline::of(key));
+            if record.key().1 == key.1 {
+                let [newer, older] = &self.0[outline.hash() % SETS];
+                older.set(newer.replace(Some((outline, record))));
+            }
+            record
+        })
     }
 }
 

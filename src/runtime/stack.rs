@@ -52,16 +52,19 @@ impl<T: Copy> Stack<T> {
         }
     }
 
+    /// Removes the top entry, if it has this serial number and the stack has no gaps.
+    #[inline(always)]
+    pub(super) fn pop(&mut self, serial: u64) -> Option<T> {
+        let has_gaps = self.gaps != 0;
+        self.entries
+            .pop_if(|(top, _)| *top == serial && !has_gaps)
+            .map(|(_, value)| value)
+    }
+
     /// `None` if there is no such entry.
     #[inline]
     pub(super) fn remove(&mut self, serial: u64) -> Option<T> {
-        match self.entries.last() {
-            Some(&(top, value)) if top == serial && self.gaps == 0 => {
-                self.entries.pop();
-                Some(value)
-            }
-            _ => self.remove_anywhere(serial),
-        }
+        self.pop(serial).or_else(|| self.remove_anywhere(serial))
     }
 
     #[cold]

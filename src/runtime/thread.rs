@@ -137,6 +137,12 @@ impl Drop for Visit {
     }
 }
 
+/// The calling thread's state, unless it has none yet or has exited: a [`Visit`] with no cold path.
+#[inline(always)]
+pub(super) fn settled() -> Option<&'static Thread> {
+    LOCAL.with(Local::settled).map(|lease| &lease.value)
+}
+
 /// Calls `f`, which must not allocate, with the calling thread's writer.
 #[inline]
 pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> R {

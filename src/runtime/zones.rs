@@ -1,8 +1,8 @@
 //! Zones by name, and their limits.
 
-use super::guards::Ticket;
+use super::guards::{Ticket, enter_zone};
 use super::names::{self, Key, Named, Names, OVERFLOW, Table};
-use super::thread::Visit;
+use super::thread::{self, Visit};
 use super::{LEDGER, or_abort};
 use crate::ledger::{MAX_ZONES, ZoneRecord};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -39,14 +39,29 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 }
 
 /// Enters the nearest of the current zone and its ancestors with this name, or else its child.
+#[inline]
 pub(crate) fn enter_named(name: &str) -> Ticket {
+    let quick = thread::settled().and_then(|thread| {
+        let current = thread.state.try_borrow().ok()?.writer.cell().zone;
+        thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?)
+    });
+    quick.unwrap_or_else(|| enter_named_slowly(name))
+}
+
+#[inline(never)]
+fn enter_named_slowly(name: &str) -> Ticket {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
     let current = thread.state.borrow().writer.cell().zone;
-    let zone = thread.names.zones.get_or((2 * current.id + 1, name), || {
+    enter_zone(thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))
-    });
-    or_abort(thread.enter_zone(zone))
+    }))
+}
+
+/// Odd, to differ from the key under which [`child`] caches the same name.
+#[inline(always)]
+fn folding_key<'a>(current: &ZoneRecord, name: &'a str) -> Key<'a> {
+    (2 * current.id + 1, name)
 }
 
 #[cold]

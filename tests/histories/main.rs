@@ -26,23 +26,24 @@ fn step() -> impl Strategy<Value = Step> {
     let pick = || any::<u16>().prop_map(usize::from);
     let limit = || proptest::option::weighted(0.6, prop_oneof![0..20_000u64, 0..2_000_000u64]);
     prop_oneof![
-        60 => size().prop_map(Step::Allocate),
-        10 => (size(), 2..30usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
-        50 => pick().prop_map(Step::Free),
-        10 => (pick(), 2..30usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
-        15 => (pick(), size()).prop_map(|(block, size)| Step::Reallocate(block, size)),
-        25 => (pick(), 0..3u16).prop_map(|(zone, kind)| Step::EnterZone(zone, kind)),
-        10 => proptest::bool::weighted(0.8).prop_map(|is_child| Step::EnterNewScope { is_child }),
-        6 => pick().prop_map(Step::EnterScope),
-        6 => Just(Step::LeaveScope),
-        8 => pick().prop_map(Step::DropHandle),
-        2 => Just(Step::Exit),
-        3 => proptest::bool::weighted(0.7).prop_map(Step::SetCensus),
-        6 => (1..5u32).prop_map(Step::EndGenerations),
-        1 => (pick(), any::<bool>(), limit()).prop_map(|(zone, is_hard, limit)| Step::ZoneBudget(zone, is_hard, limit)),
-        1 => (pick(), any::<bool>(), limit()).prop_map(|(scope, is_hard, limit)| Step::ScopeBudget(scope, is_hard, limit)),
-        6 => Just(Step::Read),
-    ]
+            60 => size().prop_map(Step::Allocate),
+            10 => (size(), 2..30usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
+            15 => (pick(), 1..8000usize).prop_map(|(zone, size)| Step::Visit(zone, size)),
+    50 => pick().prop_map(Step::Free),
+            10 => (pick(), 2..30usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
+            15 => (pick(), size()).prop_map(|(block, size)| Step::Reallocate(block, size)),
+            25 => (pick(), 0..3u16).prop_map(|(zone, kind)| Step::EnterZone(zone, kind)),
+            10 => proptest::bool::weighted(0.8).prop_map(|is_child| Step::EnterNewScope { is_child }),
+            6 => pick().prop_map(Step::EnterScope),
+            6 => Just(Step::LeaveScope),
+            8 => pick().prop_map(Step::DropHandle),
+            2 => Just(Step::Exit),
+            3 => proptest::bool::weighted(0.7).prop_map(Step::SetCensus),
+            6 => (1..5u32).prop_map(Step::EndGenerations),
+            1 => (pick(), any::<bool>(), limit()).prop_map(|(zone, is_hard, limit)| Step::ZoneBudget(zone, is_hard, limit)),
+            1 => (pick(), any::<bool>(), limit()).prop_map(|(scope, is_hard, limit)| Step::ScopeBudget(scope, is_hard, limit)),
+            6 => Just(Step::Read),
+        ]
 }
 
 /// Turns: a thread, and the steps that it takes in a row.

@@ -10,11 +10,15 @@ use std::sync::Mutex;
 pub enum Step {
     Allocate(usize),
     AllocateMany(usize, usize),
+    /// Enters a zone, allocates and frees a block there, and goes back.
+    Visit(usize, usize),
     Free(usize),
     FreeMany(usize, usize),
     Reallocate(usize, usize),
     EnterZone(usize, u16),
-    EnterNewScope { is_child: bool },
+    EnterNewScope {
+        is_child: bool,
+    },
     EnterScope(usize),
     LeaveScope,
     DropHandle(usize),
@@ -82,6 +86,13 @@ impl World {
             Step::Allocate(size) => self.allocate(on, size, None),
             Step::AllocateMany(size, times) => {
                 (0..times).for_each(|_| self.allocate(on, size, None))
+            }
+            Step::Visit(pick, size) => {
+                let Place { zone, kind, .. } = self.threads[on].place;
+                self.take(on, Step::EnterZone(pick, kind));
+                self.allocate(on, size, None);
+                self.take(on, Step::FreeMany(blocks, self.blocks.len() - blocks));
+                self.take(on, Step::EnterZone(zone, kind));
             }
             Step::Free(pick) => self.take(on, Step::FreeMany(pick, 1)),
             Step::FreeMany(pick, times) if blocks > 0 => {

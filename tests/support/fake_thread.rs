@@ -25,7 +25,10 @@ impl FakeThread {
     /// The caller holds the scope while the thread is in it.
     pub fn go(&mut self, zone: &'static ZoneRecord, kind: KindId, scope: Option<&'static Scope>) {
         let cell = self.writer.open_cell(zone).unwrap();
-        self.writer.switch_all(cell, kind, scope).unwrap();
+        let is_zone_alone = kind == self.writer.kind() && scope.is_none();
+        if !(is_zone_alone && self.writer.try_switch(cell)) {
+            self.writer.switch_all(cell, kind, scope).unwrap();
+        }
     }
 
     pub fn allocate(&mut self, size: usize) -> Block {

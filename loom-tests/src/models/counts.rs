@@ -50,6 +50,23 @@ fn a_scope_does_not_get_what_its_thread_allocates_after_leaving() {
     });
 }
 
+#[test]
+fn a_scopes_total_is_whole_while_its_thread_changes_zone() {
+    explore(0, |setting| {
+        let mut thread = setting.thread_in(setting.b, None);
+        thread.allocate(50);
+        let scope = thread.writer.add_scope(None).unwrap();
+        thread.go(setting.b, 0, Some(scope));
+        thread.go(setting.a, 0, Some(scope));
+        thread.allocate(10);
+        let ((), racing) = race(
+            move || thread.go(setting.b, 0, Some(scope)),
+            move || scope.stats(),
+        );
+        assert_eq!((racing.current, racing.total, racing.max), (10, 10, 10));
+    });
+}
+
 /// One thread frees a block and then another allocates: the two were never live together.
 #[test]
 fn a_reader_does_not_add_up_blocks_that_never_met() {
