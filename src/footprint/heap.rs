@@ -59,6 +59,19 @@ pub struct FreeList {
     pub free: Count,
 }
 
+#[cfg(test)]
+impl FreeList {
+    /// So many blocks, all of one size.
+    pub(super) fn uniform((size, blocks): (u64, u64)) -> Self {
+        let bytes = size * blocks;
+        Self {
+            min_size: size,
+            max_size: size,
+            free: Count { blocks, bytes },
+        }
+    }
+}
+
 /// Totals and free lists over all arenas with glibc, and totals on macOS and Windows.
 ///
 /// It is `None` elsewhere, and when a sanitizer or a preloaded library has replaced glibc's

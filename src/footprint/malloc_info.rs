@@ -90,35 +90,21 @@ mod tests {
     const THREE_ARENAS: &str = include_str!("samples/three-arenas.xml");
     const MAPPED: u64 = 1_052_672;
 
-    fn list(size: u64, blocks: u64) -> FreeList {
-        let free = Count {
-            blocks,
-            bytes: size * blocks,
-        };
-        FreeList {
-            min_size: size,
-            max_size: size,
-            free,
-        }
-    }
-
     #[test]
     fn one_arena_agrees_with_mallinfo2() {
         let heap = parse(ONE_ARENA).unwrap();
         assert_eq!((heap.in_use, heap.free), (19_264 + MAPPED, 115_904));
-        assert_eq!(heap.free_lists, [list(48, 43), list(208, 43)]);
+        assert_eq!(
+            heap.free_lists,
+            [(48, 43), (208, 43)].map(FreeList::uniform)
+        );
     }
 
     #[test]
     fn arenas_are_added_up_and_their_lists_merged() {
         let heap = parse(THREE_ARENAS).unwrap();
         assert_eq!((heap.in_use, heap.free), (89_504 + MAPPED, 316_000));
-        let lists = [
-            list(48, 3 * 43),
-            list(208, 43),
-            list(416, 43),
-            list(608, 43),
-        ];
+        let lists = [(48, 3 * 43), (208, 43), (416, 43), (608, 43)].map(FreeList::uniform);
         assert_eq!(heap.free_lists, lists);
     }
 

@@ -119,7 +119,6 @@ fn write_free_lists(out: &mut String, heap: &HeapStats) -> fmt::Result {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Count;
 
     fn printed(heap: Option<HeapStats>, resident: Option<u64>) -> Vec<String> {
         let footprint = Footprint {
@@ -135,21 +134,10 @@ mod tests {
     }
 
     fn heap(lists: &[(u64, u64)]) -> Option<HeapStats> {
-        let list = |&(size, blocks): &(u64, u64)| {
-            let free = Count {
-                blocks,
-                bytes: size * blocks,
-            };
-            FreeList {
-                min_size: size,
-                max_size: size,
-                free,
-            }
-        };
         Some(HeapStats {
             in_use: 600,
             free: 300,
-            free_lists: lists.iter().map(list).collect(),
+            free_lists: lists.iter().copied().map(FreeList::uniform).collect(),
         })
     }
 
