@@ -163,14 +163,15 @@ fn a_file_names_the_feature_that_it_needs() {
 #[test]
 fn every_format_is_written() {
     let folder = TempDir::new().unwrap();
-    let variable = "json=a,html=b,pprof=d,folded=e,openmetrics=f=g";
+    let variable = "json=a,html=b,trace=c,pprof=d,folded=e,openmetrics=f=g";
     assert_eq!(stderr(&mut command(&folder, variable)), "");
-    assert_eq!(files(&folder), ["a", "b", "d", "e", "f=g"]);
+    assert_eq!(files(&folder), ["a", "b", "c", "d", "e", "f=g"]);
     let read = |name| fs::read(folder.path().join(name)).unwrap();
     let text = |name| String::from_utf8(read(name)).unwrap();
     let report = heapzones::Snapshot::read_json(&read("a")[..]).unwrap();
     assert_eq!(report.get("/work").unwrap().stats.max, 3 << 20);
     assert!(text("b").contains("<html") && text("b").contains("work"));
+    assert!(text("c").contains("traceEvents"));
     assert!(read("d").starts_with(b"\x1f\x8b"));
     assert!(text("e").ends_with("work 3145728\n"));
     assert!(text("f=g").contains("heapzones_max_bytes{zone=\"/work\"} 3145728\n"));

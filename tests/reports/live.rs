@@ -41,7 +41,7 @@ fn a_live_snapshot_is_read_back_equal_and_charges_nobody() {
     {
         Zone::named("awkward")
             .child(name)
-            .run(|| drop(name.to_owned()));
+            .run(|| heapzones::phase(name).label(name).size(1).finish());
     }
     // Past the limit on levels, into `(overflow)`.
     (0..100).fold(Zone::root(), |zone, _| zone.child("deep"));
