@@ -85,7 +85,8 @@ impl Guards {
     /// Forgets all guards, once the writer has left its scope.
     pub(super) fn clear(&mut self) {
         self.zones.clear(drop);
-        self.scopes.clear(|hold| hold.map_or((), Hold::release));
+        self.scopes
+            .clear(|hold| hold.into_iter().for_each(Hold::release));
         self.kinds.clear(drop);
     }
 
@@ -216,7 +217,9 @@ impl Thread {
             None
         };
         let followed = state.follow_guards();
-        held.flatten().map_or((), Hold::release);
+        if let Some(Some(hold)) = held {
+            hold.release();
+        }
         followed
     }
 }
