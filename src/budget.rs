@@ -36,8 +36,8 @@ impl Zone {
 
     fn set_budget(self, budget: Budget, bytes: Option<u64>) {
         // An overflow pools unrelated zones, so a budget meant for one would fail the others.
-        if !runtime::is_overflow(self.0) {
-            LEDGER.set_zone_budget(self.0, budget, bytes);
+        if !runtime::is_overflow(self.record()) {
+            LEDGER.set_zone_budget(self.record(), budget, bytes);
         }
     }
 }
@@ -85,7 +85,7 @@ pub fn check_budget() -> Result<(), OverBudget> {
             limit,
             current,
         }) => Err(OverBudget {
-            zone: zone.map(Zone),
+            zone: zone.map(Zone::of),
             limit,
             current,
         }),

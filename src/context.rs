@@ -31,7 +31,7 @@ impl ZoneContext {
     /// This thread's zone, scope and kind. The context keeps the scope alive.
     pub fn current() -> Self {
         runtime::with_writer(|writer| Self {
-            zone: Zone(writer.cell().zone),
+            zone: Zone::of(writer.cell().zone),
             scope: writer.scope().map(StatsScope::retained),
             kind: writer.kind(),
         })
@@ -56,7 +56,7 @@ impl ZoneContext {
     fn enter_with(&self, hold: fn(&'static Scope) -> Hold) -> Guard {
         let scope = self.scope.as_ref().map(|scope| hold(scope.0));
         Guard::new(runtime::enter(Context {
-            zone: Some(self.zone.0),
+            zone: Some(self.zone.record()),
             scope: Some(scope),
             kind: Some(self.kind),
         }))

@@ -3,7 +3,7 @@
 use crate::ledger::{Aside, ZoneRecord};
 use crate::runtime::{self, LEDGER};
 use crate::zone::child_path;
-use crate::{PhaseStats, Stats};
+use crate::{PhaseStats, Stats, Zone};
 
 /// Reads every zone, on all threads. No thread has to stop or cooperate.
 ///
@@ -37,7 +37,7 @@ pub fn snapshot() -> Snapshot {
                 own_total: row.own_total,
                 at_peak: row.at_peak,
                 own_at_peak: row.own_at_peak,
-                phase: phase_of(crate::Zone(zone)),
+                phase: phase_of(Zone::of(zone)),
             }
         };
         Snapshot {

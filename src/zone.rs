@@ -4,7 +4,6 @@ use crate::ledger::ZoneRecord;
 use crate::runtime::{self, LEDGER};
 use crate::{Guard, Stats};
 use std::fmt;
-use std::hash::{Hash, Hasher};
 
 /// Enters the current zone's child of this name.
 ///
@@ -38,20 +37,22 @@ pub fn zone(name: &str) -> Guard {
 /// assert_eq!((stats.current, stats.total), (0, 4096));
 /// # }
 /// ```
-#[derive(Clone, Copy)]
-pub struct Zone(pub(crate) &'static ZoneRecord);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Zone {
+    pub(crate) id: u32,
+}
 
 static_assertions::assert_impl_all!(Zone: Send, Sync, std::panic::UnwindSafe);
 
 impl Zone {
     /// The zone that contains all others, and in which every thread starts. Its name is `""`.
     pub fn root() -> Zone {
-        Zone(LEDGER.root())
+        Zone::of(LEDGER.root())
     }
 
     /// The zone that this thread is in.
     pub fn current() -> Zone {
-        Zone(runtime::with_writer(|writer| writer.cell().zone))
+        runtime::with_writer(|writer| Zone::of(writer.cell().zone))
     }
 
     /// The root's child of this name.
@@ -65,17 +66,17 @@ impl Zone {
     /// Past 65,536 zones, 64 levels or 1,024 bytes of name, this gives the child `(overflow)`,
     /// which is its own child, and [`Snapshot::refused`](crate::Snapshot::refused) goes up.
     pub fn child(self, name: &str) -> Zone {
-        Zone(runtime::child(self.0, name))
+        Zone::of(runtime::child(self.record(), name))
     }
 
     /// `None` for the root.
     pub fn parent(self) -> Option<Zone> {
-        self.0.parent.map(Zone)
+        self.record().parent.map(Zone::of)
     }
 
     /// The name, without the ancestors'.
     pub fn name(self) -> &'static str {
-        self.0.name
+        self.record().name
     }
 
     /// The names from the root down, such as `"/"` or `"/compile/parse"`. Inside a name, `/` and
@@ -90,7 +91,7 @@ impl Zone {
     /// Makes this the thread's current zone until the guard is dropped.
     #[inline]
     pub fn enter(self) -> Guard {
-        Guard::new(runtime::enter_zone(self.0))
+        Guard::new(runtime::enter_zone(self.id))
     }
 
     /// Runs `f` in this zone.
@@ -104,7 +105,15 @@ impl Zone {
     ///
     /// It takes time in proportion to those descendants and the threads that have used them.
     pub fn stats(self) -> Stats {
-        LEDGER.zone_stats(self.0)
+        LEDGER.zone_stats(self.record())
+    }
+
+    pub(crate) fn of(record: &ZoneRecord) -> Zone {
+        Zone { id: record.id }
+    }
+
+    pub(crate) fn record(self) -> &'static ZoneRecord {
+        runtime::zone_by_id(self.id)
     }
 }
 
@@ -122,20 +131,6 @@ pub(crate) fn child_path(parent: &str, name: &str) -> String {
         path.push(character);
     }
     path
-}
-
-impl PartialEq for Zone {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.id == other.0.id
-    }
-}
-
-impl Eq for Zone {}
-
-impl Hash for Zone {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.id.hash(state);
-    }
 }
 
 impl fmt::Debug for Zone {

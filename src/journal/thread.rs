@@ -37,8 +37,14 @@ impl Thread {
 
     pub(crate) fn current() -> Self {
         CURRENT.get().unwrap_or_else(|| {
-            // Late in a thread's teardown std has destroyed its handle, and panics if asked.
-            let handle = catch_unwind(std::thread::current).ok();
+            // Late in a thread's teardown std has destroyed its handle, and panics if asked. Our exit
+            // hook is older than std's and runs first, unless the allocator is not installed.
+            let ask = || catch_unwind(std::thread::current).ok();
+            let handle = if crate::runtime::has_exited() {
+                None
+            } else {
+                ask()
+            };
             let name = handle.as_ref().and_then(|handle| handle.name());
             let thread = Self::new(NEXT_ID.fetch_add(1, Relaxed), name.unwrap_or(""));
             CURRENT.set(Some(thread));

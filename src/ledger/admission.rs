@@ -164,7 +164,7 @@ impl Writer {
             let cell = accounts
                 .zone
                 .chain()
-                .find_map(|zone| self.slot.cell(zone))?;
+                .find_map(|zone| self.slot.cell(zone.id))?;
             let zone_joint = cell.joint_depth(self.cell);
             Some((old_size as i64, zone_joint, accounts.owner.map_or(0, joint)))
         });

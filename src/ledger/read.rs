@@ -13,7 +13,7 @@ impl Ledger {
             let cells = self
                 .slots
                 .iter()
-                .filter_map(|slot| slot.cell(zone))
+                .filter_map(|slot| slot.cell(zone.id))
                 .flat_map(Cell::subtree);
             cells.fold(Amount::default(), |sum, cell| sum + read(cell))
         };
@@ -33,7 +33,7 @@ impl Ledger {
         let (allocated, freed) = self.zone_sums(zone);
         let mut high = 0;
         for slot in self.slots.iter() {
-            let Some(cell) = slot.cell(zone) else {
+            let Some(cell) = slot.cell(zone.id) else {
                 continue;
             };
             slot.open_highs(|open, open_high| {

@@ -36,8 +36,8 @@ impl Slot {
     }
 
     #[inline]
-    pub(super) fn cell(&self, zone: &ZoneRecord) -> Option<&'static Cell> {
-        self.cells.find(zone.id as usize)
+    pub(super) fn cell(&self, zone: u32) -> Option<&'static Cell> {
+        self.cells.find(zone as usize)
     }
 
     /// For a reader: reports the peak that the open run gives each zone that contains it. Together

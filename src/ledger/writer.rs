@@ -129,13 +129,13 @@ impl Writer {
         &mut self,
         zone: &'static ZoneRecord,
     ) -> Result<&'static Cell, NoMemory> {
-        self.find_cell(zone)
+        self.find_cell(zone.id)
             .map_or_else(|| self.open_new_cell(zone), Ok)
     }
 
     /// [`Self::open_cell`], if the thread has been in the zone before.
     #[inline(always)]
-    pub(crate) fn find_cell(&self, zone: &ZoneRecord) -> Option<&'static Cell> {
+    pub(crate) fn find_cell(&self, zone: u32) -> Option<&'static Cell> {
         self.slot.cell(zone).filter(|cell| cell.is_open.get() != 0)
     }
 

@@ -67,7 +67,7 @@ pub(super) fn record(zone: Zone, ended: Duration, run: &Run) {
         BUFFER.set(Some(buffer));
         let stamp = Stamp { ended, number };
         let mut tallies = buffer.lock();
-        tallies.entry(zone.0.id).or_default().record(stamp, run);
+        tallies.entry(zone.id).or_default().record(stamp, run);
     });
 }
 
@@ -86,7 +86,7 @@ fn buffers() -> impl Iterator<Item = &'static Buffer> {
 pub(super) fn merge_zone(zone: Zone) -> Tally {
     let mut all = Tally::default();
     for buffer in buffers() {
-        if let Some(tally) = buffer.lock().get(&zone.0.id) {
+        if let Some(tally) = buffer.lock().get(&zone.id) {
             all.merge(tally);
         }
     }

@@ -44,5 +44,5 @@ impl Zone {
 /// Call both as the library.
 pub(crate) fn read_phases() -> impl FnMut(Zone) -> Option<PhaseStats> {
     let mut tallies = buffers::merge_all();
-    move |zone| tallies.remove(&zone.0.id)?.into_stats()
+    move |zone| tallies.remove(&zone.id)?.into_stats()
 }

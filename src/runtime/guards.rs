@@ -1,9 +1,9 @@
 //! A thread's live guards, which decide its current zone, scope and kind.
 
 use super::local::library;
-use super::or_abort;
 use super::stack::Stack;
 use super::thread::{self, State, Thread, Visit};
+use super::{or_abort, zone_by_id};
 use crate::ledger::{Cell, KindId, NoMemory, Scope, ZoneRecord};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -132,7 +132,7 @@ impl Thread {
 
     /// The quick way into a zone: there is a cell, and room on the stack.
     #[inline(always)]
-    pub(super) fn try_enter_zone(&self, zone: &ZoneRecord) -> Option<Ticket> {
+    pub(super) fn try_enter_zone(&self, zone: u32) -> Option<Ticket> {
         let mut state = self.state.try_borrow_mut().ok()?;
         let State { writer, guards } = &mut *state;
         let cell = writer.find_cell(zone).filter(|_| !guards.zones.is_full())?;
@@ -225,13 +225,16 @@ impl Thread {
 }
 
 #[inline]
-pub(crate) fn enter_zone(zone: &'static ZoneRecord) -> Ticket {
+pub(crate) fn enter_zone(zone: u32) -> Ticket {
     let quick = thread::settled().and_then(|thread| thread.try_enter_zone(zone));
-    quick.unwrap_or_else(|| {
-        enter(Context {
-            zone: Some(zone),
-            ..Context::default()
-        })
+    quick.unwrap_or_else(|| enter_zone_slowly(zone))
+}
+
+#[cold]
+fn enter_zone_slowly(zone: u32) -> Ticket {
+    enter(Context {
+        zone: Some(zone_by_id(zone)),
+        ..Context::default()
     })
 }
 

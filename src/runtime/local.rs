@@ -69,6 +69,11 @@ pub(crate) fn run() -> &'static Run {
     LOCAL.with(|local| local.run.get())
 }
 
+/// Whether the thread is in its last destructors.
+pub(crate) fn has_exited() -> bool {
+    LOCAL.with(|local| local.has_exited.get())
+}
+
 /// Changes the thread-local when it is dropped, also by unwinding.
 struct Restore<F: FnMut(&Local)>(F);
 

@@ -12,9 +12,9 @@ mod zones;
 pub(crate) use events::{allocate, fold, free, installation};
 pub(crate) use guards::{Context, Hold, Ticket, enter, enter_zone, leave};
 pub(crate) use kinds::{KindRecord, kind_by_id, kind_named};
-pub(crate) use local::{allocations_during, aside, library, run};
+pub(crate) use local::{allocations_during, aside, has_exited, library, run};
 pub(crate) use thread::with_writer;
-pub(crate) use zones::{child, enter_named, is_overflow};
+pub(crate) use zones::{child, enter_named, is_overflow, zone_by_id};
 
 use crate::ledger::{Aside, Count, Ledger, NoMemory};
 

@@ -22,6 +22,11 @@ impl Named for ZoneRecord {
     }
 }
 
+/// `id` is that of a zone which was made earlier.
+pub(crate) fn zone_by_id(id: u32) -> &'static ZoneRecord {
+    LEDGER.zone(id).expect("zones are kept for good")
+}
+
 pub(crate) fn is_overflow(zone: &ZoneRecord) -> bool {
     zone.name == OVERFLOW
 }
@@ -43,7 +48,7 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 pub(crate) fn enter_named(name: &str) -> Ticket {
     let quick = thread::settled().and_then(|thread| {
         let current = thread.state.try_borrow().ok()?.writer.cell().zone;
-        thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?)
+        thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id)
     });
     quick.unwrap_or_else(|| enter_named_slowly(name))
 }
@@ -52,10 +57,11 @@ pub(crate) fn enter_named(name: &str) -> Ticket {
 fn enter_named_slowly(name: &str) -> Ticket {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
     let current = thread.state.borrow().writer.cell().zone;
-    enter_zone(thread.names.zones.get_or(folding_key(current, name), || {
+    let zone = thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))
-    }))
+    });
+    enter_zone(zone.id)
 }
 
 /// Odd, to differ from the key under which [`child`] caches the same name.
