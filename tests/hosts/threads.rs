@@ -88,10 +88,8 @@ mod pthread_keys {
         let key = *KEY.get_or_init(|| {
             let mut key = 0;
             // SAFETY: `key` is writable, and the destructor accepts any value but null.
-            assert_eq!(
-                unsafe { libc::pthread_key_create(&mut key, Some(destructor)) },
-                0
-            );
+            let status = unsafe { libc::pthread_key_create(&mut key, Some(destructor)) };
+            assert_eq!(status, 0);
             key
         });
         // SAFETY: the key is never deleted.
