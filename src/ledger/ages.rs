@@ -22,7 +22,7 @@ const SIZE_CLASSES: usize = sized(48, 10);
 /// One cell's part of the census.
 pub(super) struct Census {
     /// Blocks allocated and freed, by the logarithm of their size.
-    sizes: [[Tally; 2]; SIZE_CLASSES],
+    sizes: &'static [[Tally; 2]; SIZE_CLASSES],
     kinds: Page<Page<Row, { sized(64, 2) }>, { sized(65, 1) }>,
 }
 
@@ -198,7 +198,7 @@ impl Writer {
     fn add_census_row(&self, cell: &Cell, kind: KindId) -> Option<(&'static Census, &'static Row)> {
         let memory = &self.ledger.memory;
         if cell.census.get().is_none() {
-            let sizes = from_fn(|_| [Tally::new(), Tally::new()]);
+            let sizes = memory.keep_array(|_| [Tally::new(), Tally::new()]).ok()?;
             cell.census.set(
                 memory
                     .keep(Census {

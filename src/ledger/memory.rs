@@ -37,7 +37,7 @@ impl Memory {
     }
 
     /// Keeps an array for good, building it in place: the host's stack may be small.
-    pub(super) fn keep_array<T, const N: usize>(
+    pub(crate) fn keep_array<T, const N: usize>(
         &self,
         mut make: impl FnMut(usize) -> T,
     ) -> Result<&'static [T; N], NoMemory> {
@@ -47,6 +47,15 @@ impl Memory {
             (0..N).for_each(|index| place.add(index).write(make(index)));
             Ok(place.cast().as_ref())
         }
+    }
+
+    /// Keeps an empty page for good.
+    pub(super) fn keep_page<T: Sync + 'static, const N: usize>(
+        &self,
+    ) -> Result<&'static Page<T, N>, NoMemory> {
+        let links: *const [Link<T>; N] = self.keep_array(|_| Link::null())?;
+        // SAFETY: a page is a transparent wrapper of such an array.
+        Ok(unsafe { &*links.cast() })
     }
 
     /// Keeps a copy of a name for good.
@@ -78,6 +87,7 @@ impl Memory {
 }
 
 /// One level of a sparse table. It has one writer at a time, and entries are never removed.
+#[repr(transparent)]
 pub(crate) struct Page<T, const N: usize>([Link<T>; N]);
 
 impl<T: Sync + 'static, const N: usize> Page<T, N> {
@@ -127,7 +137,7 @@ impl<T: Sync + 'static, const INNER: usize, const N: usize> Page<Page<T, INNER>,
         memory: &Memory,
         make: impl FnOnce() -> Result<&'static T, NoMemory>,
     ) -> Result<&'static T, NoMemory> {
-        let page = self.get_or_insert(index / INNER, || memory.keep(Page::new()))?;
+        let page = self.get_or_insert(index / INNER, || memory.keep_page())?;
         page.get_or_insert(index % INNER, make)
     }
 

@@ -142,7 +142,7 @@ impl Ledger {
         let page = self
             .owners
             .table
-            .find_or_insert(chunk / PAGE, memory, || memory.keep(Page::new()))?;
+            .find_or_insert(chunk / PAGE, memory, || memory.keep_page())?;
         let owners = page.get_or_insert(chunk % PAGE, || memory.keep_array(owner))?;
         self.owners.chunks.add(1);
         Ok(owners)

@@ -15,14 +15,14 @@ pub(super) struct Slot {
     pub(super) aside_allocated: [Tally; 2],
     pub(super) aside_freed: [Tally; 2],
 
-    pub(super) cells: ByZone<Cell>,
+    pub(super) cells: &'static ByZone<Cell>,
 }
 
 static_assertions::const_assert_eq!(align_of::<Slot>(), 64);
 
 impl Slot {
     pub(super) fn new(ledger: &'static Ledger) -> Result<Self, NoMemory> {
-        let cells = ByZone::new();
+        let cells: &ByZone<Cell> = ledger.memory.keep_page()?;
         let root = cells.find_or_insert(0, &ledger.memory, || {
             ledger.memory.keep(Cell::new(&ledger.root, None))
         })?;

@@ -32,7 +32,26 @@ struct Work {
     own: Sums,
     descendants: Sums,
     high: i64,
-    slots: u32,
+    users: Users,
+}
+
+/// The slots that have allocated or freed in a zone or its descendants.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Users {
+    #[default]
+    None,
+    One(usize),
+    Several,
+}
+
+impl Users {
+    fn add(&mut self, others: Self) {
+        *self = match (*self, others) {
+            (users, Self::None) | (Self::None, users) => users,
+            (ours, theirs) if ours == theirs => ours,
+            _ => Self::Several,
+        };
+    }
 }
 
 impl Ledger {
@@ -41,7 +60,7 @@ impl Ledger {
         let zones: Vec<_> = self.zones().collect();
         let mut work = vec![Work::default(); zones.len()];
         // All allocations before any free: see `Account::current`.
-        self.each_cell(&mut work, |zone, cell| {
+        self.each_cell(&mut work, |zone, _, cell| {
             zone.own.allocated += cell.allocated.read()
         });
         for slot in self.slots.iter() {
@@ -51,10 +70,13 @@ impl Ledger {
                 }
             });
         }
-        self.each_cell(&mut work, |zone, cell| {
-            zone.own.freed += cell.all_freed();
+        self.each_cell(&mut work, |zone, slot, cell| {
+            let freed = cell.all_freed();
+            zone.own.freed += freed;
             zone.high = zone.high.max(cell.gauge.high());
-            zone.slots += 1;
+            if freed.blocks != 0 || cell.allocated.blocks.read() != 0 {
+                zone.users.add(Users::One(slot));
+            }
         });
         let are_holders_sound = (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut work));
 
@@ -64,7 +86,7 @@ impl Ledger {
                 own,
                 descendants,
                 high,
-                slots,
+                users,
             } = work[zone.id as usize];
             let own_at_peak = own.at_peak.max(0);
             let all = Sums {
@@ -78,10 +100,11 @@ impl Ledger {
                 parent.descendants.allocated += all.allocated;
                 parent.descendants.freed += all.freed + outside;
                 parent.descendants.at_peak += all.at_peak;
+                parent.users.add(users);
                 // Frees from outside are in every ancestor's figure already.
                 parent.own.freed = parent.own.freed - outside;
             }
-            if are_holders_sound && slots > 1 {
+            if are_holders_sound && users == Users::Several {
                 // No one thread's gauge need have seen what several held together.
                 zone.account.level.max(high, all.at_peak);
             }
@@ -108,16 +131,18 @@ impl Ledger {
         let peak = || self.root.account.level.view().peak;
         let before = peak();
         work.iter_mut().for_each(|zone| zone.own.at_peak = 0);
-        self.each_cell(work, |zone, cell| zone.own.at_peak += cell.held_at(before));
+        self.each_cell(work, |zone, _, cell| {
+            zone.own.at_peak += cell.held_at(before)
+        });
         peak() == before
     }
 
     /// Leaves out the cells of zones that are newer than `work`.
-    fn each_cell(&self, work: &mut [Work], mut visit: impl FnMut(&mut Work, &Cell)) {
-        for slot in self.slots.iter() {
+    fn each_cell(&self, work: &mut [Work], mut visit: impl FnMut(&mut Work, usize, &Cell)) {
+        for (index, slot) in self.slots.iter().enumerate() {
             for (id, cell) in slot.cells.entries() {
                 if let Some(zone) = work.get_mut(id) {
-                    visit(zone, cell);
+                    visit(zone, index, cell);
                 }
             }
         }

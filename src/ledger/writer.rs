@@ -10,7 +10,7 @@ use super::shard::Shard;
 use super::slot::Slot;
 use super::tag::{Key, KindId, Tag};
 use super::word::same;
-use super::zone::ZoneRecord;
+use super::zone::{ByZone, ZoneRecord};
 use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
 use crate::sync::Ordering;
 
@@ -30,6 +30,8 @@ pub(super) struct Foreign {
 pub(crate) struct Writer {
     pub(super) ledger: &'static Ledger,
     pub(super) slot: &'static Slot,
+    /// The slot's, one load nearer.
+    cells: &'static ByZone<Cell>,
     /// The current zone's cell.
     pub(super) cell: &'static Cell,
     pub(super) kind: KindId,
@@ -56,6 +58,7 @@ impl Writer {
         Ok(Self {
             ledger,
             slot,
+            cells: slot.cells,
             cell: slot.root,
             epoch: 0,
             is_plain: false,
@@ -136,7 +139,9 @@ impl Writer {
     /// [`Self::open_cell`], if the thread has been in the zone before.
     #[inline(always)]
     pub(crate) fn find_cell(&self, zone: u32) -> Option<&'static Cell> {
-        self.slot.cell(zone).filter(|cell| cell.is_open.get() != 0)
+        self.cells
+            .find(zone as usize)
+            .filter(|cell| cell.is_open.get() != 0)
     }
 
     #[cold]
@@ -151,10 +156,7 @@ impl Writer {
                 .keep(Cell::new(zone, Some(parent)))
                 .inspect(|cell| parent.adopt(cell))
         };
-        let cell = self
-            .slot
-            .cells
-            .find_or_insert(zone.id as usize, memory, make)?;
+        let cell = self.cells.find_or_insert(zone.id as usize, memory, make)?;
         self.visit(cell);
         Ok(cell)
     }

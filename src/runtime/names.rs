@@ -46,12 +46,12 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub(super) fn new() -> Self {
-        Self {
-            zones: Cache::new(),
-            kinds: Cache::new(),
+    pub(super) fn new() -> Result<Self, NoMemory> {
+        Ok(Self {
+            zones: Cache::new()?,
+            kinds: Cache::new()?,
             epoch: OnceCell::new(),
-        }
+        })
     }
 
     fn pin(&self) -> Guard {
@@ -108,11 +108,11 @@ impl Outline {
 type Answer<T> = Cell<Option<(Outline, &'static T)>>;
 
 /// The last two answers for each of `SETS` hashes.
-pub(super) struct Cache<T: 'static, const SETS: usize>([[Answer<T>; 2]; SETS]);
+pub(super) struct Cache<T: 'static, const SETS: usize>(&'static [[Answer<T>; 2]; SETS]);
 
 impl<T: Named, const SETS: usize> Cache<T, SETS> {
-    fn new() -> Self {
-        Self([const { [Cell::new(None), Cell::new(None)] }; SETS])
+    fn new() -> Result<Self, NoMemory> {
+        LEDGER.memory.keep_array(|_| Default::default()).map(Self)
     }
 
     #[inline(always)]

@@ -54,7 +54,7 @@ impl Thread {
                 writer,
                 guards: Guards::new(),
             }),
-            names: Names::new(),
+            names: Names::new()?,
             has_waited: Cell::new(false),
         })
     }

@@ -97,6 +97,25 @@ fn a_scope_that_moves_between_threads_keeps_an_exact_peak() {
     assert_eq!(scope.stats().max_net, 1777);
 }
 
+/// Starting to count on a thread takes large records, which must not pass through its stack.
+#[test]
+fn the_smallest_stacks_are_enough() {
+    let (zone, barrier) = (Zone::named("small stacks"), Barrier::new(40));
+    thread::scope(|threads| {
+        for _ in 0..40 {
+            let work = || {
+                heapzones::measure(|| zone.run(|| drop(block(10))));
+                barrier.wait();
+            };
+            thread::Builder::new()
+                .stack_size(16 << 10)
+                .spawn_scoped(threads, work)
+                .unwrap();
+        }
+    });
+    assert_eq!(zone.stats().total, 400);
+}
+
 #[test]
 fn a_context_also_sets_the_scope_to_none() {
     let zone = Zone::named("context");
