@@ -95,7 +95,7 @@ impl Zone {
     }
 
     /// Runs `f` in this zone.
-    #[inline]
+    #[inline(always)]
     pub fn run<R>(self, f: impl FnOnce() -> R) -> R {
         let _guard = self.enter();
         f()

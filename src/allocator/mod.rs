@@ -83,17 +83,49 @@ impl<A: GlobalAlloc> ZoneAlloc<A> {
     /// As for [`GlobalAlloc::alloc`].
     #[inline(always)]
     unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let (run, size) = (runtime::run(), layout.size());
+        let (run, size) = (runtime::allocating_run(), layout.size());
         if self.exact || !run.admits(size) {
+            return self.allocate_behind_gate::<ZEROED>(layout);
+        }
+        // SAFETY: the gate admitted the size.
+        unsafe { self.allocate_in::<ZEROED>(run, layout) }
+    }
+
+    /// # Safety
+    ///
+    /// The run's gate admitted the size.
+    #[inline(always)]
+    unsafe fn allocate_in<const ZEROED: bool>(&self, run: &Run, layout: Layout) -> *mut u8 {
+        // SAFETY: the size is small, and the block is as large as `count` needs.
+        unsafe {
+            let block = self.call_inner::<ZEROED>(trailer::layout(layout.size(), layout.align()));
+            if block.is_null() {
+                block
+            } else {
+                count(run, block, layout.size())
+            }
+        }
+    }
+
+    /// The two common reasons for a shut gate: a guard was just dropped, or the census is on.
+    #[cold]
+    #[inline(never)]
+    fn allocate_behind_gate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
+        let size = layout.size();
+        if !self.exact && runtime::catch_up() && runtime::allocating_run().admits(size) {
+            // SAFETY: the gate admitted the size.
+            return unsafe { self.allocate_in::<ZEROED>(runtime::allocating_run(), layout) };
+        }
+        if self.exact || !runtime::is_census_alone(size) {
             return self.allocate_slowly::<ZEROED>(layout);
         }
-        // SAFETY: the gate admitted the size, and the block is as large as `count` needs.
+        // SAFETY: the size is one that an open gate admits, and the block is made with its tag.
         unsafe {
             let block = self.call_inner::<ZEROED>(trailer::layout(size, layout.align()));
             if block.is_null() {
                 block
             } else {
-                count(run, block, size)
+                trailer::write(block, size, runtime::charge_in_census(size))
             }
         }
     }
@@ -239,7 +271,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
             match if self.exact {
                 Freed::Unknown
             } else {
-                runtime::run().free(tag, size)
+                runtime::freeing_run().free(tag, size)
             } {
                 Freed::Counted => self
                     .inner
@@ -251,7 +283,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let (run, block) = (runtime::run(), trailer::hide(block));
+        let (run, block) = (runtime::allocating_run(), trailer::hide(block));
         let (size, align) = (layout.size(), layout.align());
         // SAFETY: the caller's block is live and came from this allocator, so it has a tag, which is
         // read before the block can move. The gate admits the new size.

@@ -1,6 +1,6 @@
 //! One slot's counters for one zone.
 
-use super::ages::Census;
+use super::census::Census;
 use super::gauge::Gauge;
 use super::word::{Amount, Link, Tally, Word};
 use super::zone::ZoneRecord;

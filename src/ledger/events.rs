@@ -96,10 +96,10 @@ impl Writer {
     pub(crate) fn credit(&mut self, tag: Tag, size: usize, exact: bool) {
         let run = &self.slot.run;
         let is_due = if tag.without_birth() == run.tag() {
-            self.note_death(self.cell, self.kind, tag, size);
+            self.note_death(tag, size);
             run.free_home(size as i64)
-        } else if let Some(lane) = self.prepare_foreign(tag, size) {
-            self.note_death(lane.cell, lane.kind, tag, size);
+        } else if self.prepare_foreign(tag, size).is_some() {
+            self.note_death(tag, size);
             run.free_foreign(size as i64)
         } else {
             return;

@@ -21,6 +21,7 @@ mod account;
 mod admission;
 mod ages;
 mod cell;
+mod census;
 mod events;
 mod figures;
 mod fold;
@@ -45,8 +46,9 @@ mod zone;
 
 pub(crate) use account::Budget;
 pub(crate) use admission::Overdraft;
-pub(crate) use ages::{AGES, AgeReading, SizeReading};
+pub(crate) use ages::{AGES, AgeReading};
 pub(crate) use cell::Cell;
+pub(crate) use census::SizeReading;
 pub use figures::{Count, ScopeStats, Stats};
 pub(crate) use lock::Lock;
 pub(crate) use memory::{NoMemory, Page};

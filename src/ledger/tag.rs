@@ -59,7 +59,7 @@ static_assertions::assert_eq_size!(Tag, [u8; 8]);
 
 impl Tag {
     /// The tag of no block: it has a generation without the census bit.
-    pub(super) const NONE: Self = Self(0x5bd1_e995_7fed_3c21);
+    pub(crate) const NONE: Self = Self(0x5bd1_e995_7fed_3c21);
 
     #[inline]
     pub(super) fn unscoped(key: Key) -> Self {

@@ -1,6 +1,7 @@
 //! One thread's private side of its slot: where it is, and how it goes elsewhere.
 
 use super::cell::Cell;
+use super::census::Shortcuts;
 use super::memory::NoMemory;
 use super::owner::Owner;
 use super::run::Run;
@@ -10,9 +11,11 @@ use super::shard::Shard;
 use super::slot::Slot;
 use super::tag::{Key, KindId, Tag};
 use super::word::same;
-use super::zone::{ByZone, ZoneRecord};
+use super::zone::ZoneRecord;
 use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
-use crate::sync::Ordering;
+use crate::sync::{Ordering, sized};
+
+const RECENT: usize = sized(32, 2);
 
 /// The owner whose blocks the foreign lane frees.
 #[derive(Clone, Copy)]
@@ -30,8 +33,9 @@ pub(super) struct Foreign {
 pub(crate) struct Writer {
     pub(super) ledger: &'static Ledger,
     pub(super) slot: &'static Slot,
-    /// The slot's, one load nearer.
-    cells: &'static ByZone<Cell>,
+
+    /// Open cells, by the low bits of their zones' numbers. The root's fills the gaps.
+    recent: [&'static Cell; RECENT],
     /// The current zone's cell.
     pub(super) cell: &'static Cell,
     pub(super) kind: KindId,
@@ -41,8 +45,9 @@ pub(crate) struct Writer {
     pub(super) foreign: Option<Foreign>,
     /// Grows whenever one of the zones' gauges changes its balance.
     pub(super) epoch: i64,
-    /// False if the run has a scope or a foreign lane, or if the gate may be open while some zone
-    /// has a hard budget.
+    pub(super) shortcuts: Shortcuts,
+    /// False if the run has a scope, a foreign lane or shortcuts, or if the gate may be open while
+    /// some zone has a hard budget.
     pub(super) is_plain: bool,
     /// The cells that are open, each child before its parent.
     open_cells: Option<&'static Cell>,
@@ -58,10 +63,12 @@ impl Writer {
         Ok(Self {
             ledger,
             slot,
-            cells: slot.cells,
+
+            recent: [slot.root; RECENT],
             cell: slot.root,
             epoch: 0,
             is_plain: false,
+            shortcuts: Shortcuts::default(),
             kind: 0,
             seat: None,
             owner: None,
@@ -83,6 +90,7 @@ impl Writer {
     pub(crate) fn finish(&mut self) {
         self.fold(false);
         self.leave_scope();
+        self.recent.fill(self.slot.root);
         while let Some(cell) = self.open_cells {
             self.open_cells = cell.next_open.get();
             cell.gauge.close(&cell.zone.account.level);
@@ -138,10 +146,16 @@ impl Writer {
 
     /// [`Self::open_cell`], if the thread has been in the zone before.
     #[inline(always)]
-    pub(crate) fn find_cell(&self, zone: u32) -> Option<&'static Cell> {
-        self.cells
-            .find(zone as usize)
-            .filter(|cell| cell.is_open.get() != 0)
+    pub(crate) fn find_cell(&mut self, zone: u32) -> Option<&'static Cell> {
+        let recent = &mut self.recent[zone as usize % RECENT];
+        if recent.id != zone {
+            *recent = self
+                .slot
+                .cells
+                .find(zone as usize)
+                .filter(|cell| cell.is_open.get() != 0)?;
+        }
+        Some(*recent)
     }
 
     #[cold]
@@ -156,7 +170,10 @@ impl Writer {
                 .keep(Cell::new(zone, Some(parent)))
                 .inspect(|cell| parent.adopt(cell))
         };
-        let cell = self.cells.find_or_insert(zone.id as usize, memory, make)?;
+        let cell = self
+            .slot
+            .cells
+            .find_or_insert(zone.id as usize, memory, make)?;
         self.visit(cell);
         Ok(cell)
     }
@@ -172,6 +189,9 @@ impl Writer {
     /// it did.
     #[inline(always)]
     pub(crate) fn try_switch(&mut self, cell: &'static Cell) -> bool {
+        if std::ptr::eq(cell, self.cell) {
+            return true;
+        }
         if !self.is_plain || !self.is_covered() {
             return false;
         }
@@ -180,6 +200,13 @@ impl Writer {
         self.cell = cell;
         run.open(cell, Tag::unscoped(Key::new(cell.id, self.kind)), false);
         true
+    }
+
+    /// Whether changing the zone alone would need neither memory nor a lock.
+    #[inline]
+    pub(crate) fn has_owner_for(&self, cell: &Cell) -> bool {
+        self.seat
+            .is_none_or(|seat| Owner::search(seat.scope, Key::new(cell.id, self.kind)).is_ok())
     }
 
     /// Changes the zone and the kind. On failure nothing has changed.
@@ -274,6 +301,7 @@ impl Writer {
             None => Tag::unscoped(Key::new(self.cell.id, self.kind)),
         };
         self.slot.run.open(self.cell, tag, self.owner.is_some());
+        self.shortcuts = Shortcuts::default();
         let on = self.ledger.settings();
         self.is_plain = self.owner.is_none() && on & ZONE_BUDGETS == 0;
         if on & settings != 0 {

@@ -1,9 +1,9 @@
 //! The allocator's slow path, between the thread-local and the ledger. It never unwinds.
 
 use super::LEDGER;
-use super::local::{LOCAL, library};
-use super::thread::Visit;
-use crate::ledger::{Count, Tag};
+use super::local::{LOCAL, Local, library};
+use super::thread::{self, Visit};
+use crate::ledger::{Count, Freed, Tag};
 use std::hint::black_box;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -25,7 +25,8 @@ pub(crate) fn allocate(
     let is_judged = aside.is_none() && old.is_none_or(|(_, old_size)| size > old_size);
     let is_admitted = {
         // Only a signal handler can find the state borrowed.
-        let writer = &mut thread.state.try_borrow_mut().ok()?.writer;
+        let mut state = thread.state.try_borrow_mut().ok()?;
+        let writer = state.current_writer();
         !is_judged || writer.admit(size, old) || std::thread::panicking()
     };
     let block = if is_admitted {
@@ -52,6 +53,32 @@ pub(crate) fn allocate(
     tagged
 }
 
+/// Whether the census is the only reason why an allocation of this size missed the fast path.
+#[inline(always)]
+pub(crate) fn is_census_alone(size: usize) -> bool {
+    LEDGER.is_census_alone(size) && LOCAL.with(Local::is_ready)
+}
+
+/// Counts an allocation for which [`is_census_alone`] held, and returns its tag.
+#[inline(always)]
+pub(crate) fn charge_in_census(size: usize) -> Tag {
+    let state = thread::settled().and_then(|thread| thread.state.try_borrow_mut().ok());
+    match state.and_then(|state| state.writer.try_charge_in_census(size)) {
+        Some((tag, false)) => tag,
+        Some((tag, true)) => {
+            fold();
+            tag
+        }
+        None => charge(size),
+    }
+}
+
+#[inline(never)]
+fn charge(size: usize) -> Tag {
+    let state = thread::settled().and_then(|thread| thread.state.try_borrow_mut().ok());
+    state.map_or(Tag::NONE, |mut state| state.writer.charge(size, false))
+}
+
 #[inline]
 fn note_if_watched(size: usize) {
     LOCAL.with(|local| {
@@ -64,9 +91,23 @@ fn note_if_watched(size: usize) {
     });
 }
 
-/// Counts a free.
-#[inline(never)]
+/// Counts a free that is in neither lane of the fast path.
+#[inline(always)]
 pub(crate) fn free(tag: Tag, size: usize, exact: bool) {
+    let state = thread::settled()
+        .filter(|_| !exact)
+        .and_then(|thread| thread.state.try_borrow_mut().ok());
+    match state.map_or(Freed::Unknown, |state| {
+        state.writer.try_credit_in_census(tag, size)
+    }) {
+        Freed::Counted => {}
+        Freed::FoldDue => fold(),
+        Freed::Unknown => credit(tag, size, exact),
+    }
+}
+
+#[inline(never)]
+fn credit(tag: Tag, size: usize, exact: bool) {
     if let Ok(thread) = Visit::begin()
         && let Ok(mut state) = thread.state.try_borrow_mut()
     {

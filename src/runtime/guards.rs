@@ -1,10 +1,10 @@
 //! A thread's live guards, which decide its current zone, scope and kind.
 
-use super::local::library;
+use super::local::{LOCAL, Local, library};
 use super::stack::Stack;
 use super::thread::{self, State, Thread, Visit};
 use super::{or_abort, zone_by_id};
-use crate::ledger::{Cell, KindId, NoMemory, Scope, ZoneRecord};
+use crate::ledger::{Cell, KindId, NoMemory, Scope, Writer, ZoneRecord};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const ZONE: u64 = 1;
@@ -98,20 +98,33 @@ impl Guards {
 }
 
 impl State {
+    /// The current zone's cell, which the writer may not have reached yet.
+    #[inline(always)]
+    pub(super) fn cell(&self) -> &'static Cell {
+        self.guards
+            .zones
+            .top()
+            .unwrap_or_else(|| self.writer.root())
+    }
+
+    /// The writer, in the current zone.
+    #[inline(always)]
+    pub(super) fn current_writer(&mut self) -> &mut Writer {
+        let cell = self.cell();
+        if !self.writer.try_switch(cell) {
+            // It cannot fail: `try_leave_zone` lags only if the owner exists.
+            let _ = self.writer.switch(cell, self.writer.kind());
+        }
+        LOCAL.with(Local::caught_up);
+        &mut self.writer
+    }
+
     /// Takes the writer to the tops of the stacks.
     fn follow_guards(&mut self) -> Result<(), NoMemory> {
-        let Guards {
-            zones,
-            scopes,
-            kinds,
-            ..
-        } = &self.guards;
-        let cell = zones.top().unwrap_or(self.writer.root());
-        self.writer.switch_all(
-            cell,
-            kinds.top().unwrap_or(0),
-            scopes.top().flatten().map(|hold| hold.scope),
-        )
+        let kind = self.guards.kinds.top().unwrap_or(0);
+        let scope = self.guards.scopes.top().flatten().map(|hold| hold.scope);
+        LOCAL.with(Local::caught_up);
+        self.writer.switch_all(self.cell(), kind, scope)
     }
 }
 
@@ -138,6 +151,7 @@ impl Thread {
         let cell = writer.find_cell(zone).filter(|_| !guards.zones.is_full())?;
         let serial = guards.next_serial();
         guards.zones.push(serial, cell);
+        LOCAL.with(Local::caught_up);
         let is_there = writer.try_switch(cell);
         drop(state);
         if !is_there {
@@ -147,19 +161,31 @@ impl Thread {
     }
 
     /// The quick way out: the guard sets only the zone, and is the newest that does.
+    ///
+    /// The writer stays behind until it is needed, since the next thing is often another guard.
     #[inline(always)]
     fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
         let mut state = self.state.try_borrow_mut().ok()?;
-        let State { writer, guards } = &mut *state;
         // With any other flag set, this is no serial number.
-        guards.zones.pop(ticket ^ ZONE)?;
-        let cell = guards.zones.top().unwrap_or_else(|| writer.root());
-        let is_there = writer.try_switch(cell);
+        state.guards.zones.pop(ticket ^ ZONE)?;
+        LOCAL.with(Local::lag);
+        let is_in_scope = state.writer.scope().is_some();
         drop(state);
-        if !is_there {
-            self.switch(cell);
+        if is_in_scope {
+            self.make_owner();
         }
         Some(())
+    }
+
+    /// Switches now if that needs a new owner, which takes a lock that an allocation must not.
+    #[inline(never)]
+    fn make_owner(&self) {
+        let state = self.state.borrow();
+        let cell = state.cell();
+        if !state.writer.has_owner_for(cell) {
+            drop(state);
+            self.switch(cell);
+        }
     }
 
     #[inline(never)]
@@ -222,6 +248,16 @@ impl Thread {
         }
         followed
     }
+}
+
+/// Takes a writer that lags to the current zone. Returns whether it did.
+#[inline(always)]
+pub(crate) fn catch_up() -> bool {
+    let state = || thread::settled()?.state.try_borrow_mut().ok();
+    LOCAL.with(Local::is_lagging)
+        && state()
+            .map(|mut state| _ = state.current_writer())
+            .is_some()
 }
 
 #[inline]

@@ -13,6 +13,9 @@ static NO_CELL: ledger::Cell = ledger::Cell::new(LEDGER.root(), None);
 pub(super) struct Local {
     /// The thread's own run if it is `settled` and counts normally, otherwise `CLOSED_RUN`.
     run: Cell<&'static Run>,
+    /// The same, but closed as well while the writer may lag behind the guards. A free doesn't
+    /// depend on the current zone, so only allocations use this one.
+    allocating_run: Cell<&'static Run>,
     /// Set from the thread's first event until its exit hook.
     settled: Cell<Option<&'static Lease<Thread>>>,
     pub(super) has_exited: Cell<bool>,
@@ -32,6 +35,7 @@ thread_local! {
     pub(super) static LOCAL: Local = const {
         Local {
             run: Cell::new(&CLOSED_RUN),
+            allocating_run: Cell::new(&CLOSED_RUN),
             settled: Cell::new(None),
             has_exited: Cell::new(false),
             borrowed: Cell::new(None),
@@ -60,12 +64,42 @@ impl Local {
         let lease = self.settled.get().filter(|_| is_normal);
         self.run
             .set(lease.map_or(&CLOSED_RUN, |lease| lease.value.run));
+        self.lag();
+    }
+
+    /// Makes the next allocation look at the guards first.
+    #[inline(always)]
+    pub(super) fn lag(&self) {
+        self.allocating_run.set(&CLOSED_RUN);
+    }
+
+    /// Says that the writer is where the guards say.
+    #[inline(always)]
+    pub(super) fn caught_up(&self) {
+        self.allocating_run.set(self.run.get());
+    }
+
+    #[inline(always)]
+    pub(super) fn is_lagging(&self) -> bool {
+        !std::ptr::eq(self.allocating_run.get(), self.run.get())
+    }
+
+    /// Whether the thread counts normally, and the writer is where the guards say.
+    #[inline(always)]
+    pub(super) fn is_ready(&self) -> bool {
+        !std::ptr::eq(self.allocating_run.get(), &CLOSED_RUN)
     }
 }
 
-/// The run that the fast path extends.
+/// The run that the fast path extends with allocations.
 #[inline(always)]
-pub(crate) fn run() -> &'static Run {
+pub(crate) fn allocating_run() -> &'static Run {
+    LOCAL.with(|local| local.allocating_run.get())
+}
+
+/// The run that the fast path extends with frees.
+#[inline(always)]
+pub(crate) fn freeing_run() -> &'static Run {
     LOCAL.with(|local| local.run.get())
 }
 
@@ -90,10 +124,8 @@ impl<F: FnMut(&Local)> Drop for Restore<F> {
 /// Runs `f` so that what it allocates belongs to no zone, scope or budget.
 #[inline]
 pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
-    let before = LOCAL.with(|local| {
-        local.run.set(&CLOSED_RUN);
-        local.aside.replace(Some(reason))
-    });
+    let before = LOCAL.with(|local| local.aside.replace(Some(reason)));
+    LOCAL.with(Local::choose_run);
     let _restore = Restore(|local| local.aside.set(before));
     f()
 }
@@ -106,10 +138,8 @@ pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
 
 /// Runs `f`, and returns the counted allocations that this thread made meanwhile, wherever it was.
 pub(crate) fn allocations_during<R>(f: impl FnOnce() -> R) -> (R, Count) {
-    let outer = LOCAL.with(|local| {
-        local.run.set(&CLOSED_RUN);
-        local.watched.replace(Some(Count::default()))
-    });
+    let outer = LOCAL.with(|local| local.watched.replace(Some(Count::default())));
+    LOCAL.with(Local::choose_run);
     let made = |local: &Local| local.watched.get().unwrap_or_default();
     let _restore = Restore(|local| {
         local

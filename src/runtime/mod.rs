@@ -9,10 +9,12 @@ mod stack;
 mod thread;
 mod zones;
 
-pub(crate) use events::{allocate, fold, free, installation};
-pub(crate) use guards::{Context, Hold, Ticket, enter, enter_zone, leave};
+pub(crate) use events::{allocate, charge_in_census, fold, free, installation, is_census_alone};
+pub(crate) use guards::{Context, Hold, Ticket, catch_up, enter, enter_zone, leave};
 pub(crate) use kinds::{KindRecord, kind_by_id, kind_named};
-pub(crate) use local::{allocations_during, aside, has_exited, library, run};
+pub(crate) use local::{
+    allocating_run, allocations_during, aside, freeing_run, has_exited, library,
+};
 pub(crate) use thread::with_writer;
 pub(crate) use zones::{child, enter_named, is_overflow, zone_by_id};
 

@@ -147,7 +147,7 @@ pub(super) fn settled() -> Option<&'static Thread> {
 #[inline]
 pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> R {
     let thread = or_abort(Visit::begin());
-    f(&mut thread.state.borrow_mut().writer)
+    f(thread.state.borrow_mut().current_writer())
 }
 
 fn watch(lease: &'static Lease<Thread>) {

@@ -47,7 +47,7 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 #[inline]
 pub(crate) fn enter_named(name: &str) -> Ticket {
     let quick = thread::settled().and_then(|thread| {
-        let current = thread.state.try_borrow().ok()?.writer.cell().zone;
+        let current = thread.state.try_borrow().ok()?.cell().zone;
         thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id)
     });
     quick.unwrap_or_else(|| enter_named_slowly(name))
@@ -56,7 +56,7 @@ pub(crate) fn enter_named(name: &str) -> Ticket {
 #[inline(never)]
 fn enter_named_slowly(name: &str) -> Ticket {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
-    let current = thread.state.borrow().writer.cell().zone;
+    let current = thread.state.borrow().cell().zone;
     let zone = thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))

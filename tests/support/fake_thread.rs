@@ -11,6 +11,7 @@ pub struct Block {
 
 pub struct FakeThread {
     pub writer: Writer,
+    ledger: &'static Ledger,
     exact: bool,
 }
 
@@ -19,13 +20,18 @@ impl FakeThread {
         let mut writer = Writer::new(ledger).unwrap();
         writer.start();
         writer.settle(0);
-        Self { writer, exact }
+        Self {
+            writer,
+            ledger,
+            exact,
+        }
     }
 
     /// The caller holds the scope while the thread is in it.
     pub fn go(&mut self, zone: &'static ZoneRecord, kind: KindId, scope: Option<&'static Scope>) {
         let cell = self.writer.open_cell(zone).unwrap();
-        let is_zone_alone = kind == self.writer.kind() && scope.is_none();
+        let is_zone_alone =
+            kind == self.writer.kind() && scope.is_none() && self.writer.scope().is_none();
         if !(is_zone_alone && self.writer.try_switch(cell)) {
             self.writer.switch_all(cell, kind, scope).unwrap();
         }
@@ -46,6 +52,14 @@ impl FakeThread {
             }
             return Some(Block { tag, size });
         }
+        if let (false, None, true) = (self.exact, old, self.ledger.is_census_alone(size))
+            && let Some((tag, is_due)) = self.writer.try_charge_in_census(size)
+        {
+            if is_due {
+                self.writer.refold();
+            }
+            return Some(Block { tag, size });
+        }
         let is_shrink = old.is_some_and(|old| size <= old.size);
         let is_admitted = is_shrink || self.writer.admit(size, old.map(|old| (old.tag, old.size)));
         let block = is_admitted.then(|| {
@@ -60,10 +74,14 @@ impl FakeThread {
     }
 
     pub fn free(&mut self, Block { tag, size }: Block) {
+        let quickly = || match self.writer.run().free(tag, size) {
+            Freed::Unknown => self.writer.try_credit_in_census(tag, size),
+            freed => freed,
+        };
         match if self.exact {
             Freed::Unknown
         } else {
-            self.writer.run().free(tag, size)
+            quickly()
         } {
             Freed::Counted => {}
             Freed::FoldDue => self.writer.refold(),
