@@ -1,0 +1,89 @@
+use crate::{grow, try_block};
+use heapzones::{StatsScope, ZoneContext, assert_max_bytes, assert_no_alloc, uncounted, zone};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+fn failure<R>(f: impl FnOnce() -> R) -> String {
+    *panic::catch_unwind(AssertUnwindSafe(f))
+        .err()
+        .expect("it passed")
+        .downcast()
+        .unwrap()
+}
+
+#[test]
+fn a_failure_gives_the_figures_and_the_callers_line() {
+    thread_local!(static LINE: Cell<Option<u32>> = const { Cell::new(None) });
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        LINE.set(
+            info.location()
+                .filter(|at| at.file() == file!())
+                .map(|at| at.line()),
+        );
+        usual(info);
+    }));
+    let (message, line) = (failure(|| assert_no_alloc(|| try_block(24))), line!());
+    assert!(
+        message.contains("1 block of 24 bytes") && LINE.get() == Some(line),
+        "{message}"
+    );
+    let (message, line) = (failure(|| assert_max_bytes(9, || try_block(10))), line!());
+    assert!(message.contains("10 bytes, and the limit is 9 bytes") && LINE.get() == Some(line));
+}
+
+#[test]
+fn no_allocation_escapes() {
+    let mut block = try_block(10).unwrap();
+    failure(|| assert_no_alloc(|| grow(&mut block, 20)));
+    failure(|| assert_no_alloc(|| block.shrink_to(5)));
+    failure(|| assert_no_alloc(|| StatsScope::detached().run(|| try_block(1))));
+    let elsewhere = || {
+        let context = ZoneContext::current();
+        uncounted(|| {
+            thread::spawn(move || context.run(|| try_block(7)))
+                .join()
+                .unwrap()
+        })
+    };
+    assert!(failure(|| assert_no_alloc(elsewhere)).contains("7 bytes on other threads"));
+}
+
+#[test]
+fn frees_uncounted_blocks_and_the_librarys_own_pass() {
+    let block = try_block(10);
+    assert_no_alloc(|| {
+        let _zone = zone("new in an assertion");
+        drop((block, uncounted(|| try_block(10)), heapzones::snapshot()));
+    });
+}
+
+#[test]
+fn noisy_threads_change_no_verdict() {
+    let done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    try_block(100_000);
+                }
+            });
+        }
+        let verdicts = scope.spawn(|| {
+            for round in 0..2000 {
+                assert_no_alloc(|| {
+                    if round % 100 == 0 {
+                        thread::yield_now()
+                    }
+                });
+                assert_max_bytes(100, || (0..3).for_each(|_| drop(try_block(100))));
+            }
+            failure(|| assert_max_bytes(100, || drop(try_block(101))));
+        });
+        let verdicts = verdicts.join();
+        done.store(true, Relaxed);
+        verdicts.unwrap();
+    });
+}
