@@ -1,4 +1,56 @@
-//! An accounting allocator.
+//! Which part of the program holds the memory, how high did it go, and did that get worse?
+//!
+//! [`ZoneAlloc`] wraps any global allocator. It charges each block to the thread's current zone and
+//! scope, and credits its free to them on whatever thread that happens. It is right to the byte,
+//! and cheap enough to leave on.
+//!
+//! ```
+//! #[global_allocator]
+//! static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+//!
+//! fn main() {
+//!     // Prints a table to stderr when `main` ends.
+//!     let _report = heapzones::report_on_exit();
+//!
+//!     let numbers: Vec<u64> = heapzones::phase("load").run(|| (0..1000).collect());
+//!     assert_eq!(heapzones::Zone::named("load").stats().current, 8000);
+//!     # std::hint::black_box(numbers);
+//! }
+//! ```
+//!
+//! | To learn or do | Start at |
+//! |---|---|
+//! | Who owns the memory | [`zone()`], [`Zone`], [`snapshot()`], [`report_on_exit`] |
+//! | What a step costs, and which input was worst | [`phase()`], [`Zone::estimate`] |
+//! | What one request did | [`measure`], [`StatsScope`] |
+//! | Follow work to other threads and tasks | [`ZoneContext`], [`ZoneFutureExt`] |
+//! | Fail one query instead of the process | [`StatsScope::set_soft_budget`], [`check_budget`] |
+//! | Fail a test that starts to allocate | [`assert_no_alloc`], [`assert_max_bytes`] |
+//! | What the blocks are, and whether they leak | [`set_census`], [`Kind`], [`end_generation`] |
+//! | Why the process is bigger than its heap | [`ZoneAlloc::footprint`] |
+//! | How fast memory goes, and when it runs out | [`CycleTracer`] |
+//!
+//! # Accuracy
+//!
+//! Sizes are the bytes requested. `current`, `total` and the block counts are exact for all that
+//! happened before the read, on any thread. A `max` is exact if one thread alone allocates and frees
+//! the blocks, or under [`ZoneAlloc::exact`]; otherwise it is within 64 KiB for each thread.
+//!
+//! Only Rust's global allocator is seen: not C's `malloc`, `mmap` or stacks. A new thread starts in
+//! no zone and no scope.
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `reports` | JSON, HTML, Chrome traces, pprof, folded stacks and OpenMetrics; `Recorder` |
+//! | `cli` | The `heapzones` command, which shows, compares and checks saved reports |
+//! | `tracing` | `ZoneLayer`: each entered span is a zone |
+//! | `rayon` | `ZoneParallelExt`: parallel iterators that run in a context |
+//!
+//! The manual is in the package's `docs` folder.
 
 #![warn(missing_docs)]
 
@@ -15,6 +67,8 @@ mod integrations;
 mod journal;
 mod kind;
 mod ledger;
+#[cfg(all(doctest, feature = "reports", feature = "rayon", feature = "tracing"))]
+mod manual;
 mod os;
 mod phase;
 mod report;
@@ -27,17 +81,22 @@ mod zone;
 pub use allocator::{ZoneAlloc, is_installed, uncounted};
 pub use assertions::{assert_max_bytes, assert_no_alloc};
 pub use budget::{OverBudget, check_budget};
-pub use census::*;
+pub use census::{Census, KindRow, SizeRow, census, end_generation, set_census};
 pub use context::ZoneContext;
-pub use cycle::*;
-pub use footprint::*;
+pub use cycle::{Cycle, CycleTracer, RateWindow};
+pub use footprint::{Footprint, FreeList, HeapStats, InspectHeap};
 pub use future::{InContext, Measured, ZoneFutureExt};
 pub use guard::Guard;
-pub use integrations::*;
+#[cfg(feature = "tracing")]
+pub use integrations::ZoneLayer;
+#[cfg(feature = "rayon")]
+pub use integrations::{ParInContext, ZoneParallelExt};
 pub use kind::Kind;
 pub use ledger::{Count, ScopeStats, Stats};
-pub use phase::*;
-pub use report::*;
+pub use phase::{Estimate, Estimator, Phase, PhaseStats, Run, phase};
+#[cfg(feature = "reports")]
+pub use report::{Recorder, Timeline};
+pub use report::{ReportGuard, report_on_exit};
 pub use scope::{StatsScope, measure};
-pub use snapshot::*;
+pub use snapshot::{Snapshot, ZoneReport, snapshot};
 pub use zone::{Zone, zone};

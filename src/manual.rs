@@ -1,0 +1,22 @@
+//! Makes each Rust sample in the README and the manual a doc test.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {
+        $(#[doc = include_str!($path)] mod $name {})*
+    };
+}
+
+pages! {
+    readme: "../README.md",
+    compile_out: "../docs/compile-out.md",
+    figures: "../docs/figures.md",
+    gating: "../docs/gating.md",
+    leaks: "../docs/leaks.md",
+    phases: "../docs/phases.md",
+    reports: "../docs/reports.md",
+    requests: "../docs/requests.md",
+    resident_size: "../docs/resident-size.md",
+    tests: "../docs/tests.md",
+    throughput: "../docs/throughput.md",
+    timeline: "../docs/timeline.md",
+}
