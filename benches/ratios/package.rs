@@ -18,12 +18,8 @@ impl Package {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("contestants");
         let mut build = cargo("build");
         build.arg("--release").arg("--target-dir").arg(&target);
-        for binary in cases
-            .iter()
-            .map(|case| case.contestant.binary)
-            .collect::<BTreeSet<_>>()
-        {
-            build.args(["--bin", binary]);
+        for binary in cases.iter().map(Case::binary).collect::<BTreeSet<_>>() {
+            build.args(["--bin", &binary]);
         }
         output(&mut build)?;
         let metadata = output(cargo("metadata").arg("--format-version=1"))?;
@@ -68,7 +64,7 @@ impl Package {
     }
 
     fn binary(&self, case: &Case) -> PathBuf {
-        self.target.join("release").join(case.contestant.binary)
+        self.target.join("release").join(case.binary())
     }
 
     fn run(&self, mut command: Command, case: &Case, mode: &str, amount: u32) -> Result<f64> {

@@ -62,6 +62,7 @@ pub const WORKLOADS: &[Workload] = &[
     snapshot("snapshot"),
     snapshot("snapshot-zones"),
     snapshot("snapshot-threads"),
+    shared("server", Unit::Large),
     shared("block-bytes", Unit::Bytes),
     shared("thread-bytes", Unit::Bytes),
     shared("zone-bytes", Unit::Bytes),
@@ -163,6 +164,16 @@ pub struct Case {
 impl Case {
     pub fn key(&self) -> (&'static str, &'static str) {
         (self.contestant.name, self.workload.name)
+    }
+
+    /// The server has binaries of its own, so that the others don't compile it.
+    pub fn binary(&self) -> String {
+        let prefix = if self.workload.name == "server" {
+            "server-"
+        } else {
+            ""
+        };
+        format!("{prefix}{}", self.contestant.binary)
     }
 
     fn is_chosen(&self, options: &Options) -> bool {

@@ -106,6 +106,11 @@ impl Tables<'_> {
         let extra = |workload| Some(ours(workload)? - system(workload)?);
         let kib = |workload| Some(format!("{:.2} KiB", extra(workload)? / 1024.0));
         let pairs = |contestant, workload| against(contestant, workload, "pair");
+        let rate = |nanos: Option<f64>| {
+            nanos
+                .filter(|_| !self.instructions)
+                .map(|nanos| format!("{:.0}", 1e9 / nanos))
+        };
         #[rustfmt::skip]
         let rows = [
             ("`zone(\"name\")` round a pair, against the bare pair", pairs("heapzones", "named"), "3"),
@@ -120,6 +125,9 @@ impl Tables<'_> {
             ("`snapshot` of 1,000 zones on 8 threads", alone("snapshot"), "1 ms"),
             ("`snapshot` of 10,000 zones on 8 threads", alone("snapshot-zones"), "10 ms"),
             ("`snapshot` of 1,000 zones on 80 threads", alone("snapshot-threads"), "10 ms"),
+            ("a request to the server example, against `System`", against("heapzones", "server", "server"), "–"),
+            ("its requests a second, with the allocator", rate(ours("server")), "–"),
+            ("its requests a second, without", rate(system("server")), "–"),
             ("resident memory added to a block", extra("block-bytes").map(|bytes| format!("{bytes:.1} B")), "8 B"),
             ("resident memory added to a thread that uses three zones", kib("thread-bytes"), "32 KiB"),
             ("resident memory of a zone that one thread uses", kib("zone-bytes"), "1 KiB"),

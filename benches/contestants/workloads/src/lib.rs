@@ -4,6 +4,7 @@
 //! `BINARY WORKLOAD count BATCHES`, and prints one number; see [`Bench`].
 
 pub mod blocks;
+pub mod client;
 mod compilers;
 mod memory;
 mod sampler;

@@ -1,0 +1,11 @@
+//! The server example with heapzones installed.
+
+#[path = "../server.rs"]
+mod server;
+
+#[global_allocator]
+static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+
+fn main() {
+    server::main();
+}

@@ -1,0 +1,11 @@
+//! The server example on the bare system allocator, with its guards left in.
+
+#[path = "../server.rs"]
+mod server;
+
+#[global_allocator]
+static ALLOC: std::alloc::System = std::alloc::System;
+
+fn main() {
+    server::main();
+}
