@@ -16,12 +16,19 @@ impl Package {
     /// Builds the binaries that `cases` need.
     pub fn build(cases: &[Case]) -> Result<Self> {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("contestants");
-        let mut build = cargo("build");
-        build.arg("--release").arg("--target-dir").arg(&target);
-        for binary in cases.iter().map(Case::binary).collect::<BTreeSet<_>>() {
-            build.args(["--bin", &binary]);
+        let binaries: BTreeSet<_> = cases.iter().map(Case::binary).collect();
+        let (server, others) = binaries
+            .iter()
+            .partition(|name| name.starts_with("server-"));
+        // One at a time, or they would share their dependencies' features.
+        let packages: [(_, Vec<_>); 2] = [("contestants", others), ("server", server)];
+        for (package, binaries) in packages.iter().filter(|(_, binaries)| !binaries.is_empty()) {
+            let mut build = cargo("build");
+            build
+                .args(["--release", "--package", package, "--target-dir"])
+                .arg(&target);
+            output(build.args(binaries.iter().flat_map(|binary| ["--bin", binary])))?;
         }
-        output(&mut build)?;
         let metadata = output(cargo("metadata").arg("--format-version=1"))?;
         let syn = syn_manifest(&metadata).ok_or("`cargo metadata` does not list syn 3")?;
         let source = syn.with_file_name("src").join("expr.rs");

@@ -56,7 +56,7 @@ impl Estimator {
         let samples = self.samples.newest_first();
         let costs: f64 = samples.map(|(_, cost)| cost / SCALE).sum();
         // Multiplying first keeps whole numbers exact; dividing first avoids an overflow.
-        [costs * part / whole * SCALE, costs / whole * part * SCALE]
+        [costs * part / whole * SCALE, costs * (part / whole) * SCALE]
             .into_iter()
             .find(|cost| cost.is_finite())
     }

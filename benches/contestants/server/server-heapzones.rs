@@ -1,6 +1,5 @@
 //! The server example with heapzones installed.
 
-#[path = "../server.rs"]
 mod server;
 
 #[global_allocator]

@@ -1,6 +1,5 @@
 //! The server example on the bare system allocator, with its guards left in.
 
-#[path = "../server.rs"]
 mod server;
 
 #[global_allocator]
