@@ -22,6 +22,8 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOC: ZoneAlloc = ZoneAlloc::system();
 
+type Failure = Box<dyn Error + Send + Sync>;
+
 fn main() -> ExitCode {
     run(std::env::args_os().skip(1)).into()
 }
@@ -29,7 +31,7 @@ fn main() -> ExitCode {
 /// Returns the exit status.
 pub fn run(arguments: impl Iterator<Item = OsString>) -> u8 {
     let summary = match Options::parse(arguments) {
-        Ok(Some(options)) => profile(&options),
+        Ok(Some(options)) => with_a_deep_stack(move || profile(&options)),
         Ok(None) => Ok(USAGE.to_owned()),
         Err(mistake) => Err(format!("{mistake}\n\n{USAGE}").into()),
     };
@@ -46,7 +48,16 @@ pub fn run(arguments: impl Iterator<Item = OsString>) -> u8 {
     }
 }
 
-fn profile(options: &Options) -> Result<String, Box<dyn Error>> {
+/// The parser recurses further than the main thread's stack allows.
+fn with_a_deep_stack(
+    work: impl FnOnce() -> Result<String, Failure> + Send + 'static,
+) -> Result<String, Failure> {
+    let builder = std::thread::Builder::new().name("compile".to_owned());
+    let worker = builder.stack_size(nesting::STACK_BYTES).spawn(work)?;
+    worker.join().map_err(|_| "the compiler panicked")?
+}
+
+fn profile(options: &Options) -> Result<String, Failure> {
     let files = inputs::find(&options.paths)?;
 
     // Prints the table when it drops, or does whatever HEAPZONES asks for.
@@ -74,7 +85,7 @@ fn profile(options: &Options) -> Result<String, Box<dyn Error>> {
     ))
 }
 
-fn compile_in_parallel(files: &[PathBuf], threads: usize) -> Result<Vec<Unit>, Box<dyn Error>> {
+fn compile_in_parallel(files: &[PathBuf], threads: usize) -> Result<Vec<Unit>, Failure> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads.min(files.len()))
         .thread_name(|index| format!("compile-{index}"))
@@ -111,7 +122,7 @@ fn compile_or_skip(file: &Path) -> Option<Unit> {
         .ok()
 }
 
-fn compile(file: &Path, name: &str) -> Result<Unit, Box<dyn Error>> {
+fn compile(file: &Path, name: &str) -> Result<Unit, Failure> {
     let source = String::from_utf8(std::fs::read(file)?).map_err(|_| "it is not UTF-8")?;
     let size = source.len();
 

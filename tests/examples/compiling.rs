@@ -68,6 +68,17 @@ fn odd_files_are_compiled_and_bad_ones_are_named_and_skipped() {
 }
 
 #[test]
+fn the_deepest_code_allowed_fits_the_stack() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(
+        dir.path().join("a.rs"),
+        format!("type A = {}B;", "&".repeat(990)),
+    )
+    .unwrap();
+    assert_eq!(compile(dir.path(), "a.rs").status, 0);
+}
+
+#[test]
 fn mistakes_are_errors_that_say_what_is_wrong() {
     let dir = tempfile::tempdir().unwrap();
     for (arguments, message) in [

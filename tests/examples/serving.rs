@@ -117,7 +117,7 @@ fn deep_code_is_formatted_or_refused_and_the_server_goes_on() {
                 status == 400 && body.contains("nested too deeply"),
                 "{open}{close}: {body}"
             );
-            for depth in [120, 240, 490, 990] {
+            for depth in [110, 240, 490, 990] {
                 assert!(matches!(format(server, &code(depth)).0, 200 | 400));
             }
         }
