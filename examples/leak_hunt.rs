@@ -30,11 +30,7 @@ impl Service {
         Kind::named("session").run(|| self.sessions.push_back([0; 48]));
 
         // Half of the requests are for a few popular pages, which grow old in the cache.
-        let page = if request.is_multiple_of(2) {
-            request % 100
-        } else {
-            request
-        };
+        let page = if request.is_multiple_of(2) { request % 100 } else { request };
         let body = Kind::named("page").run(|| self.pages.get_or_insert(page, || vec![1; 2000]));
         Kind::named("response").run(|| black_box(body.repeat(2)));
 
@@ -49,10 +45,7 @@ impl Service {
 /// Serves all the requests, and gives the service with the last generation's census.
 pub fn serve() -> (Service, Census) {
     heapzones::set_census(true);
-    let mut service = Service {
-        pages: LruCache::new(CACHED_PAGES),
-        sessions: LinkedList::new(),
-    };
+    let mut service = Service { pages: LruCache::new(CACHED_PAGES), sessions: LinkedList::new() };
     let mut census = heapzones::census();
     for request in 0..GENERATIONS * REQUESTS_A_GENERATION {
         service.handle(request);

@@ -39,8 +39,7 @@ struct Tally {
 
 impl Tally {
     fn add(&self, bytes: u64) {
-        self.max
-            .fetch_max(self.current.fetch_add(bytes, SeqCst) + bytes, SeqCst);
+        self.max.fetch_max(self.current.fetch_add(bytes, SeqCst) + bytes, SeqCst);
         self.total.fetch_add(bytes, SeqCst);
         self.total_blocks.fetch_add(1, SeqCst);
     }
@@ -65,10 +64,7 @@ impl Account {
             (least_total..=most_total).contains(&total),
             "total {total} of {least_total}..={most_total}"
         );
-        assert!(
-            total >= *last_total,
-            "total fell from {last_total} to {total}"
-        );
+        assert!(total >= *last_total, "total fell from {last_total} to {total}");
         assert!(current <= max, "current {current} is above max {max}");
         assert!(
             max + BOUND >= least_max && max <= most_max + BOUND,
@@ -115,18 +111,10 @@ struct Block {
 
 impl Block {
     fn new(size: usize, zone: usize, round: &Round) -> Self {
-        let mut block = Self {
-            bytes: Vec::new(),
-            zone,
-            round: round.account.clone(),
-        };
-        block
-            .accounts()
-            .for_each(|account| account.high.add(size as u64));
+        let mut block = Self { bytes: Vec::new(), zone, round: round.account.clone() };
+        block.accounts().for_each(|account| account.high.add(size as u64));
         block.bytes = ZONES[zone].0.run(|| black_box(Vec::with_capacity(size)));
-        block
-            .accounts()
-            .for_each(|account| account.low.add(size as u64));
+        block.accounts().for_each(|account| account.low.add(size as u64));
         block
     }
 
@@ -139,11 +127,9 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         let size = self.bytes.capacity() as u64;
-        self.accounts()
-            .for_each(|account| _ = account.low.current.fetch_sub(size, SeqCst));
+        self.accounts().for_each(|account| _ = account.low.current.fetch_sub(size, SeqCst));
         self.bytes = Vec::new();
-        self.accounts()
-            .for_each(|account| _ = account.high.current.fetch_sub(size, SeqCst));
+        self.accounts().for_each(|account| _ = account.high.current.fetch_sub(size, SeqCst));
     }
 }
 
@@ -164,10 +150,7 @@ impl Request {
         self.total += size as u64;
         self.net += size as i64;
         self.max_net = self.max_net.max(self.net);
-        let older = SHELF[random.within(0..SHELF.len())]
-            .lock()
-            .unwrap()
-            .replace(block);
+        let older = SHELF[random.within(0..SHELF.len())].lock().unwrap().replace(block);
         self.net -= older.map_or(0, |block| block.bytes.capacity() as i64);
     }
 
@@ -234,20 +217,14 @@ fn read_until(done: &AtomicBool, round: &Round) {
             (stats.current, stats.max, stats.total)
         });
         let rows = heapzones::snapshot().zones;
-        assert_eq!(
-            rows.iter().map(|row| row.own_at_peak).sum::<u64>(),
-            rows[0].at_peak
-        );
+        assert_eq!(rows.iter().map(|row| row.own_at_peak).sum::<u64>(), rows[0].at_peak);
     }
 }
 
 fn run_round(index: u64, tasks: &tokio::runtime::Runtime) -> Arc<Round> {
     // Uncounted, since it is freed with the round's last block, inside some later request.
     let account = heapzones::uncounted(Arc::default);
-    let round = Arc::new(Round {
-        scope: StatsScope::detached(),
-        account,
-    });
+    let round = Arc::new(Round { scope: StatsScope::detached(), account });
     let random = |worker| Random(index * (THREADS + TASKS) + worker);
     let (shared, done) = (&round, &AtomicBool::new(false));
     thread::scope(|threads| {
@@ -258,16 +235,10 @@ fn run_round(index: u64, tasks: &tokio::runtime::Runtime) -> Arc<Round> {
         let futures: Vec<_> = (0..TASKS)
             .map(|n| tasks.spawn(serve_as_task(round.clone(), random(THREADS + n))))
             .collect();
-        futures
-            .into_iter()
-            .for_each(|task| tasks.block_on(task).unwrap());
-        workers
-            .into_iter()
-            .for_each(|worker| worker.join().unwrap());
+        futures.into_iter().for_each(|task| tasks.block_on(task).unwrap());
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
         done.store(true, SeqCst);
-        readers
-            .into_iter()
-            .for_each(|reader| reader.join().unwrap());
+        readers.into_iter().for_each(|reader| reader.join().unwrap());
     });
     round
 }
@@ -275,23 +246,13 @@ fn run_round(index: u64, tasks: &tokio::runtime::Runtime) -> Arc<Round> {
 fn check_at_rest(rounds: &[Arc<Round>]) {
     for (zone, _, account) in ZONES.iter() {
         let stats = zone.stats();
-        assert_eq!(
-            [stats.current, stats.total, stats.total_blocks],
-            account.at_rest(),
-            "{zone:?}"
-        );
+        assert_eq!([stats.current, stats.total, stats.total_blocks], account.at_rest(), "{zone:?}");
     }
     for round in rounds {
         let stats = round.scope.stats();
-        assert_eq!(
-            [stats.current, stats.total, stats.total_blocks],
-            round.account.at_rest()
-        );
+        assert_eq!([stats.current, stats.total, stats.total_blocks], round.account.at_rest());
     }
-    let shelved = SHELF
-        .iter()
-        .filter(|place| place.lock().unwrap().is_some())
-        .count();
+    let shelved = SHELF.iter().filter(|place| place.lock().unwrap().is_some()).count();
     assert_eq!(ZONES[0].0.stats().current_blocks, shelved as u64);
 }
 
@@ -308,10 +269,7 @@ fn main() {
     }));
 
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let tasks = builder
-        .worker_threads(TASK_WORKERS as usize)
-        .build()
-        .unwrap();
+    let tasks = builder.worker_threads(TASK_WORKERS as usize).build().unwrap();
     check_at_rest(&[]);
     let start = Instant::now();
     let (mut count, mut recent) = (0, Vec::new());
@@ -331,12 +289,6 @@ fn main() {
     check_at_rest(&recent);
 
     let (stats, overhead) = (ZONES[0].0.stats(), heapzones::snapshot().overhead);
-    println!(
-        "{count} rounds, {} blocks, {} bytes: all exact",
-        stats.total_blocks, stats.total
-    );
-    println!(
-        "{} bytes are still live, and the library holds {overhead}",
-        stats.current
-    );
+    println!("{count} rounds, {} blocks, {} bytes: all exact", stats.total_blocks, stats.total);
+    println!("{} bytes are still live, and the library holds {overhead}", stats.current);
 }

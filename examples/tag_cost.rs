@@ -27,10 +27,7 @@ fn main() {
     for size in [8, 16, 24, 32, 64, 100, 128, 1024, 4096, 65_536] {
         println!("{size:>6} bytes: {:+}", extra(size));
     }
-    println!(
-        "mean of 1 to 256 bytes: {:+.1}",
-        (1..=256).map(extra).sum::<f64>() / 256.0
-    );
+    println!("mean of 1 to 256 bytes: {:+.1}", (1..=256).map(extra).sum::<f64>() / 256.0);
 }
 
 #[cfg(not(target_os = "linux"))]

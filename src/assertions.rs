@@ -25,21 +25,16 @@ use crate::{Count, is_installed, measure};
 pub fn assert_no_alloc<R>(f: impl FnOnce() -> R) -> R {
     let ((result, here), scope) = measure(|| runtime::allocations_during(f));
     require_allocator("assert_no_alloc");
-    let in_scope = Count {
-        blocks: scope.total_blocks,
-        bytes: scope.total,
-    };
+    let in_scope = Count { blocks: scope.total_blocks, bytes: scope.total };
     if here.blocks > 0 || in_scope.blocks > 0 {
         let amount = |it: Count| format!("{} of {}", counted(it.blocks, "block"), bytes(it.bytes));
         fail(|| {
             let what = match (here.blocks, here == in_scope) {
                 (_, true) => amount(here),
                 (0, _) => format!("{} on other threads", amount(in_scope)),
-                _ => format!(
-                    "{} on this thread and {} in its scope",
-                    amount(here),
-                    amount(in_scope)
-                ),
+                _ => {
+                    format!("{} on this thread and {} in its scope", amount(here), amount(in_scope))
+                }
             };
             format!("assert_no_alloc failed: allocated {what}, and the limit is 0")
         });

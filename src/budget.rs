@@ -80,15 +80,9 @@ impl StatsScope {
 /// ```
 pub fn check_budget() -> Result<(), OverBudget> {
     match runtime::with_writer(|writer| writer.overdraft()) {
-        Some(Overdraft {
-            zone,
-            limit,
-            current,
-        }) => Err(OverBudget {
-            zone: zone.map(Zone::of),
-            limit,
-            current,
-        }),
+        Some(Overdraft { zone, limit, current }) => {
+            Err(OverBudget { zone: zone.map(Zone::of), limit, current })
+        }
         None => Ok(()),
     }
 }

@@ -68,10 +68,7 @@ impl fmt::Debug for ZoneContext {
         f.debug_struct("ZoneContext")
             .field("zone", &self.zone)
             .field("scope", &self.scope)
-            .field(
-                "kind",
-                &runtime::kind_by_id(self.kind).map(|kind| kind.name),
-            )
+            .field("kind", &runtime::kind_by_id(self.kind).map(|kind| kind.name))
             .finish()
     }
 }

@@ -24,35 +24,23 @@ use std::task::{Context, Poll};
 pub trait ZoneFutureExt: Future + Sized {
     /// Runs the future in a zone.
     fn in_zone(self, zone: Zone) -> InContext<Self> {
-        InContext {
-            future: Some(self),
-            place: Place::Zone(zone),
-        }
+        InContext { future: Some(self), place: Place::Zone(zone) }
     }
 
     /// Runs the future in a scope, which it keeps alive.
     fn in_scope(self, scope: &StatsScope) -> InContext<Self> {
-        InContext {
-            future: Some(self),
-            place: Place::Scope(scope.clone()),
-        }
+        InContext { future: Some(self), place: Place::Scope(scope.clone()) }
     }
 
     /// Runs the future in a context.
     fn in_context(self, context: ZoneContext) -> InContext<Self> {
-        InContext {
-            future: Some(self),
-            place: Place::Context(context),
-        }
+        InContext { future: Some(self), place: Place::Context(context) }
     }
 
     /// Runs the future in a scope made by this call, and adds the scope's figures to its output.
     fn measured(self) -> Measured<Self> {
         let scope = StatsScope::new();
-        Measured {
-            future: self.in_scope(&scope),
-            scope,
-        }
+        Measured { future: self.in_scope(&scope), scope }
     }
 }
 
@@ -101,17 +89,13 @@ impl<F: Future> Future for InContext<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         let _guard = this.place.enter();
-        this.future
-            .as_pin_mut()
-            .map_or(Poll::Pending, |future| future.poll(cx))
+        this.future.as_pin_mut().map_or(Poll::Pending, |future| future.poll(cx))
     }
 }
 
 impl<F> fmt::Debug for InContext<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("InContext")
-            .field("place", &self.place)
-            .finish_non_exhaustive()
+        f.debug_struct("InContext").field("place", &self.place).finish_non_exhaustive()
     }
 }
 
@@ -130,16 +114,12 @@ impl<F: Future> Future for Measured<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        this.future
-            .poll(cx)
-            .map(|output| (output, this.scope.stats()))
+        this.future.poll(cx).map(|output| (output, this.scope.stats()))
     }
 }
 
 impl<F> fmt::Debug for Measured<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Measured")
-            .field("scope", &self.scope)
-            .finish_non_exhaustive()
+        f.debug_struct("Measured").field("scope", &self.scope).finish_non_exhaustive()
     }
 }

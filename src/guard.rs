@@ -22,10 +22,7 @@ static_assertions::assert_not_impl_any!(Guard: Send);
 impl Guard {
     #[inline]
     pub(crate) fn new(ticket: Ticket) -> Self {
-        Self {
-            ticket,
-            not_send: PhantomData,
-        }
+        Self { ticket, not_send: PhantomData }
     }
 }
 

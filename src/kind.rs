@@ -42,10 +42,7 @@ impl Kind {
 
     /// Labels this thread's new blocks until the guard is dropped. The innermost kind wins.
     pub fn enter(self) -> Guard {
-        Guard::new(runtime::enter(Context {
-            kind: Some(self.0.id),
-            ..Context::default()
-        }))
+        Guard::new(runtime::enter(Context { kind: Some(self.0.id), ..Context::default() }))
     }
 
     /// Runs `f` with this kind.

@@ -44,16 +44,12 @@ impl StatsScope {
     /// A child of the thread's current scope, if it has one. What is charged to a scope is charged
     /// to its ancestors too.
     pub fn new() -> Self {
-        Self(runtime::or_abort(runtime::with_writer(|writer| {
-            writer.add_scope(writer.scope())
-        })))
+        Self(runtime::or_abort(runtime::with_writer(|writer| writer.add_scope(writer.scope()))))
     }
 
     /// A scope with no parent.
     pub fn detached() -> Self {
-        Self(runtime::or_abort(runtime::with_writer(|writer| {
-            writer.add_scope(None)
-        })))
+        Self(runtime::or_abort(runtime::with_writer(|writer| writer.add_scope(None))))
     }
 
     /// Another handle of a scope that something else holds.
@@ -86,10 +82,7 @@ impl StatsScope {
 }
 
 fn enter(hold: Hold) -> Guard {
-    Guard::new(runtime::enter(Context {
-        scope: Some(Some(hold)),
-        ..Context::default()
-    }))
+    Guard::new(runtime::enter(Context { scope: Some(Some(hold)), ..Context::default() }))
 }
 
 impl Default for StatsScope {

@@ -82,21 +82,14 @@ fn compile(zone: Zone, source: &str) -> stages::Symbols {
 
 #[test]
 fn totals_blocks_and_peak_equal_dhats() {
-    let sources = [
-        include_str!("../src/zone.rs"),
-        include_str!("../src/snapshot.rs"),
-    ];
+    let sources = [include_str!("../src/zone.rs"), include_str!("../src/snapshot.rs")];
     // Naming zones and kinds allocates, which dhat would count. So that is done beforehand.
     let zone = Zone::named("compile");
     for stage in ["lex", "parse", "visit", "print"] {
-        zone.child(stage)
-            .run(|| compile(Zone::named("warm-up"), "fn a() {}"));
+        zone.child(stage).run(|| compile(Zone::named("warm-up"), "fn a() {}"));
     }
 
-    let _profiler = dhat::Profiler::builder()
-        .testing()
-        .trim_backtraces(Some(4))
-        .build();
+    let _profiler = dhat::Profiler::builder().testing().trim_backtraces(Some(4)).build();
     MIRRORING.set(true);
     let _symbols = zone.run(|| sources.map(|source| compile(zone, source)));
     MIRRORING.set(false);
@@ -104,13 +97,7 @@ fn totals_blocks_and_peak_equal_dhats() {
     let (ours, theirs) = (zone.stats(), dhat::HeapStats::get());
     assert!(ours.total_blocks > 5000);
     assert_eq!(
-        [
-            ours.total,
-            ours.total_blocks,
-            ours.max,
-            ours.current,
-            ours.current_blocks
-        ],
+        [ours.total, ours.total_blocks, ours.max, ours.current, ours.current_blocks],
         [
             theirs.total_bytes,
             theirs.total_blocks,

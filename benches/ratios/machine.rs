@@ -8,10 +8,7 @@ use std::process::Command;
 pub fn describe(options: &Options) -> String {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let processor = processor().unwrap_or_else(|| "an unknown processor".to_owned());
-    let mut parts = vec![
-        format!("{cores} cores of {processor}"),
-        format!("{ARCH} {OS}"),
-    ];
+    let mut parts = vec![format!("{cores} cores of {processor}"), format!("{ARCH} {OS}")];
     if cfg!(all(target_os = "linux", target_env = "gnu")) {
         parts.extend(ask("getconf", &["GNU_LIBC_VERSION"]));
     }
@@ -19,10 +16,7 @@ pub fn describe(options: &Options) -> String {
     let method = if options.instructions {
         "Instructions counted by callgrind".to_owned()
     } else {
-        format!(
-            "The best sample of {} rounds of {} ms",
-            options.rounds, options.millis
-        )
+        format!("The best sample of {} rounds of {} ms", options.rounds, options.millis)
     };
     format!("{method}, on {}.", parts.join(", "))
 }

@@ -48,9 +48,7 @@ impl Options {
 
 fn positive(option: &str, value: Option<&str>) -> Result<u32> {
     let number = value.and_then(|value| value.parse().ok());
-    number
-        .filter(|&number| number > 0)
-        .ok_or_else(|| format!("{option} needs a number above 0"))
+    number.filter(|&number| number > 0).ok_or_else(|| format!("{option} needs a number above 0"))
 }
 
 fn contestants() -> impl Iterator<Item = &'static str> {

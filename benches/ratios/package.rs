@@ -17,16 +17,12 @@ impl Package {
     pub fn build(cases: &[Case]) -> Result<Self> {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("contestants");
         let binaries: BTreeSet<_> = cases.iter().map(Case::binary).collect();
-        let (server, others) = binaries
-            .iter()
-            .partition(|name| name.starts_with("server-"));
+        let (server, others) = binaries.iter().partition(|name| name.starts_with("server-"));
         // One at a time, or they would share their dependencies' features.
         let packages: [(_, Vec<_>); 2] = [("contestants", others), ("server", server)];
         for (package, binaries) in packages.iter().filter(|(_, binaries)| !binaries.is_empty()) {
             let mut build = cargo("build");
-            build
-                .args(["--release", "--package", package, "--target-dir"])
-                .arg(&target);
+            build.args(["--release", "--package", package, "--target-dir"]).arg(&target);
             output(build.args(binaries.iter().flat_map(|binary| ["--bin", binary])))?;
         }
         let metadata = output(cargo("metadata").arg("--format-version=1"))?;
@@ -42,11 +38,7 @@ impl Package {
 
     /// Instructions an iteration. The difference between two runs leaves out start-up and warm-up.
     pub fn instructions(&self, case: &Case) -> Result<f64> {
-        let (few, many) = if case.workload.unit == Unit::Small {
-            (10, 50)
-        } else {
-            (2, 4)
-        };
+        let (few, many) = if case.workload.unit == Unit::Small { (10, 50) } else { (2, 4) };
         let (few, many) = (self.callgrind(case, few)?, self.callgrind(case, many)?);
         Ok((many.0 - few.0) / (many.1 - few.1))
     }
@@ -54,9 +46,7 @@ impl Package {
     /// The instructions and iterations of a whole run. Its profile stays, for `callgrind_annotate`.
     fn callgrind(&self, case: &Case, batches: u32) -> Result<(f64, f64)> {
         let (contestant, workload) = case.key();
-        let profile = self
-            .target
-            .join(format!("callgrind.{contestant}.{workload}"));
+        let profile = self.target.join(format!("callgrind.{contestant}.{workload}"));
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--tool=callgrind", "--quiet", "--dump-instr=yes"]);
         valgrind.arg(format!("--callgrind-out-file={}", profile.display()));
@@ -64,9 +54,7 @@ impl Package {
         let iterations = self.run(valgrind, case, "count", batches)?;
         let failed = |why: &str| format!("{}: {why}", profile.display());
         let text = std::fs::read_to_string(&profile).map_err(|error| failed(&error.to_string()))?;
-        let total = text
-            .lines()
-            .find_map(|line| line.strip_prefix("summary: ")?.parse().ok());
+        let total = text.lines().find_map(|line| line.strip_prefix("summary: ")?.parse().ok());
         Ok((total.ok_or_else(|| failed("no summary"))?, iterations))
     }
 
@@ -79,9 +67,7 @@ impl Package {
         command.env("BENCH_SETTING", case.contestant.setting);
         command.env("BENCH_SOURCE", &self.source);
         let text = output(&mut command)?;
-        text.trim()
-            .parse()
-            .map_err(|_| format!("{case} printed {text:?}, not a number"))
+        text.trim().parse().map_err(|_| format!("{case} printed {text:?}, not a number"))
     }
 }
 
@@ -104,9 +90,6 @@ pub fn output(command: &mut Command) -> Result<String> {
     match command.stderr(Stdio::inherit()).output() {
         Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into()),
         Ok(output) => Err(format!("{command:?} failed ({})", output.status)),
-        Err(error) => Err(format!(
-            "cannot run {}: {error}",
-            command.get_program().display()
-        )),
+        Err(error) => Err(format!("cannot run {}: {error}", command.get_program().display())),
     }
 }

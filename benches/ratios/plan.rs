@@ -24,27 +24,15 @@ pub struct Workload {
 }
 
 const fn shared(name: &'static str, unit: Unit) -> Workload {
-    Workload {
-        name,
-        unit,
-        bare: Some(name),
-    }
+    Workload { name, unit, bare: Some(name) }
 }
 
 const fn round_a_pair(name: &'static str) -> Workload {
-    Workload {
-        name,
-        unit: Unit::Small,
-        bare: Some("pair"),
-    }
+    Workload { name, unit: Unit::Small, bare: Some("pair") }
 }
 
 const fn snapshot(name: &'static str) -> Workload {
-    Workload {
-        name,
-        unit: Unit::Large,
-        bare: None,
-    }
+    Workload { name, unit: Unit::Large, bare: None }
 }
 
 pub const WORKLOADS: &[Workload] = &[
@@ -84,24 +72,12 @@ pub struct Contestant {
 
 impl Contestant {
     const fn new(name: &'static str, label: &'static str, runs: fn(&Workload) -> bool) -> Self {
-        Self {
-            name,
-            label,
-            binary: name,
-            setting: "",
-            bare: "system",
-            optional: false,
-            runs,
-        }
+        Self { name, label, binary: name, setting: "", bare: "system", optional: false, runs }
     }
 
     /// Makes this the heapzones binary under the setting of the same name.
     const fn setting(self) -> Self {
-        Self {
-            binary: "heapzones",
-            setting: self.name,
-            ..self
-        }
+        Self { binary: "heapzones", setting: self.name, ..self }
     }
 
     const fn over(self, bare: &'static str) -> Self {
@@ -109,10 +85,7 @@ impl Contestant {
     }
 
     const fn optional(self) -> Self {
-        Self {
-            optional: true,
-            ..self
-        }
+        Self { optional: true, ..self }
     }
 }
 
@@ -133,11 +106,7 @@ pub const CONTESTANTS: &[Contestant] = &[
     Contestant::new("stats_alloc", "stats_alloc", without_zones),
     Contestant::new("cap", "cap", without_zones),
     Contestant::new("allocation-counter", "allocation-counter", with_zones),
-    Contestant::new(
-        "tracking-allocator",
-        "tracking-allocator, three atomics a group",
-        with_zones,
-    ),
+    Contestant::new("tracking-allocator", "tracking-allocator, three atomics a group", with_zones),
     Contestant::new("dhat", "dhat", without_zones).optional(),
     Contestant::new("floor", "the floor: a tag, nothing counted", with_zones),
     Contestant::new("exact", "heapzones, `exact()`", with_zones),
@@ -168,11 +137,7 @@ impl Case {
 
     /// The server has binaries of its own, so that the others don't compile it.
     pub fn binary(&self) -> String {
-        let prefix = if self.workload.name == "server" {
-            "server-"
-        } else {
-            ""
-        };
+        let prefix = if self.workload.name == "server" { "server-" } else { "" };
         format!("{prefix}{}", self.contestant.binary)
     }
 
@@ -198,12 +163,8 @@ impl fmt::Display for Case {
 /// that they run under like conditions.
 pub fn cases(options: &Options) -> Result<Vec<Case>> {
     let all = || {
-        let cases_of = |workload| {
-            CONTESTANTS.iter().map(move |contestant| Case {
-                contestant,
-                workload,
-            })
-        };
+        let cases_of =
+            |workload| CONTESTANTS.iter().map(move |contestant| Case { contestant, workload });
         WORKLOADS.iter().flat_map(cases_of)
     };
     let mut needed = Vec::new();

@@ -11,10 +11,7 @@ const AIM: [f64; 6] = [1.12, 1.20, 1.25, 1.50, 1.20, 1.02];
 const BUDGET_ALLOWANCE: f64 = 0.10;
 
 pub fn print(figures: &Figures, instructions: bool) {
-    let tables = Tables {
-        figures,
-        instructions,
-    };
+    let tables = Tables { figures, instructions };
     tables.ratios("system", "Cost against `System`");
     tables.ratios("mimalloc", "Cost against mimalloc");
     tables.further();
@@ -53,9 +50,7 @@ impl Tables<'_> {
 
     fn ratios(&self, bare: &'static str, title: &str) {
         let columns = SIX.into_iter().chain(["naga"]);
-        let columns: Vec<_> = columns
-            .filter(|name| self.get(bare, name).is_some())
-            .collect();
+        let columns: Vec<_> = columns.filter(|name| self.get(bare, name).is_some()).collect();
         let row = |label: &str, cell: &dyn Fn(&'static str) -> Option<String>| {
             let cells: Vec<_> = columns.iter().map(|name| cell(name)).collect();
             let filled = cells.iter().any(Option::is_some);
@@ -72,9 +67,7 @@ impl Tables<'_> {
                 }
             })
         };
-        let contestants = CONTESTANTS
-            .iter()
-            .filter(|contestant| contestant.bare == bare);
+        let contestants = CONTESTANTS.iter().filter(|contestant| contestant.bare == bare);
         let mut rows: Vec<_> = contestants.filter_map(measured).collect();
         if !self.instructions {
             let mut target = |label, targets: [f64; 6]| {
@@ -107,9 +100,7 @@ impl Tables<'_> {
         let kib = |workload| Some(format!("{:.2} KiB", extra(workload)? / 1024.0));
         let pairs = |contestant, workload| against(contestant, workload, "pair");
         let rate = |nanos: Option<f64>| {
-            nanos
-                .filter(|_| !self.instructions)
-                .map(|nanos| format!("{:.0}", 1e9 / nanos))
+            nanos.filter(|_| !self.instructions).map(|nanos| format!("{:.0}", 1e9 / nanos))
         };
         #[rustfmt::skip]
         let rows = [

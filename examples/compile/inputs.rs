@@ -56,9 +56,7 @@ fn thread_count(text: &str) -> Result<usize, String> {
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     let mut search = Search::default();
     for path in paths {
-        search
-            .add(path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        search.add(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     }
     if search.files.is_empty() {
         return Err("found no .rs files".to_owned());
@@ -68,10 +66,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
 
 /// The path as given, but this crate's own files without the crate's directory.
 pub fn short_name(file: &Path) -> String {
-    file.strip_prefix(CRATE_DIR)
-        .unwrap_or(file)
-        .display()
-        .to_string()
+    file.strip_prefix(CRATE_DIR).unwrap_or(file).display().to_string()
 }
 
 #[derive(Default)]
@@ -85,10 +80,7 @@ impl Search {
     fn add(&mut self, path: &Path) -> io::Result<()> {
         let is_dir = fs::metadata(path)?.is_dir();
         // A pipe has no canonical path.
-        if !self
-            .seen
-            .insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
-        {
+        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return Ok(());
         }
         if !is_dir {

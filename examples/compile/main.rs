@@ -66,10 +66,7 @@ fn profile(options: &Options) -> Result<String, Failure> {
     let units = match options.threads {
         1 => {
             let _zone = zone("compile");
-            files
-                .iter()
-                .filter_map(|file| compile_or_skip(file))
-                .collect()
+            files.iter().filter_map(|file| compile_or_skip(file)).collect()
         }
         threads => compile_in_parallel(&files, threads)?,
     };
@@ -101,9 +98,7 @@ fn compile_in_parallel(files: &[PathBuf], threads: usize) -> Result<Vec<Unit>, F
 
     // Without the feature, the closure enters the context itself.
     #[cfg(not(feature = "rayon"))]
-    let units = files
-        .par_iter()
-        .filter_map(|file| context.run(|| compile_or_skip(file)));
+    let units = files.par_iter().filter_map(|file| context.run(|| compile_or_skip(file)));
 
     Ok(pool.install(|| units.collect()))
 }
@@ -118,33 +113,17 @@ fn compile_or_skip(file: &Path) -> Option<Unit> {
     let name = inputs::short_name(file);
     let unit = compile(file, &name);
     stages::forget_sources();
-    unit.inspect_err(|reason| eprintln!("skipped {}: {reason}", name.escape_debug()))
-        .ok()
+    unit.inspect_err(|reason| eprintln!("skipped {}: {reason}", name.escape_debug())).ok()
 }
 
 fn compile(file: &Path, name: &str) -> Result<Unit, Failure> {
     let source = String::from_utf8(std::fs::read(file)?).map_err(|_| "it is not UTF-8")?;
     let size = source.len();
 
-    let tokens = phase("lex")
-        .label(name)
-        .size(size)
-        .run(|| stages::lex(&source))?;
-    let tree = phase("parse")
-        .label(name)
-        .size(size)
-        .run(|| stages::parse(tokens))?;
-    let symbols = phase("visit")
-        .label(name)
-        .size(size)
-        .run(|| stages::visit(&tree));
-    let text = phase("print")
-        .label(name)
-        .size(size)
-        .run(|| stages::print(&tree))?;
+    let tokens = phase("lex").label(name).size(size).run(|| stages::lex(&source))?;
+    let tree = phase("parse").label(name).size(size).run(|| stages::parse(tokens))?;
+    let symbols = phase("visit").label(name).size(size).run(|| stages::visit(&tree));
+    let text = phase("print").label(name).size(size).run(|| stages::print(&tree))?;
 
-    Ok(Unit {
-        symbols,
-        lines: text.lines().count(),
-    })
+    Ok(Unit { symbols, lines: text.lines().count() })
 }

@@ -66,9 +66,5 @@ pub fn split_shebang(source: &str) -> (Option<&str>, &str) {
 
 fn at(span: Span, problem: &str) -> String {
     let start = span.start();
-    format!(
-        "line {}, column {}: {problem}",
-        start.line,
-        start.column + 1
-    )
+    format!("line {}, column {}: {problem}", start.line, start.column + 1)
 }

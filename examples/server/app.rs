@@ -3,10 +3,7 @@
 #[path = "../compile/nesting.rs"]
 mod nesting;
 #[path = "../compile/stages.rs"]
-#[allow(
-    dead_code,
-    reason = "a formatter needs only some of the compiler's stages"
-)]
+#[allow(dead_code, reason = "a formatter needs only some of the compiler's stages")]
 mod stages;
 
 use axum::Router;
@@ -32,15 +29,11 @@ struct Limits {
 
 /// `POST /format`, where a request may hold `budget` bytes, and with "reports" `GET /metrics`.
 pub fn router(budget: u64) -> Router {
-    let workers = Arc::new(Semaphore::new(
-        thread::available_parallelism().map_or(1, usize::from),
-    ));
+    let workers = Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, usize::from)));
     let router = Router::new().route("/format", post(handle));
     #[cfg(feature = "reports")]
     let router = router.route("/metrics", axum::routing::get(metrics));
-    router
-        .layer(DefaultBodyLimit::max(MAX_BODY))
-        .with_state(Limits { budget, workers })
+    router.layer(DefaultBodyLimit::max(MAX_BODY)).with_state(Limits { budget, workers })
 }
 
 async fn handle(State(limits): State<Limits>, source: String) -> Response {

@@ -49,10 +49,7 @@ impl<A> ZoneAlloc<A> {
     /// # fn main() { assert!(heapzones::is_installed()); }
     /// ```
     pub const fn new(inner: A) -> Self {
-        Self {
-            inner,
-            exact: false,
-        }
+        Self { inner, exact: false }
     }
 
     /// Makes every `max` exact on any number of threads, at the price of shared atomic writes for
@@ -99,11 +96,7 @@ impl<A: GlobalAlloc> ZoneAlloc<A> {
         // SAFETY: the size is small, and the block is as large as `count` needs.
         unsafe {
             let block = self.call_inner::<ZEROED>(trailer::layout(layout.size(), layout.align()));
-            if block.is_null() {
-                block
-            } else {
-                count(run, block, layout.size())
-            }
+            if block.is_null() { block } else { count(run, block, layout.size()) }
         }
     }
 
@@ -150,13 +143,7 @@ impl<A: GlobalAlloc> ZoneAlloc<A> {
     #[inline(always)]
     unsafe fn call_inner<const ZEROED: bool>(&self, tagged: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
-        unsafe {
-            if ZEROED {
-                self.inner.alloc_zeroed(tagged)
-            } else {
-                self.inner.alloc(tagged)
-            }
-        }
+        unsafe { if ZEROED { self.inner.alloc_zeroed(tagged) } else { self.inner.alloc(tagged) } }
     }
 
     /// Does what the fast path left of a free.
@@ -171,8 +158,7 @@ impl<A: GlobalAlloc> ZoneAlloc<A> {
         // SAFETY: the block is live, and the inner allocator made it with the tagged layout.
         unsafe {
             self.finish_free(freed, trailer::read(block, size), size);
-            self.inner
-                .dealloc(block, trailer::layout(size, layout.align()));
+            self.inner.dealloc(block, trailer::layout(size, layout.align()));
         }
     }
 
@@ -198,14 +184,8 @@ impl<A: GlobalAlloc> ZoneAlloc<A> {
         // SAFETY: the block is live and was made with the tagged layout; the new size is checked.
         unsafe {
             let old = (trailer::read(block, size), size);
-            let inner = || {
-                self.inner
-                    .realloc(block, trailer::layout(size, align), tagged.size())
-            };
-            with_tag(
-                runtime::allocate(new_size, Some(old), self.exact, inner),
-                new_size,
-            )
+            let inner = || self.inner.realloc(block, trailer::layout(size, align), tagged.size());
+            with_tag(runtime::allocate(new_size, Some(old), self.exact, inner), new_size)
         }
     }
 }
@@ -227,11 +207,7 @@ unsafe fn count(run: &Run, block: *mut u8, size: usize) -> *mut u8 {
 
     // SAFETY: passed on from the caller.
     let block = unsafe { trailer::write(block, size, run.tag()) };
-    if run.allocate(size) {
-        fold_and_return(block)
-    } else {
-        block
-    }
+    if run.allocate(size) { fold_and_return(block) } else { block }
 }
 
 /// Tags the block that the slow path made, if it made one.
@@ -268,14 +244,8 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
         // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
         unsafe {
             let tag = trailer::read(block, size);
-            match if self.exact {
-                Freed::Unknown
-            } else {
-                runtime::freeing_run().free(tag, size)
-            } {
-                Freed::Counted => self
-                    .inner
-                    .dealloc(block, trailer::layout(size, layout.align())),
+            match if self.exact { Freed::Unknown } else { runtime::freeing_run().free(tag, size) } {
+                Freed::Counted => self.inner.dealloc(block, trailer::layout(size, layout.align())),
                 freed => self.free_slowly(block, layout, freed),
             }
         }
@@ -293,9 +263,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
             }
             let tag = trailer::read(block, size);
             let tagged_size = trailer::layout(new_size, align).size();
-            let block = self
-                .inner
-                .realloc(block, trailer::layout(size, align), tagged_size);
+            let block = self.inner.realloc(block, trailer::layout(size, align), tagged_size);
             if block.is_null() {
                 return block;
             }

@@ -93,11 +93,7 @@ fn read(ends_generation: bool) -> Census {
             *sizes.entry((zone.id, min_size)).or_default() += part;
         }
 
-        let mut census = Census {
-            generation,
-            kinds: Vec::new(),
-            sizes: Vec::new(),
-        };
+        let mut census = Census { generation, kinds: Vec::new(), sizes: Vec::new() };
         let zones: Vec<_> = LEDGER.zones().collect();
         for (&ZoneRecord { id, .. }, path) in tree_order(&zones) {
             for (&key, reading) in kinds.range((id, 0)..(id + 1, 0)) {
@@ -111,14 +107,12 @@ fn read(ends_generation: bool) -> Census {
                 census.kinds.push(row);
             }
             let sizes = sizes.range((id, 0)..(id + 1, 0));
-            census
-                .sizes
-                .extend(sizes.map(|(&(_, min_size), reading)| SizeRow {
-                    zone: path.clone(),
-                    min_size,
-                    live: reading.live.live(),
-                    total: reading.total.total(),
-                }));
+            census.sizes.extend(sizes.map(|(&(_, min_size), reading)| SizeRow {
+                zone: path.clone(),
+                min_size,
+                live: reading.live.live(),
+                total: reading.total.total(),
+            }));
         }
         census
     })
@@ -130,10 +124,7 @@ fn kind_row(zone: &str, kind: KindId, reading: &AgeReading, past: &Past) -> Kind
     KindRow {
         zone: zone.to_owned(),
         kind: runtime::kind_by_id(kind).map(|kind| kind.name.to_owned()),
-        live: live_by_age
-            .into_iter()
-            .reduce(crate::Count::plus)
-            .unwrap_or_default(),
+        live: live_by_age.into_iter().reduce(crate::Count::plus).unwrap_or_default(),
         total: reading.total.total(),
         live_by_age,
         freed_by_age: std::array::from_fn(|age| {

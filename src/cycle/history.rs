@@ -130,11 +130,7 @@ mod tests {
 
     fn at(seconds: u64, current: u64, total: u64) -> Reading {
         let time = secs(seconds);
-        Reading {
-            time,
-            current,
-            total,
-        }
+        Reading { time, current, total }
     }
 
     fn tick(history: &mut History, now: Reading) -> Cycle {

@@ -62,9 +62,7 @@ impl CycleTracer {
     fn end(&mut self, reason: &str, before: Reading, after: Option<Reading>) -> Cycle {
         let reason = library(|| reason.to_owned());
         let cycle = self.history.end(reason, before, after);
-        journal::record(before.time, before.time + cycle.pause, || {
-            What::cycle(self.zone, &cycle)
-        });
+        journal::record(before.time, before.time + cycle.pause, || What::cycle(self.zone, &cycle));
         cycle
     }
 
@@ -106,9 +104,5 @@ impl CycleTracer {
 
 fn read(zone: Zone) -> Reading {
     let stats = zone.stats();
-    Reading {
-        time: os::now(),
-        current: stats.current,
-        total: stats.total,
-    }
+    Reading { time: os::now(), current: stats.current, total: stats.total }
 }

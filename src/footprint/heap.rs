@@ -64,11 +64,7 @@ impl FreeList {
     /// So many blocks, all of one size.
     pub(super) fn uniform((size, blocks): (u64, u64)) -> Self {
         let bytes = size * blocks;
-        Self {
-            min_size: size,
-            max_size: size,
-            free: Count { blocks, bytes },
-        }
+        Self { min_size: size, max_size: size, free: Count { blocks, bytes } }
     }
 }
 

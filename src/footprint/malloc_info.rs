@@ -35,11 +35,7 @@ pub(super) fn parse(xml: &str) -> Option<HeapStats> {
         free,
         free_lists: lists
             .into_iter()
-            .map(|((min_size, max_size), free)| FreeList {
-                min_size,
-                max_size,
-                free,
-            })
+            .map(|((min_size, max_size), free)| FreeList { min_size, max_size, free })
             .collect(),
     })
 }
@@ -56,20 +52,9 @@ fn free_list(line: &str) -> Option<(FreeList, u64)> {
     let max_size = to - flag;
     // A fast bin's range is that of the requests which it serves. Its blocks are all of one size.
     let all_alike = max_size.checked_mul(blocks) == Some(bytes);
-    let min_size = if all_alike {
-        max_size
-    } else {
-        from.checked_sub(flag)?
-    };
+    let min_size = if all_alike { max_size } else { from.checked_sub(flag)? };
     let free = Count { blocks, bytes };
-    Some((
-        FreeList {
-            min_size,
-            max_size,
-            free,
-        },
-        flag * blocks,
-    ))
+    Some((FreeList { min_size, max_size, free }, flag * blocks))
 }
 
 fn number(line: &str, attribute: &str) -> Option<u64> {
@@ -94,10 +79,7 @@ mod tests {
     fn one_arena_agrees_with_mallinfo2() {
         let heap = parse(ONE_ARENA).unwrap();
         assert_eq!((heap.in_use, heap.free), (19_264 + MAPPED, 115_904));
-        assert_eq!(
-            heap.free_lists,
-            [(48, 43), (208, 43)].map(FreeList::uniform)
-        );
+        assert_eq!(heap.free_lists, [(48, 43), (208, 43)].map(FreeList::uniform));
     }
 
     #[test]
@@ -112,10 +94,7 @@ mod tests {
     fn a_bin_of_mixed_sizes_keeps_its_range() {
         let (list, _) =
             free_list(r#"<unsorted from="33" to="4097" total="4130" count="2"/>"#).unwrap();
-        assert_eq!(
-            (list.min_size, list.max_size, list.free.bytes),
-            (32, 4096, 32 + 4096)
-        );
+        assert_eq!((list.min_size, list.max_size, list.free.bytes), (32, 4096, 32 + 4096));
     }
 
     #[test]

@@ -26,10 +26,7 @@ fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
     let mut sum = 0;
     // Every live block has a tag.
     if footprint.tags == 0 && !crate::is_installed() {
-        writeln!(
-            out,
-            "heapzones is not installed, so the program's own bytes are unknown"
-        )?;
+        writeln!(out, "heapzones is not installed, so the program's own bytes are unknown")?;
     } else {
         for (sign, name, bytes) in [
             (' ', "requested", footprint.requested),
@@ -95,11 +92,7 @@ fn write_free_lists(out: &mut String, heap: &HeapStats) -> fmt::Result {
         return Ok(());
     }
 
-    writeln!(
-        out,
-        "\n{:<26}{:>12}{:>15}",
-        "free blocks of", "bytes", "blocks"
-    )?;
+    writeln!(out, "\n{:<26}{:>12}{:>15}", "free blocks of", "bytes", "blocks")?;
     let mut unlisted = heap.free;
     for row in rows.values() {
         let mut sizes = size(row.min_size);
@@ -121,14 +114,8 @@ mod tests {
     use super::*;
 
     fn printed(heap: Option<HeapStats>, resident: Option<u64>) -> Vec<String> {
-        let footprint = Footprint {
-            requested: 400,
-            tags: 80,
-            overhead: 15,
-            uncounted: 5,
-            heap,
-            resident,
-        };
+        let footprint =
+            Footprint { requested: 400, tags: 80, overhead: 15, uncounted: 5, heap, resident };
         let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
         footprint.to_string().lines().map(squeeze).collect()
     }
@@ -181,9 +168,6 @@ mod tests {
     #[test]
     fn without_the_allocator_it_says_so() {
         let text = crate::ZoneAlloc::system().footprint().to_string();
-        assert!(
-            text.contains("not installed") && !text.contains("requested"),
-            "{text}"
-        );
+        assert!(text.contains("not installed") && !text.contains("requested"), "{text}");
     }
 }

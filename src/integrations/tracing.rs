@@ -42,10 +42,8 @@ impl ZoneLayer {
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ZoneLayer {
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         if let Some(metadata) = context.metadata(id) {
-            let entry = Entry {
-                span: (id.clone(), metadata.callsite()),
-                _guard: zone(metadata.name()),
-            };
+            let entry =
+                Entry { span: (id.clone(), metadata.callsite()), _guard: zone(metadata.name()) };
             ENTERED.with(|entered| entered.borrow_mut().push(entry));
         }
     }
@@ -101,9 +99,7 @@ impl Entered {
         }
         let used = self.inline.iter().flatten().count();
         let inline = &mut self.inline[..used];
-        let index = inline
-            .iter()
-            .rposition(|place| place.as_ref().is_some_and(is_wanted))?;
+        let index = inline.iter().rposition(|place| place.as_ref().is_some_and(is_wanted))?;
         let entry = inline[index].take();
         inline[index..].rotate_left(1);
         if !self.spilled.is_empty() {

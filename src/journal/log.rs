@@ -29,9 +29,7 @@ impl Log {
     }
 
     pub(crate) fn events(&self) -> impl Iterator<Item = &Event> {
-        [&self.runs, &self.cycles, &self.generations]
-            .into_iter()
-            .flatten()
+        [&self.runs, &self.cycles, &self.generations].into_iter().flatten()
     }
 }
 
@@ -41,8 +39,7 @@ fn thin(events: &mut Vec<Event>) {
     let eighth = events.len() / 8;
     let old = events.len() - 2 * eighth;
     events[..old].select_nth_unstable_by_key(eighth, |event| Reverse(event.what.height()));
-    events[eighth..old].select_nth_unstable_by_key(eighth, |event| {
-        Reverse(event.end.saturating_sub(event.start))
-    });
+    events[eighth..old]
+        .select_nth_unstable_by_key(eighth, |event| Reverse(event.end.saturating_sub(event.start)));
     events.drain(2 * eighth..old);
 }

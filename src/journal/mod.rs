@@ -54,12 +54,7 @@ fn append(start: Duration, end: Duration, what: What) {
     if OPEN_IN.load(Relaxed) != std::process::id() {
         return;
     }
-    let event = Event {
-        thread: Thread::current(),
-        start,
-        end,
-        what,
-    };
+    let event = Event { thread: Thread::current(), start, end, what };
     for log in logs().iter_mut().flatten() {
         log.push(event.clone());
     }

@@ -26,11 +26,7 @@ thread_local! {
 impl Thread {
     pub(crate) fn new(id: u32, name: &str) -> Self {
         let name = &name.as_bytes()[..name.floor_char_boundary(NAME_BYTES)];
-        let mut thread = Self {
-            id,
-            name: [0; NAME_BYTES],
-            name_len: name.len() as u8,
-        };
+        let mut thread = Self { id, name: [0; NAME_BYTES], name_len: name.len() as u8 };
         thread.name[..name.len()].copy_from_slice(name);
         thread
     }
@@ -40,11 +36,7 @@ impl Thread {
             // Late in a thread's teardown std has destroyed its handle, and panics if asked. Our exit
             // hook is older than std's and runs first, unless the allocator is not installed.
             let ask = || catch_unwind(std::thread::current).ok();
-            let handle = if crate::runtime::has_exited() {
-                None
-            } else {
-                ask()
-            };
+            let handle = if crate::runtime::has_exited() { None } else { ask() };
             let name = handle.as_ref().and_then(|handle| handle.name());
             let thread = Self::new(NEXT_ID.fetch_add(1, Relaxed), name.unwrap_or(""));
             CURRENT.set(Some(thread));

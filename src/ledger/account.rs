@@ -43,9 +43,7 @@ impl Account {
         self.level.reset();
         self.outside_bytes.store(0, Ordering::Relaxed);
         self.outside_blocks.store(0, Ordering::Relaxed);
-        self.limits
-            .iter()
-            .for_each(|limit| limit.store(UNLIMITED, Ordering::Relaxed));
+        self.limits.iter().for_each(|limit| limit.store(UNLIMITED, Ordering::Relaxed));
     }
 
     pub(super) fn visitors(&self) -> i64 {
@@ -70,9 +68,7 @@ impl Account {
     ///
     /// In that order a racing read can only fall short. The other order would invent peaks.
     pub(super) fn current(&self, allocated: Amount, freed: Amount) -> i64 {
-        self.level
-            .confine((allocated - freed).bytes, self.visitors())
-            .max(0)
+        self.level.confine((allocated - freed).bytes, self.visitors()).max(0)
     }
 
     /// The figures, from sums read as for [`Self::current`] and the highest of the gauges.
@@ -95,10 +91,7 @@ impl Account {
 
     /// The lower of the two limits.
     pub(super) fn lowest_limit(&self) -> Option<i64> {
-        [Budget::Soft, Budget::Hard]
-            .into_iter()
-            .filter_map(|budget| self.limit(budget))
-            .min()
+        [Budget::Soft, Budget::Hard].into_iter().filter_map(|budget| self.limit(budget)).min()
     }
 
     pub(super) fn set_limit(&self, budget: Budget, bytes: Option<u64>) {

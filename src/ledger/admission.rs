@@ -92,8 +92,7 @@ impl Writer {
 
     #[inline]
     fn hard_limits(&self) -> impl Iterator<Item = (Stake, i64)> + use<> {
-        self.stakes()
-            .filter_map(|stake| Some((stake, stake.account.limit(Budget::Hard)?)))
+        self.stakes().filter_map(|stake| Some((stake, stake.account.limit(Budget::Hard)?)))
     }
 
     /// The account's live bytes. In a race it may be too low, but never too high.
@@ -122,11 +121,7 @@ impl Writer {
                 Place::Zone(zone) => Some(zone),
                 Place::Scope(_) => None,
             };
-            Some(Overdraft {
-                zone,
-                limit: limit as u64,
-                current: current as u64,
-            })
+            Some(Overdraft { zone, limit: limit as u64, current: current as u64 })
         })
     }
 
@@ -149,9 +144,7 @@ impl Writer {
         fits && (size < RUN
             || self.hard_limits().all(|(stake, limit)| {
                 let ceiling = limit + stake.account.visitors() * SLACK;
-                stake
-                    .gauge
-                    .reserve(&stake.account.level, growth(stake), ceiling)
+                stake.gauge.reserve(&stake.account.level, growth(stake), ceiling)
             }))
     }
 
@@ -161,10 +154,7 @@ impl Writer {
             let accounts = self.ledger.accounts(tag)?;
             let joint = |owner| Scope::visit_outside(owner, self.seat, |_| ());
             // The nearest of the old zones for which there is a cell has the same joint.
-            let cell = accounts
-                .zone
-                .chain()
-                .find_map(|zone| self.slot.cell(zone.id))?;
+            let cell = accounts.zone.chain().find_map(|zone| self.slot.cell(zone.id))?;
             let zone_joint = cell.joint_depth(self.cell);
             Some((old_size as i64, zone_joint, accounts.owner.map_or(0, joint)))
         });
@@ -182,8 +172,7 @@ impl Writer {
     #[inline]
     pub(crate) fn settle(&mut self, size: usize) {
         if size >= RUN as usize {
-            self.stakes()
-                .for_each(|stake| stake.gauge.release(&stake.account.level));
+            self.stakes().for_each(|stake| stake.gauge.release(&stake.account.level));
         }
         if !self.slot.run.admits(0) && !self.needs_slow_path() {
             self.reopen_gate();

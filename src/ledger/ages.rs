@@ -54,10 +54,7 @@ impl Row {
             stamp: Word::new(0),
             allocated: Tally::new(),
             freed_by_age: tallies(),
-            cohorts: from_fn(|_| Cohorts {
-                allocated_before: Tally::new(),
-                by_age: tallies(),
-            }),
+            cohorts: from_fn(|_| Cohorts { allocated_before: Tally::new(), by_age: tallies() }),
         }
     }
 
@@ -83,10 +80,7 @@ impl Row {
 
     /// For the writer: the live blocks of an age in `generation`, and where their frees are counted.
     pub(super) fn deaths(&self, generation: i64, age: usize) -> [&Tally; 2] {
-        [
-            &self.cohorts_in(generation).by_age[age],
-            &self.freed_by_age[age],
-        ]
+        [&self.cohorts_in(generation).by_age[age], &self.freed_by_age[age]]
     }
 
     /// For the writer: the cohorts, aged to `generation`.
@@ -105,11 +99,7 @@ impl Row {
         let side = !stamp & 1;
         let cohorts = &self.cohorts[side as usize];
         cohorts.allocated_before.set(allocated);
-        cohorts
-            .by_age
-            .iter()
-            .zip(live)
-            .for_each(|(cohort, live)| cohort.set(live));
+        cohorts.by_age.iter().zip(live).for_each(|(cohort, live)| cohort.set(live));
         self.stamp.set(generation << 1 | side);
     }
 
@@ -120,11 +110,7 @@ impl Row {
             let (total, live_by_age) = self.aged(stamp, generation);
             if self.stamp.read() == stamp {
                 let freed_by_age = self.freed_by_age.each_ref().map(Tally::read);
-                return AgeReading {
-                    total,
-                    live_by_age,
-                    freed_by_age,
-                };
+                return AgeReading { total, live_by_age, freed_by_age };
             }
         }
     }

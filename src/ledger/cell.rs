@@ -80,11 +80,8 @@ impl Cell {
     pub(super) fn joint_depth(&self, other: &Self) -> u32 {
         let mut pair = (self, other);
         loop {
-            let (deeper, higher) = if pair.0.depth < pair.1.depth {
-                (pair.1, pair.0)
-            } else {
-                pair
-            };
+            let (deeper, higher) =
+                if pair.0.depth < pair.1.depth { (pair.1, pair.0) } else { pair };
             match deeper.parent {
                 Some(parent) if deeper.id != higher.id => pair = (parent, higher),
                 _ => return deeper.depth,
@@ -96,19 +93,14 @@ impl Cell {
     pub(super) fn subtree(&'static self) -> impl Iterator<Item = &'static Cell> {
         successors(Some(self), move |cell| {
             let mut below = cell.chain().take_while(|cell| !std::ptr::eq(*cell, self));
-            cell.first_child
-                .get()
-                .or_else(|| below.find_map(|cell| cell.next_sibling.get()))
+            cell.first_child.get().or_else(|| below.find_map(|cell| cell.next_sibling.get()))
         })
     }
 
     /// Bytes allocated minus those freed in the home lane.
     #[inline(always)]
     pub(super) fn home_balance(&self) -> i64 {
-        self.allocated
-            .bytes
-            .get()
-            .wrapping_sub(self.freed.bytes.get())
+        self.allocated.bytes.get().wrapping_sub(self.freed.bytes.get())
     }
 
     pub(super) fn all_freed(&self) -> Amount {
@@ -132,10 +124,6 @@ impl Cell {
     pub(super) fn held_at(&self, peak: i64) -> i64 {
         // The reverse of the order in `hold`: a balance from after the peak implies its saving.
         let own = self.own.read();
-        if self.saved_for.read() < peak {
-            own
-        } else {
-            self.saved.read()
-        }
+        if self.saved_for.read() < peak { own } else { self.saved.read() }
     }
 }

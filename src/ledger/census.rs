@@ -107,11 +107,7 @@ impl Writer {
         } else {
             return Freed::Unknown;
         };
-        if is_due {
-            Freed::FoldDue
-        } else {
-            Freed::Counted
-        }
+        if is_due { Freed::FoldDue } else { Freed::Counted }
     }
 
     /// Counts a new block, and returns its tag with the birth in it. If there is no memory for its
@@ -145,12 +141,7 @@ impl Writer {
             return;
         };
         let tallies = row.deaths(generation, (age as usize).min(AGES - 1));
-        let deaths = Shortcut {
-            tag,
-            generation,
-            sizes,
-            tallies,
-        };
+        let deaths = Shortcut { tag, generation, sizes, tallies };
         deaths.count(size);
         self.is_plain = false;
         match lane {
@@ -163,10 +154,7 @@ impl Writer {
     #[inline]
     fn census_row(&self, cell: &Cell, kind: KindId) -> Option<(&'static Sizes, &'static Row)> {
         let existing = |census: &Census| Some((census.sizes, census.kinds.find(kind.into())?));
-        cell.census
-            .get()
-            .and_then(existing)
-            .or_else(|| self.add_census_row(cell, kind))
+        cell.census.get().and_then(existing).or_else(|| self.add_census_row(cell, kind))
     }
 
     #[cold]
@@ -174,19 +162,10 @@ impl Writer {
         let memory = &self.ledger.memory;
         if cell.census.get().is_none() {
             let sizes = memory.keep_array(|_| [Tally::new(), Tally::new()]).ok()?;
-            cell.census.set(
-                memory
-                    .keep(Census {
-                        sizes,
-                        kinds: Page::new(),
-                    })
-                    .ok(),
-            );
+            cell.census.set(memory.keep(Census { sizes, kinds: Page::new() }).ok());
         }
         let census = cell.census.get()?;
-        let row = census
-            .kinds
-            .find_or_insert(kind.into(), memory, || memory.keep(Row::new()));
+        let row = census.kinds.find_or_insert(kind.into(), memory, || memory.keep(Row::new()));
         Some((census.sizes, row.ok()?))
     }
 }
@@ -239,18 +218,11 @@ impl Ledger {
         &self,
     ) -> impl Iterator<Item = (&'static ZoneRecord, u64, SizeReading)> {
         self.censuses().flat_map(|(zone, census)| {
-            census
-                .sizes
-                .iter()
-                .enumerate()
-                .filter_map(move |(class, [allocated, freed])| {
-                    let (total, freed) = (allocated.read(), freed.read());
-                    let reading = SizeReading {
-                        total,
-                        live: total - freed,
-                    };
-                    (total.blocks != 0 || freed.blocks != 0).then_some((zone, 1 << class, reading))
-                })
+            census.sizes.iter().enumerate().filter_map(move |(class, [allocated, freed])| {
+                let (total, freed) = (allocated.read(), freed.read());
+                let reading = SizeReading { total, live: total - freed };
+                (total.blocks != 0 || freed.blocks != 0).then_some((zone, 1 << class, reading))
+            })
         })
     }
 }

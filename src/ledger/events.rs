@@ -42,11 +42,7 @@ impl Ledger {
             Claim::Scoped(id) => self.owner(id).map(|owner| (owner.key(), Some(owner)))?,
             Claim::Aside(_) => return None,
         };
-        Some(Accounts {
-            zone: self.zone(key.zone())?,
-            kind: key.kind(),
-            owner,
-        })
+        Some(Accounts { zone: self.zone(key.zone())?, kind: key.kind(), owner })
     }
 
     /// Credits a free for which there is no memory for a slot or a cell. It reaches every zone's
@@ -56,10 +52,7 @@ impl Ledger {
         let Some(accounts) = self.accounts(tag) else {
             return;
         };
-        accounts
-            .zone
-            .chain()
-            .for_each(|zone| zone.account.credit_from_outside(size as i64));
+        accounts.zone.chain().for_each(|zone| zone.account.credit_from_outside(size as i64));
         Accounts::credit_scopes(accounts.owner, None, size as i64);
         accounts.owner.inspect(|owner| owner.count(-1));
     }
@@ -143,17 +136,9 @@ impl Writer {
         }
         let (scope_joint, has_outside) = Accounts::credit_scopes(owner, self.seat, size as i64);
         let joints = (cell.joint_depth(self.cell), scope_joint);
-        self.slot
-            .run
-            .open_foreign(cell, (!has_outside).then_some(tag), joints);
+        self.slot.run.open_foreign(cell, (!has_outside).then_some(tag), joints);
         self.is_plain = false;
-        self.foreign = Some(Foreign {
-            tag,
-            cell,
-            kind,
-            owner,
-            has_outside,
-        });
+        self.foreign = Some(Foreign { tag, cell, kind, owner, has_outside });
         self.foreign
     }
 }

@@ -111,8 +111,7 @@ impl Writer {
         let number = self.slot.run.number();
         let fold_up = |mut cell: &'static Cell, depth: u32, moved: Move| {
             while let Some(parent) = cell.parent.filter(|_| cell.depth > depth) {
-                cell.gauge
-                    .fold(&cell.zone.account.level, moved, number, exact);
+                cell.gauge.fold(&cell.zone.account.level, moved, number, exact);
                 cell = parent;
             }
             cell
@@ -120,14 +119,7 @@ impl Writer {
         let mut joint = self.cell;
         if let Some(lane) = lane {
             let depth = self.slot.run.zone_joint();
-            fold_up(
-                lane.cell,
-                depth,
-                Move {
-                    net: -moves.foreign,
-                    high: 0,
-                },
-            );
+            fold_up(lane.cell, depth, Move { net: -moves.foreign, high: 0 });
             joint = fold_up(self.cell, depth, moves.home);
         }
         fold_up(joint, 0, moves.joint);
@@ -157,22 +149,12 @@ impl Writer {
     #[inline(never)]
     fn publish_root(&self, moves: Moves, lane: Option<&Foreign>) {
         let (gauge, level) = (&self.slot.root.gauge, &self.ledger.root.account.level);
-        let Moves {
-            home,
-            joint,
-            foreign,
-            foreign_at_high,
-        } = moves;
+        let Moves { home, joint, foreign, foreign_at_high } = moves;
         let (pending, home_at_high) = (gauge.pending(), joint.high + foreign_at_high);
         let up = level.shift(pending + joint.high);
         self.hold(home_at_high, lane, foreign_at_high, up.peak);
         let down = level.shift(joint.net - joint.high);
-        self.hold(
-            home.net - home_at_high,
-            lane,
-            foreign - foreign_at_high,
-            down.peak,
-        );
+        self.hold(home.net - home_at_high, lane, foreign - foreign_at_high, down.peak);
         gauge.published(level, up.balance + pending, joint, self.slot.run.number());
     }
 

@@ -130,17 +130,10 @@ impl Gauge {
     /// Claims `amount` ahead of its allocation, unless that takes the claims above `ceiling`.
     pub(super) fn reserve(&self, level: &Level, amount: i64, ceiling: i64) -> bool {
         let fit = |claimed: i64| claimed.checked_add(amount).filter(|&sum| sum <= ceiling);
-        let fits = level
-            .claimed
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit)
-            .is_ok();
+        let fits = level.claimed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok();
         if fits {
             let held = self.held.get();
-            self.held.set(if held == UNHELD {
-                amount
-            } else {
-                held + amount
-            });
+            self.held.set(if held == UNHELD { amount } else { held + amount });
         }
         fits
     }

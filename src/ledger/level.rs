@@ -56,10 +56,7 @@ impl Level {
     pub(super) fn view(&self) -> View {
         // The balance first: whoever lowered it saved the height before its releasing swap.
         let balance = self.balance();
-        View {
-            balance,
-            peak: balance.max(self.height.load(Ordering::Acquire)),
-        }
+        View { balance, peak: balance.max(self.height.load(Ordering::Acquire)) }
     }
 
     /// Adds to the balance, and returns the level just before, with no change in between.
@@ -68,10 +65,7 @@ impl Level {
         loop {
             let balance = word >> VERSION_BITS;
             let height = self.height.load(Ordering::Acquire);
-            let before = View {
-                balance,
-                peak: balance.max(height),
-            };
+            let before = View { balance, peak: balance.max(height) };
             if by == 0 {
                 return before;
             }
@@ -80,10 +74,7 @@ impl Level {
             }
             let version = word.wrapping_add(1) & ((1 << VERSION_BITS) - 1);
             let next = balance.wrapping_add(by) << VERSION_BITS | version;
-            match self
-                .word
-                .compare_exchange(word, next, Ordering::AcqRel, Ordering::Acquire)
-            {
+            match self.word.compare_exchange(word, next, Ordering::AcqRel, Ordering::Acquire) {
                 Ok(_) => return before,
                 Err(newer) => word = newer,
             }
@@ -97,16 +88,13 @@ impl Level {
     /// it has before it stops being one.
     pub(super) fn confine(&self, sum: i64, visitors: i64) -> i64 {
         let balance = self.balance();
-        sum.min(balance + visitors * SLACK)
-            .max(balance - visitors * SLACK)
+        sum.min(balance + visitors * SLACK).max(balance - visitors * SLACK)
     }
 
     /// The peak, given the highest that threads or this reader found. What one reader has reported
     /// as `current`, no later reader's `max` falls below.
     pub(super) fn max(&self, found: i64, current: i64) -> i64 {
-        let known = found
-            .max(self.view().peak)
-            .max(self.seen.load(Ordering::Relaxed));
+        let known = found.max(self.view().peak).max(self.seen.load(Ordering::Relaxed));
         if current > known {
             self.seen.fetch_max(current, Ordering::Relaxed);
         }

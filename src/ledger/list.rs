@@ -36,9 +36,7 @@ impl<T: Member> List<T> {
     /// Removes a member of this list.
     pub(super) fn remove(&self, member: &T) {
         let [previous, next] = member.links().each_ref().map(Link::get);
-        previous
-            .map_or(&self.0, |previous| &previous.links()[1])
-            .set(next);
+        previous.map_or(&self.0, |previous| &previous.links()[1]).set(next);
         if let Some(next) = next {
             next.links()[0].set(previous);
         }

@@ -26,11 +26,7 @@ impl Lock {
     /// Acquire pairs with the Release in [`Self::release`].
     #[inline]
     pub(crate) fn acquire(&self) {
-        while self
-            .0
-            .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
-            .is_err()
-        {
+        while self.0.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_err() {
             self.wait();
         }
     }

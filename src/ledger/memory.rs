@@ -63,22 +63,13 @@ impl Memory {
         let place = self.take(Layout::for_value(text))?;
         // SAFETY: `place` is fresh, as long as `text`, and never freed; the copy is valid UTF-8.
         unsafe {
-            place
-                .as_ptr()
-                .copy_from_nonoverlapping(text.as_ptr(), text.len());
-            Ok(str::from_utf8_unchecked(std::slice::from_raw_parts(
-                place.as_ptr(),
-                text.len(),
-            )))
+            place.as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
+            Ok(str::from_utf8_unchecked(std::slice::from_raw_parts(place.as_ptr(), text.len())))
         }
     }
 
     fn take(&self, layout: Layout) -> Result<NonNull<u8>, NoMemory> {
-        let layout = if layout.size() == 0 {
-            Layout::new::<usize>()
-        } else {
-            layout
-        };
+        let layout = if layout.size() == 0 { Layout::new::<usize>() } else { layout };
         // SAFETY: the size is not zero.
         let place = NonNull::new(unsafe { System.alloc(layout) }).ok_or(NoMemory(layout))?;
         self.taken.fetch_add(layout.size(), Ordering::Relaxed);
@@ -143,8 +134,7 @@ impl<T: Sync + 'static, const INNER: usize, const N: usize> Page<Page<T, INNER>,
 
     pub(super) fn entries(&self) -> impl Iterator<Item = (usize, &'static T)> {
         self.iter().flat_map(|(outer, page)| {
-            page.iter()
-                .map(move |(inner, entry)| (outer * INNER + inner, entry))
+            page.iter().map(move |(inner, entry)| (outer * INNER + inner, entry))
         })
     }
 }

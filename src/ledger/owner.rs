@@ -139,10 +139,7 @@ impl Ledger {
             id: (chunk * CHUNK + index) as u32,
         };
         let memory = &self.memory;
-        let page = self
-            .owners
-            .table
-            .find_or_insert(chunk / PAGE, memory, || memory.keep_page())?;
+        let page = self.owners.table.find_or_insert(chunk / PAGE, memory, || memory.keep_page())?;
         let owners = page.get_or_insert(chunk % PAGE, || memory.keep_array(owner))?;
         self.owners.chunks.add(1);
         Ok(owners)

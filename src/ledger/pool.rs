@@ -28,21 +28,14 @@ impl<T: Sync + 'static> Pool<T> {
     pub(crate) fn reuse(&self) -> Option<&'static Lease<T>> {
         // Acquire pairs with `give_back`: the taker sees all that the last holder wrote.
         let take = |taken: &AtomicBool| {
-            taken
-                .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
-                .is_ok()
+            taken.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_ok()
         };
-        self.leases()
-            .find(|lease| !lease.taken.load(Ordering::Relaxed) && take(&lease.taken))
+        self.leases().find(|lease| !lease.taken.load(Ordering::Relaxed) && take(&lease.taken))
     }
 
     /// Adds an entry, already taken.
     pub(crate) fn add(&self, memory: &Memory, value: T) -> Result<&'static Lease<T>, NoMemory> {
-        let lease = Lease {
-            value,
-            taken: AtomicBool::new(true),
-            older: Link::null(),
-        };
+        let lease = Lease { value, taken: AtomicBool::new(true), older: Link::null() };
         let lease = memory.keep(lease)?;
         self.newest.push(lease, &lease.older);
         Ok(lease)

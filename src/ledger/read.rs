@@ -10,18 +10,12 @@ impl Ledger {
     /// What a zone and its descendants have allocated, and then what has been freed of it.
     fn zone_sums(&self, zone: &ZoneRecord) -> (Amount, Amount) {
         let sum = |read: fn(&Cell) -> Amount| {
-            let cells = self
-                .slots
-                .iter()
-                .filter_map(|slot| slot.cell(zone.id))
-                .flat_map(Cell::subtree);
+            let cells =
+                self.slots.iter().filter_map(|slot| slot.cell(zone.id)).flat_map(Cell::subtree);
             cells.fold(Amount::default(), |sum, cell| sum + read(cell))
         };
         let allocated = sum(|cell| cell.allocated.read());
-        (
-            allocated,
-            sum(Cell::all_freed) + zone.account.freed_outside(),
-        )
+        (allocated, sum(Cell::all_freed) + zone.account.freed_outside())
     }
 
     pub(super) fn zone_current(&self, zone: &ZoneRecord) -> i64 {

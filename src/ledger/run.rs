@@ -66,12 +66,7 @@ impl Moves {
     /// The moves of a run without a foreign lane.
     #[inline(always)]
     pub(super) fn alike(moved: Move) -> Self {
-        Self {
-            home: moved,
-            joint: moved,
-            foreign: 0,
-            foreign_at_high: 0,
-        }
+        Self { home: moved, joint: moved, foreign: 0, foreign_at_high: 0 }
     }
 }
 
@@ -136,10 +131,7 @@ impl Run {
     #[inline(always)]
     pub(crate) fn allocate(&self, size: usize) -> bool {
         let home = self.home.get();
-        let balance = home
-            .allocated
-            .count(size as i64)
-            .wrapping_sub(home.freed.bytes.get());
+        let balance = home.allocated.count(size as i64).wrapping_sub(home.freed.bytes.get());
         // The foreign lane only falls, so there is no new joint high without a new home high.
         if balance <= self.high.get() {
             return false;
@@ -163,21 +155,14 @@ impl Run {
         } else {
             return Freed::Unknown;
         };
-        if is_due {
-            Freed::FoldDue
-        } else {
-            Freed::Counted
-        }
+        if is_due { Freed::FoldDue } else { Freed::Counted }
     }
 
     /// Returns whether a fold is due.
     #[inline(always)]
     pub(super) fn free_home(&self, size: i64) -> bool {
         let home = self.home.get();
-        let fall = home
-            .freed
-            .count(size)
-            .wrapping_sub(home.allocated.bytes.get());
+        let fall = home.freed.count(size).wrapping_sub(home.allocated.bytes.get());
         fall + self.origin.get() > RUN
     }
 
@@ -251,10 +236,7 @@ impl Run {
     pub(super) fn home_move(&self) -> Move {
         let origin = self.origin.get();
         let net = self.home.get().home_balance() - origin;
-        Move {
-            net,
-            high: net.max(self.high.get() - origin),
-        }
+        Move { net, high: net.max(self.high.get() - origin) }
     }
 
     /// How high the home lane went, if it ended where it began.
@@ -269,24 +251,14 @@ impl Run {
     pub(super) fn moves(&self) -> Moves {
         let Move { net, high } = self.home_move();
         let foreign = self.foreign_freed.bytes.get();
-        let joint_high = if foreign == 0 {
-            high
-        } else {
-            self.joint_high.get() - self.origin.get()
-        };
+        let joint_high =
+            if foreign == 0 { high } else { self.joint_high.get() - self.origin.get() };
         let ends_high = net - foreign > joint_high;
         Moves {
             home: Move { net, high },
-            joint: Move {
-                net: net - foreign,
-                high: joint_high.max(net - foreign),
-            },
+            joint: Move { net: net - foreign, high: joint_high.max(net - foreign) },
             foreign,
-            foreign_at_high: if ends_high {
-                foreign
-            } else {
-                self.foreign_at_high.get()
-            },
+            foreign_at_high: if ends_high { foreign } else { self.foreign_at_high.get() },
         }
     }
 
@@ -304,11 +276,7 @@ impl Run {
         let home = self.home.get();
         let allocated = home.allocated.read() - self.allocated_before.read();
         let freed = home.freed.read() - self.freed_before.read();
-        Flow {
-            allocated,
-            freed,
-            released: freed.bytes,
-        }
+        Flow { allocated, freed, released: freed.bytes }
     }
 
     /// Adds the foreign lane to [`Self::home_flow`], for an entered scope of this depth. Also says
@@ -319,14 +287,7 @@ impl Run {
         let both = home.freed + self.foreign_freed.read();
         let is_joint = depth <= self.scope_joint.read();
         let freed = if is_joint { both } else { home.freed };
-        (
-            Flow {
-                freed,
-                released: both.bytes,
-                ..home
-            },
-            is_joint,
-        )
+        (Flow { freed, released: both.bytes, ..home }, is_joint)
     }
 
     /// For a reader: the open run, unless everything is folded.
@@ -336,11 +297,7 @@ impl Run {
         // In this order: a high from after the lane's first free implies that the lane is seen, and
         // its joints and its high are stored before that free.
         let has_foreign = self.foreign_freed.bytes.read() != 0;
-        let joint_high = if has_foreign {
-            self.joint_high.read()
-        } else {
-            high
-        };
+        let joint_high = if has_foreign { self.joint_high.read() } else { high };
         (number % 2 == 0).then(|| Glimpse {
             number,
             home: self.home.get(),

@@ -76,8 +76,7 @@ impl Scope {
         self.net.reset();
         self.seats().for_each(Seat::reset);
         self.handles.set(1);
-        self.depth
-            .set(parent.map_or(0, |parent| parent.depth.get()) + 1);
+        self.depth.set(parent.map_or(0, |parent| parent.depth.get()) + 1);
         self.move_to(parent);
     }
 
@@ -144,23 +143,12 @@ impl Scope {
 
     /// The totals, with all allocations read before any free.
     fn flow(&self) -> Flow {
-        let sum = || {
-            self.seats()
-                .fold(Flow::default(), |sum, seat| sum + seat.flow())
-        };
+        let sum = || self.seats().fold(Flow::default(), |sum, seat| sum + seat.flow());
         let first = sum();
         // One seat is read in that order already. Seats are only ever added.
-        let second = if self.seats().nth(1).is_some() {
-            sum()
-        } else {
-            first
-        };
+        let second = if self.seats().nth(1).is_some() { sum() } else { first };
         let freed = second.freed + self.account.freed_outside();
-        Flow {
-            allocated: first.allocated,
-            freed,
-            released: second.released,
-        }
+        Flow { allocated: first.allocated, freed, released: second.released }
     }
 
     /// The live bytes. The caller holds the scope or sits in it.

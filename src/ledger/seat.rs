@@ -35,11 +35,7 @@ struct Totals {
 
 impl Totals {
     fn new() -> Self {
-        Self {
-            allocated: Tally::new(),
-            freed: Tally::new(),
-            released: Word::new(0),
-        }
+        Self { allocated: Tally::new(), freed: Tally::new(), released: Word::new(0) }
     }
 
     #[inline]
@@ -103,9 +99,7 @@ impl Seat {
     /// Under the shard's lock, while the slot has no run open.
     pub(super) fn take(&self, slot: &'static Slot) {
         let account = &self.scope.account;
-        account
-            .visitors
-            .store(account.visitors() + 1, Ordering::Release);
+        account.visitors.store(account.visitors() + 1, Ordering::Release);
         // The last occupant's run numbers mean nothing in this slot.
         self.stamp.set(self.stamp.get() & 1);
         self.current.open(&account.level);
@@ -121,9 +115,7 @@ impl Seat {
         self.current.close(&account.level);
         self.net.close(&self.scope.net);
         self.occupant.set(None);
-        account
-            .visitors
-            .store(account.visitors() - 1, Ordering::Release);
+        account.visitors.store(account.visitors() - 1, Ordering::Release);
     }
 
     /// Folds the run numbered `run`, which moved the scope's own blocks by `owned`.
@@ -133,18 +125,14 @@ impl Seat {
         let sum = self.totals[side as usize].read() + flow;
         self.totals[(side ^ 1) as usize].set(sum);
         self.stamp.set(run | (side ^ 1));
-        self.current
-            .fold(&self.scope.account.level, owned, run, exact);
+        self.current.fold(&self.scope.account.level, owned, run, exact);
         self.net.fold(&self.scope.net, net, run, exact);
     }
 
     /// For a reader: the totals, with the occupant's open run.
     #[inline]
     pub(super) fn flow(&self) -> Flow {
-        let with_run = self
-            .occupant
-            .get()
-            .and_then(|slot| self.flow_with_run(slot));
+        let with_run = self.occupant.get().and_then(|slot| self.flow_with_run(slot));
         // Later folds may overwrite these totals meanwhile, but only with newer ones.
         with_run.unwrap_or_else(|| self.totals_at(self.stamp.read()))
     }

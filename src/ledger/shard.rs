@@ -112,10 +112,7 @@ impl Shard {
             self.pinned.set(Some(scope));
             return None;
         }
-        let parent = scope
-            .parent
-            .get()
-            .inspect(|parent| parent.children.remove(scope));
+        let parent = scope.parent.get().inspect(|parent| parent.children.remove(scope));
         self.spare_scopes.push(scope);
         parent
     }

@@ -48,9 +48,8 @@ impl Slot {
         };
         for cell in run.home.chain() {
             let is_joint = i64::from(cell.depth) <= run.zone_joint;
-            let high = cell
-                .gauge
-                .high_with(run.number, if is_joint { run.joint_high } else { run.high });
+            let high =
+                cell.gauge.high_with(run.number, if is_joint { run.joint_high } else { run.high });
             if !self.run.is_still(&run) {
                 return;
             }

@@ -60,9 +60,7 @@ impl Ledger {
         let zones: Vec<_> = self.zones().collect();
         let mut work = vec![Work::default(); zones.len()];
         // All allocations before any free: see `Account::current`.
-        self.each_cell(&mut work, |zone, _, cell| {
-            zone.own.allocated += cell.allocated.read()
-        });
+        self.each_cell(&mut work, |zone, _, cell| zone.own.allocated += cell.allocated.read());
         for slot in self.slots.iter() {
             slot.open_highs(|zone, high| {
                 if let Some(zone) = work.get_mut(zone.id as usize) {
@@ -82,12 +80,7 @@ impl Ledger {
 
         // Children come after their parents, so backwards each zone is complete when it is reached.
         let finish = |zone: &'static ZoneRecord| {
-            let Work {
-                own,
-                descendants,
-                high,
-                users,
-            } = work[zone.id as usize];
+            let Work { own, descendants, high, users } = work[zone.id as usize];
             let own_at_peak = own.at_peak.max(0);
             let all = Sums {
                 allocated: own.allocated + descendants.allocated,
@@ -112,10 +105,7 @@ impl Ledger {
             Surveyed {
                 zone,
                 stats,
-                own_current: (own.allocated - own.freed - outside)
-                    .live()
-                    .bytes
-                    .min(stats.current),
+                own_current: (own.allocated - own.freed - outside).live().bytes.min(stats.current),
                 own_total: own.allocated.total().bytes,
                 at_peak: all.at_peak as u64,
                 own_at_peak: own_at_peak as u64,
@@ -131,9 +121,7 @@ impl Ledger {
         let peak = || self.root.account.level.view().peak;
         let before = peak();
         work.iter_mut().for_each(|zone| zone.own.at_peak = 0);
-        self.each_cell(work, |zone, _, cell| {
-            zone.own.at_peak += cell.held_at(before)
-        });
+        self.each_cell(work, |zone, _, cell| zone.own.at_peak += cell.held_at(before));
         peak() == before
     }
 

@@ -60,18 +60,12 @@ pub(crate) struct Amount {
 impl Amount {
     /// As a figure that only ever grows.
     pub(crate) fn total(self) -> Count {
-        Count {
-            blocks: self.blocks as u64,
-            bytes: self.bytes as u64,
-        }
+        Count { blocks: self.blocks as u64, bytes: self.bytes as u64 }
     }
 
     /// As a difference, which a racing read can find below zero.
     pub(crate) fn live(self) -> Count {
-        Count {
-            blocks: self.blocks.max(0) as u64,
-            bytes: self.bytes.max(0) as u64,
-        }
+        Count { blocks: self.blocks.max(0) as u64, bytes: self.bytes.max(0) as u64 }
     }
 }
 
@@ -135,10 +129,7 @@ impl Tally {
 
     #[inline]
     pub(super) fn read(&self) -> Amount {
-        Amount {
-            bytes: self.bytes.read(),
-            blocks: self.blocks.read(),
-        }
+        Amount { bytes: self.bytes.read(), blocks: self.blocks.read() }
     }
 
     #[inline]
@@ -171,10 +162,7 @@ impl<T: Sync + 'static> Link<T> {
     /// Fills an empty link, and returns what it then holds: `to`, or what a racing call put there.
     pub(crate) fn fill(&self, to: &'static T) -> &'static T {
         let (null, new) = (ptr::null_mut(), Self::pointer(Some(to)));
-        let earlier = self
-            .0
-            .compare_exchange(null, new, Ordering::AcqRel, Ordering::Acquire)
-            .err();
+        let earlier = self.0.compare_exchange(null, new, Ordering::AcqRel, Ordering::Acquire).err();
         earlier.and_then(Self::target).unwrap_or(to)
     }
 
@@ -187,12 +175,10 @@ impl<T: Sync + 'static> Link<T> {
     pub(super) fn push(&self, node: &'static T, next: &Self) {
         let node = Self::pointer(Some(node));
         // AcqRel: whoever follows the chain sees each node as its pusher left it.
-        let _ = self
-            .0
-            .fetch_update(Ordering::AcqRel, Ordering::Acquire, |head| {
-                next.set(Self::target(head));
-                Some(node)
-            });
+        let _ = self.0.fetch_update(Ordering::AcqRel, Ordering::Acquire, |head| {
+            next.set(Self::target(head));
+            Some(node)
+        });
     }
 
     #[inline(always)]
@@ -226,8 +212,7 @@ impl<T: Sync + 'static> Ref<T> {
 
     #[inline(always)]
     pub(super) fn set(&self, to: &'static T) {
-        self.0
-            .store(ptr::from_ref(to).cast_mut(), Ordering::Release);
+        self.0.store(ptr::from_ref(to).cast_mut(), Ordering::Release);
     }
 }
 

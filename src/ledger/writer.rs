@@ -130,8 +130,7 @@ impl Writer {
         &self,
         parent: Option<&'static Scope>,
     ) -> Result<&'static Scope, NoMemory> {
-        self.ledger
-            .add_scope(parent.map_or(self.shard, |parent| parent.shard), parent)
+        self.ledger.add_scope(parent.map_or(self.shard, |parent| parent.shard), parent)
     }
 
     /// This slot's cell for a zone, valid until [`Self::finish`].
@@ -140,8 +139,7 @@ impl Writer {
         &mut self,
         zone: &'static ZoneRecord,
     ) -> Result<&'static Cell, NoMemory> {
-        self.find_cell(zone.id)
-            .map_or_else(|| self.open_new_cell(zone), Ok)
+        self.find_cell(zone.id).map_or_else(|| self.open_new_cell(zone), Ok)
     }
 
     /// [`Self::open_cell`], if the thread has been in the zone before.
@@ -149,11 +147,7 @@ impl Writer {
     pub(crate) fn find_cell(&mut self, zone: u32) -> Option<&'static Cell> {
         let recent = &mut self.recent[zone as usize % RECENT];
         if recent.id != zone {
-            *recent = self
-                .slot
-                .cells
-                .find(zone as usize)
-                .filter(|cell| cell.is_open.get() != 0)?;
+            *recent = self.slot.cells.find(zone as usize).filter(|cell| cell.is_open.get() != 0)?;
         }
         Some(*recent)
     }
@@ -165,15 +159,8 @@ impl Writer {
         };
         let parent = self.open_cell(parent)?;
         let memory = &self.ledger.memory;
-        let make = || {
-            memory
-                .keep(Cell::new(zone, Some(parent)))
-                .inspect(|cell| parent.adopt(cell))
-        };
-        let cell = self
-            .slot
-            .cells
-            .find_or_insert(zone.id as usize, memory, make)?;
+        let make = || memory.keep(Cell::new(zone, Some(parent))).inspect(|cell| parent.adopt(cell));
+        let cell = self.slot.cells.find_or_insert(zone.id as usize, memory, make)?;
         self.visit(cell);
         Ok(cell)
     }
@@ -205,8 +192,7 @@ impl Writer {
     /// Whether changing the zone alone would need neither memory nor a lock.
     #[inline]
     pub(crate) fn has_owner_for(&self, cell: &Cell) -> bool {
-        self.seat
-            .is_none_or(|seat| Owner::search(seat.scope, Key::new(cell.id, self.kind)).is_ok())
+        self.seat.is_none_or(|seat| Owner::search(seat.scope, Key::new(cell.id, self.kind)).is_ok())
     }
 
     /// Changes the zone and the kind. On failure nothing has changed.
@@ -220,11 +206,7 @@ impl Writer {
         self.fold(false);
         (self.cell, self.kind, self.owner) = (cell, kind, owner);
         // With no balance changed, only another zone's budget can be nearer than before.
-        self.open_run_minding(if self.epoch == epoch {
-            ZONE_BUDGETS
-        } else {
-            HARD_BUDGETS
-        });
+        self.open_run_minding(if self.epoch == epoch { ZONE_BUDGETS } else { HARD_BUDGETS });
         Ok(())
     }
 
@@ -273,10 +255,7 @@ impl Writer {
                 None => self.seat = Some(seat),
             }
         }
-        self.owner = Some(
-            self.ledger
-                .intern_owner(scope, Key::new(self.cell.id, self.kind))?,
-        );
+        self.owner = Some(self.ledger.intern_owner(scope, Key::new(self.cell.id, self.kind))?);
         Ok(())
     }
 

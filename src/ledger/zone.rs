@@ -63,25 +63,15 @@ impl Ledger {
         name: &'static str,
     ) -> Result<&'static ZoneRecord, NoMemory> {
         let id = self.zones.last_id.get() + 1;
-        let make = || {
-            self.memory
-                .keep(ZoneRecord::new(id as u32, Some(parent), name))
-        };
-        let zone = self
-            .zones
-            .table
-            .find_or_insert(id as usize, &self.memory, make)?;
+        let make = || self.memory.keep(ZoneRecord::new(id as u32, Some(parent), name));
+        let zone = self.zones.table.find_or_insert(id as usize, &self.memory, make)?;
         self.zones.last_id.set(id);
         Ok(zone)
     }
 
     #[inline]
     pub(crate) fn zone(&'static self, id: u32) -> Option<&'static ZoneRecord> {
-        if id == 0 {
-            Some(&self.root)
-        } else {
-            self.zones.table.find(id as usize)
-        }
+        if id == 0 { Some(&self.root) } else { self.zones.table.find(id as usize) }
     }
 
     /// Every zone, by number.

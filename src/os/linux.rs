@@ -9,10 +9,7 @@ pub(crate) use super::unix::{now, unwatch_thread, watch_thread};
 /// The second field of `/proc/self/statm` is the resident size in pages.
 pub(crate) fn resident() -> Option<u64> {
     let mut buffer = [0; 160];
-    let length = File::open("/proc/self/statm")
-        .ok()?
-        .read(&mut buffer)
-        .ok()?;
+    let length = File::open("/proc/self/statm").ok()?.read(&mut buffer).ok()?;
     let mut fields = str::from_utf8(&buffer[..length]).ok()?.split(' ');
     let pages: u64 = fields.nth(1)?.parse().ok()?;
     // SAFETY: `sysconf` has no preconditions.

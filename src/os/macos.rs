@@ -18,12 +18,8 @@ pub(crate) fn resident() -> Option<u64> {
     // it. The task's port is set before any code of the program runs.
     let (status, info) = unsafe {
         let flavour = libc::MACH_TASK_BASIC_INFO;
-        let status = libc::task_info(
-            mach_task_self_,
-            flavour,
-            info.as_mut_ptr().cast(),
-            &mut words,
-        );
+        let status =
+            libc::task_info(mach_task_self_, flavour, info.as_mut_ptr().cast(), &mut words);
         (status, info.assume_init())
     };
     (status == libc::KERN_SUCCESS).then_some(info.resident_size)

@@ -20,12 +20,7 @@ use std::ptr::NonNull;
 #[cfg_attr(target_vendor = "apple", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(
-    not(any(
-        target_os = "linux",
-        target_os = "android",
-        target_vendor = "apple",
-        windows
-    )),
+    not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)),
     path = "other.rs"
 )]
 mod platform;

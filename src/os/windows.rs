@@ -108,10 +108,7 @@ pub(crate) fn now() -> Duration {
 /// The working set.
 pub(crate) fn resident() -> Option<u64> {
     let size = size_of::<ProcessMemoryCounters>() as u32;
-    let mut counters = ProcessMemoryCounters {
-        size,
-        ..Default::default()
-    };
+    let mut counters = ProcessMemoryCounters { size, ..Default::default() };
     // SAFETY: the process's own pseudo handle is always valid, and `size` is that of `counters`.
     let done = unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) };
     (done != 0).then_some(counters.working_set as u64)
@@ -128,10 +125,7 @@ pub(crate) fn system_heap() -> Option<SystemHeap> {
     };
     let heap = NonNull::new(GetProcessHeap())?;
     let size = size_of::<HeapTotals>() as u32;
-    let mut totals = HeapTotals {
-        size,
-        ..Default::default()
-    };
+    let mut totals = HeapTotals { size, ..Default::default() };
     // SAFETY: the default heap lives as long as the process, and `totals` states its own size.
     let done = unsafe { summarize(heap.as_ptr(), 0, &mut totals) };
     (done != 0).then_some(SystemHeap::Totals {

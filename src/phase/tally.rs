@@ -77,11 +77,7 @@ impl Tally {
         self.recent.push_back(Sample {
             stamp,
             size: run.size,
-            cost: Estimate {
-                time: run.time,
-                max: run.stats.max,
-                total: run.stats.total,
-            },
+            cost: Estimate { time: run.time, max: run.stats.max, total: run.stats.total },
         });
     }
 
@@ -92,8 +88,7 @@ impl Tally {
         }
         self.recent.extend(&other.recent);
         self.recent.make_contiguous().sort_by_key(|s| s.stamp);
-        self.recent
-            .drain(..self.recent.len().saturating_sub(RECENT));
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT));
     }
 
     #[inline]

@@ -29,10 +29,7 @@ impl Column {
 
     /// A column of figures.
     pub(crate) fn right(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
-        Self {
-            flush_right: true,
-            ..Self::left(heading, cells)
-        }
+        Self { flush_right: true, ..Self::left(heading, cells) }
     }
 }
 

@@ -21,10 +21,7 @@ fn char_width(c: char) -> usize {
 /// since Persian and emoji are spelled with them.
 fn is_unprintable(c: char) -> bool {
     c.is_control()
-        || matches!(
-            c,
-            '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
-        )
+        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
 }
 
@@ -160,10 +157,7 @@ mod tests {
 
     #[test]
     fn a_path_keeps_its_file_name() {
-        assert_eq!(
-            shorten_path("/usr/lib/syn/src/expr.rs", 15),
-            "…/src/expr.rs"
-        );
+        assert_eq!(shorten_path("/usr/lib/syn/src/expr.rs", 15), "…/src/expr.rs");
         assert_eq!(shorten_path(r"C:\lib\syn\src\expr.rs", 10), r"…\expr.rs");
         assert_eq!(shorten_path("src/a_long_file_name.rs", 13), "…/a_long…e.rs");
     }

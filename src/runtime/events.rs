@@ -29,11 +29,7 @@ pub(crate) fn allocate(
         let writer = state.current_writer();
         !is_judged || writer.admit(size, old) || std::thread::panicking()
     };
-    let block = if is_admitted {
-        NonNull::new(inner())
-    } else {
-        None
-    };
+    let block = if is_admitted { NonNull::new(inner()) } else { None };
 
     let writer = &mut thread.state.borrow_mut().writer;
     let tagged = block.map(|block| {
@@ -83,10 +79,7 @@ fn charge(size: usize) -> Tag {
 fn note_if_watched(size: usize) {
     LOCAL.with(|local| {
         if let Some(so_far) = local.watched.get() {
-            local.watched.set(Some(so_far.plus(Count {
-                blocks: 1,
-                bytes: size as u64,
-            })));
+            local.watched.set(Some(so_far.plus(Count { blocks: 1, bytes: size as u64 })));
         }
     });
 }
@@ -94,12 +87,9 @@ fn note_if_watched(size: usize) {
 /// Counts a free that is in neither lane of the fast path.
 #[inline(always)]
 pub(crate) fn free(tag: Tag, size: usize, exact: bool) {
-    let state = thread::settled()
-        .filter(|_| !exact)
-        .and_then(|thread| thread.state.try_borrow_mut().ok());
-    match state.map_or(Freed::Unknown, |state| {
-        state.writer.try_credit_in_census(tag, size)
-    }) {
+    let state =
+        thread::settled().filter(|_| !exact).and_then(|thread| thread.state.try_borrow_mut().ok());
+    match state.map_or(Freed::Unknown, |state| state.writer.try_credit_in_census(tag, size)) {
         Freed::Counted => {}
         Freed::FoldDue => fold(),
         Freed::Unknown => credit(tag, size, exact),
@@ -147,9 +137,6 @@ pub(crate) fn installation() -> Option<bool> {
         black_box(probe);
     });
     let answer = LOCAL.with(|local| local.probe.get());
-    KNOWN.store(
-        answer.map_or(0, |exact| 1 + u8::from(exact)),
-        Ordering::Relaxed,
-    );
+    KNOWN.store(answer.map_or(0, |exact| 1 + u8::from(exact)), Ordering::Relaxed);
     answer
 }

@@ -27,18 +27,12 @@ impl Hold {
     /// A handle of the guard's own.
     pub(crate) fn owned(scope: &'static Scope) -> Self {
         scope.retain();
-        Self {
-            scope,
-            is_owned: true,
-        }
+        Self { scope, is_owned: true }
     }
 
     /// A handle of the caller's that outlives the guard, which saves taking a lock twice.
     pub(crate) fn lent(scope: &'static Scope) -> Self {
-        Self {
-            scope,
-            is_owned: false,
-        }
+        Self { scope, is_owned: false }
     }
 
     fn release(self) {
@@ -70,12 +64,7 @@ impl Guards {
         // its thread's exit hook matches nothing in the slot that it borrows. Relaxed: only unique.
         static NEXT_RANGE: AtomicU64 = AtomicU64::new(0);
         let serial = NEXT_RANGE.fetch_add(1 << 46, Ordering::Relaxed);
-        Self {
-            zones: Stack::new(),
-            scopes: Stack::new(),
-            kinds: Stack::new(),
-            serial,
-        }
+        Self { zones: Stack::new(), scopes: Stack::new(), kinds: Stack::new(), serial }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -85,8 +74,7 @@ impl Guards {
     /// Forgets all guards, once the writer has left its scope.
     pub(super) fn clear(&mut self) {
         self.zones.clear(drop);
-        self.scopes
-            .clear(|hold| hold.into_iter().for_each(Hold::release));
+        self.scopes.clear(|hold| hold.into_iter().for_each(Hold::release));
         self.kinds.clear(drop);
     }
 
@@ -101,10 +89,7 @@ impl State {
     /// The current zone's cell, which the writer may not have reached yet.
     #[inline(always)]
     pub(super) fn cell(&self) -> &'static Cell {
-        self.guards
-            .zones
-            .top()
-            .unwrap_or_else(|| self.writer.root())
+        self.guards.zones.top().unwrap_or_else(|| self.writer.root())
     }
 
     /// The writer, in the current zone.
@@ -211,10 +196,7 @@ impl Thread {
         let serial = state.guards.next_serial();
         let mut sets = 0;
         if let Some(zone) = context.zone {
-            state
-                .guards
-                .zones
-                .push(serial, state.writer.open_cell(zone)?);
+            state.guards.zones.push(serial, state.writer.open_cell(zone)?);
             sets |= ZONE;
         }
         if let Some(scope) = context.scope {
@@ -237,11 +219,7 @@ impl Thread {
         if sets & KIND != 0 {
             state.guards.kinds.remove(serial);
         }
-        let held = if sets & SCOPE != 0 {
-            state.guards.scopes.remove(serial)
-        } else {
-            None
-        };
+        let held = if sets & SCOPE != 0 { state.guards.scopes.remove(serial) } else { None };
         let followed = state.follow_guards();
         if let Some(Some(hold)) = held {
             hold.release();
@@ -254,10 +232,7 @@ impl Thread {
 #[inline(always)]
 pub(crate) fn catch_up() -> bool {
     let state = || thread::settled()?.state.try_borrow_mut().ok();
-    LOCAL.with(Local::is_lagging)
-        && state()
-            .map(|mut state| _ = state.current_writer())
-            .is_some()
+    LOCAL.with(Local::is_lagging) && state().map(|mut state| _ = state.current_writer()).is_some()
 }
 
 #[inline]
@@ -268,10 +243,7 @@ pub(crate) fn enter_zone(zone: u32) -> Ticket {
 
 #[cold]
 fn enter_zone_slowly(zone: u32) -> Ticket {
-    enter(Context {
-        zone: Some(zone_by_id(zone)),
-        ..Context::default()
-    })
+    enter(Context { zone: Some(zone_by_id(zone)), ..Context::default() })
 }
 
 #[inline(never)]
@@ -282,10 +254,7 @@ pub(crate) fn enter(context: Context) -> Ticket {
 /// Ends a guard, on the thread that made it.
 #[inline]
 pub(crate) fn leave(ticket: Ticket) {
-    if thread::settled()
-        .and_then(|thread| thread.try_leave_zone(ticket))
-        .is_none()
-    {
+    if thread::settled().and_then(|thread| thread.try_leave_zone(ticket)).is_none() {
         leave_slowly(ticket);
     }
 }

@@ -13,10 +13,7 @@ pub(crate) struct KindRecord {
     pub(crate) name: &'static str,
 }
 
-static OVERFLOW_KIND: KindRecord = KindRecord {
-    id: MAX_KINDS + 1,
-    name: OVERFLOW,
-};
+static OVERFLOW_KIND: KindRecord = KindRecord { id: MAX_KINDS + 1, name: OVERFLOW };
 
 static BY_NAME: Table<KindRecord> = Table::new();
 static BY_ID: Page<Page<KindRecord, 64>, 65> = Page::new();
@@ -38,12 +35,7 @@ pub(crate) fn kind_named(name: &str) -> &'static KindRecord {
         if id > MAX_KINDS {
             return Ok(None);
         }
-        let make = || {
-            memory.keep(KindRecord {
-                id,
-                name: memory.keep_str(name)?,
-            })
-        };
+        let make = || memory.keep(KindRecord { id, name: memory.keep_str(name)? });
         let kind = BY_ID.find_or_insert(id.into(), memory, make)?;
         LAST_ID.store(id, Ordering::Relaxed);
         Ok(Some(kind))
@@ -61,9 +53,5 @@ pub(crate) fn kind_named(name: &str) -> &'static KindRecord {
 
 /// `None` for no kind, or a number from a garbled tag.
 pub(crate) fn kind_by_id(id: KindId) -> Option<&'static KindRecord> {
-    if id == OVERFLOW_KIND.id {
-        Some(&OVERFLOW_KIND)
-    } else {
-        BY_ID.find(id.into())
-    }
+    if id == OVERFLOW_KIND.id { Some(&OVERFLOW_KIND) } else { BY_ID.find(id.into()) }
 }

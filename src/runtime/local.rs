@@ -62,8 +62,7 @@ impl Local {
     fn choose_run(&self) {
         let is_normal = self.aside.get().is_none() && self.watched.get().is_none();
         let lease = self.settled.get().filter(|_| is_normal);
-        self.run
-            .set(lease.map_or(&CLOSED_RUN, |lease| lease.value.run));
+        self.run.set(lease.map_or(&CLOSED_RUN, |lease| lease.value.run));
         self.lag();
     }
 
@@ -141,10 +140,6 @@ pub(crate) fn allocations_during<R>(f: impl FnOnce() -> R) -> (R, Count) {
     let outer = LOCAL.with(|local| local.watched.replace(Some(Count::default())));
     LOCAL.with(Local::choose_run);
     let made = |local: &Local| local.watched.get().unwrap_or_default();
-    let _restore = Restore(|local| {
-        local
-            .watched
-            .set(outer.map(|outer| outer.plus(made(local))))
-    });
+    let _restore = Restore(|local| local.watched.set(outer.map(|outer| outer.plus(made(local)))));
     (f(), LOCAL.with(made))
 }

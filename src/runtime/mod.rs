@@ -37,10 +37,7 @@ pub(crate) struct Bookkeeping {
 pub(crate) fn bookkeeping() -> Bookkeeping {
     let root = LEDGER.zone_stats(LEDGER.root());
     Bookkeeping {
-        counted: Count {
-            blocks: root.current_blocks,
-            bytes: root.current,
-        },
+        counted: Count { blocks: root.current_blocks, bytes: root.current },
         library: LEDGER.aside(Aside::Library),
         uncounted: LEDGER.aside(Aside::Uncounted),
         records: LEDGER.memory.bytes(),

@@ -47,19 +47,13 @@ pub(super) struct Names {
 
 impl Names {
     pub(super) fn new() -> Result<Self, NoMemory> {
-        Ok(Self {
-            zones: Cache::new()?,
-            kinds: Cache::new()?,
-            epoch: OnceCell::new(),
-        })
+        Ok(Self { zones: Cache::new()?, kinds: Cache::new()?, epoch: OnceCell::new() })
     }
 
     fn pin(&self) -> Guard {
         // Racing first calls each make a collector, since waiting for one could hang a forked child.
         let make = || COLLECTOR.fill(or_abort(LEDGER.memory.keep(Collector::new())));
-        self.epoch
-            .get_or_init(|| COLLECTOR.get().unwrap_or_else(make).register())
-            .pin()
+        self.epoch.get_or_init(|| COLLECTOR.get().unwrap_or_else(make).register()).pin()
     }
 }
 
@@ -79,23 +73,11 @@ impl Outline {
             if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
                 (u64::from_ne_bytes(*head), u64::from_ne_bytes(*tail))
             } else if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
-                (
-                    u32::from_ne_bytes(*head).into(),
-                    u32::from_ne_bytes(*tail).into(),
-                )
+                (u32::from_ne_bytes(*head).into(), u32::from_ne_bytes(*tail).into())
             } else {
-                (
-                    bytes
-                        .iter()
-                        .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-                    0,
-                )
+                (bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0)
             };
-        Self {
-            place_and_len: (bytes.len() as u64) << 32 | u64::from(place),
-            head,
-            tail,
-        }
+        Self { place_and_len: (bytes.len() as u64) << 32 | u64::from(place), head, tail }
     }
 
     #[inline(always)]
@@ -176,10 +158,7 @@ impl<T: Named> Buckets<T> {
 
 impl<T: Named> Table<T> {
     pub(super) const fn new() -> Self {
-        Self {
-            buckets: Atomic::null(),
-            len: AtomicUsize::new(0),
-        }
+        Self { buckets: Atomic::null(), len: AtomicUsize::new(0) }
     }
 
     /// The record with this key. If there is none, `create` is called under `LOCK`, and may refuse.
@@ -201,9 +180,8 @@ impl<T: Named> Table<T> {
                     return Ok(Some(record));
                 }
                 let len = self.len.load(Ordering::Relaxed);
-                if let Some(buckets) = self
-                    .buckets(&pin)
-                    .filter(|buckets| 2 * len < buckets.0.len())
+                if let Some(buckets) =
+                    self.buckets(&pin).filter(|buckets| 2 * len < buckets.0.len())
                 {
                     return Ok(create()?.inspect(|record| {
                         buckets.insert(record);
@@ -229,10 +207,7 @@ impl<T: Named> Table<T> {
         if present.len() >= capacity {
             return drop(held);
         }
-        present
-            .iter()
-            .filter_map(Link::get)
-            .for_each(|record| larger.insert(record));
+        present.iter().filter_map(Link::get).for_each(|record| larger.insert(record));
         let old = self.buckets.swap(larger, Ordering::Release, pin);
         drop(held);
         if !old.is_null() {

@@ -13,10 +13,7 @@ pub(super) struct Stack<T> {
 
 impl<T: Copy> Stack<T> {
     pub(super) const fn new() -> Self {
-        Self {
-            entries: Vec::new(),
-            gaps: 0,
-        }
+        Self { entries: Vec::new(), gaps: 0 }
     }
 
     #[inline]
@@ -56,9 +53,7 @@ impl<T: Copy> Stack<T> {
     #[inline(always)]
     pub(super) fn pop(&mut self, serial: u64) -> Option<T> {
         let has_gaps = self.gaps != 0;
-        self.entries
-            .pop_if(|(top, _)| *top == serial && !has_gaps)
-            .map(|(_, value)| value)
+        self.entries.pop_if(|(top, _)| *top == serial && !has_gaps).map(|(_, value)| value)
     }
 
     /// `None` if there is no such entry.
@@ -69,18 +64,11 @@ impl<T: Copy> Stack<T> {
 
     #[cold]
     fn remove_anywhere(&mut self, serial: u64) -> Option<T> {
-        let index = self
-            .entries
-            .binary_search_by_key(&serial, |&(serial, _)| serial)
-            .ok()?;
+        let index = self.entries.binary_search_by_key(&serial, |&(serial, _)| serial).ok()?;
         let value = self.entries[index].1;
         self.entries[index].0 |= REMOVED;
         self.gaps += 1;
-        while self
-            .entries
-            .pop_if(|(serial, _)| *serial & REMOVED != 0)
-            .is_some()
-        {
+        while self.entries.pop_if(|(serial, _)| *serial & REMOVED != 0).is_some() {
             self.gaps -= 1;
         }
         if 2 * self.gaps > self.entries.len() {
@@ -93,11 +81,7 @@ impl<T: Copy> Stack<T> {
     /// Removes every entry, newest first.
     pub(super) fn clear(&mut self, each: impl FnMut(T)) {
         self.gaps = 0;
-        let live = self
-            .entries
-            .drain(..)
-            .rev()
-            .filter(|(serial, _)| serial & REMOVED == 0);
+        let live = self.entries.drain(..).rev().filter(|(serial, _)| serial & REMOVED == 0);
         live.map(|(_, value)| value).for_each(each);
     }
 }

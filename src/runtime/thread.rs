@@ -50,10 +50,7 @@ impl Thread {
         let writer = Writer::new(&LEDGER)?;
         Ok(Self {
             run: writer.run(),
-            state: RefCell::new(State {
-                writer,
-                guards: Guards::new(),
-            }),
+            state: RefCell::new(State { writer, guards: Guards::new() }),
             names: Names::new()?,
             has_waited: Cell::new(false),
         })
@@ -80,10 +77,7 @@ impl Visit {
     #[inline(always)]
     pub(super) fn begin() -> Result<Self, NoMemory> {
         match LOCAL.with(Local::settled) {
-            Some(lease) => Ok(Self {
-                lease,
-                is_borrowed: false,
-            }),
+            Some(lease) => Ok(Self { lease, is_borrowed: false }),
             None => LOCAL.with(Self::begin_unsettled),
         }
     }

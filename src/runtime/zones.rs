@@ -38,9 +38,7 @@ fn or_unnamed(name: &str) -> &str {
 
 pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
     let (names, name) = (&or_abort(Visit::begin()).names, or_unnamed(name));
-    names
-        .zones
-        .get_or((2 * parent.id, name), || find_child(names, parent, name))
+    names.zones.get_or((2 * parent.id, name), || find_child(names, parent, name))
 }
 
 /// Enters the nearest of the current zone and its ancestors with this name, or else its child.
@@ -91,7 +89,5 @@ fn find_child(names: &Names, parent: &'static ZoneRecord, name: &str) -> &'stati
         return parent;
     }
     let create = || LEDGER.add_zone(parent, OVERFLOW).map(Some);
-    ZONES
-        .intern(names, (parent.id, OVERFLOW), create)
-        .unwrap_or(parent)
+    ZONES.intern(names, (parent.id, OVERFLOW), create).unwrap_or(parent)
 }

@@ -6,11 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 fn failure<R>(f: impl FnOnce() -> R) -> String {
-    *panic::catch_unwind(AssertUnwindSafe(f))
-        .err()
-        .expect("it passed")
-        .downcast()
-        .unwrap()
+    *panic::catch_unwind(AssertUnwindSafe(f)).err().expect("it passed").downcast().unwrap()
 }
 
 #[test]
@@ -18,18 +14,11 @@ fn a_failure_gives_the_figures_and_the_callers_line() {
     thread_local!(static LINE: Cell<Option<u32>> = const { Cell::new(None) });
     let usual = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        LINE.set(
-            info.location()
-                .filter(|at| at.file() == file!())
-                .map(|at| at.line()),
-        );
+        LINE.set(info.location().filter(|at| at.file() == file!()).map(|at| at.line()));
         usual(info);
     }));
     let (message, line) = (failure(|| assert_no_alloc(|| try_block(24))), line!());
-    assert!(
-        message.contains("1 block of 24 bytes") && LINE.get() == Some(line),
-        "{message}"
-    );
+    assert!(message.contains("1 block of 24 bytes") && LINE.get() == Some(line), "{message}");
     let (message, line) = (failure(|| assert_max_bytes(9, || try_block(10))), line!());
     assert!(message.contains("10 bytes, and the limit is 9 bytes") && LINE.get() == Some(line));
 }
@@ -42,11 +31,7 @@ fn no_allocation_escapes() {
     failure(|| assert_no_alloc(|| StatsScope::detached().run(|| try_block(1))));
     let elsewhere = || {
         let context = ZoneContext::current();
-        uncounted(|| {
-            thread::spawn(move || context.run(|| try_block(7)))
-                .join()
-                .unwrap()
-        })
+        uncounted(|| thread::spawn(move || context.run(|| try_block(7))).join().unwrap())
     };
     assert!(failure(|| assert_no_alloc(elsewhere)).contains("7 bytes on other threads"));
 }

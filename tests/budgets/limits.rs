@@ -30,10 +30,7 @@ fn a_hard_budget_refuses_only_what_would_pass_it() {
 #[test]
 fn small_blocks_fill_any_budget_to_the_byte() {
     for limit in [0, 8, 1000, 16 << 10, 64 << 10, 300_000] {
-        let (zone, scope) = (
-            hard_zone(&format!("fill {limit}"), limit),
-            StatsScope::new(),
-        );
+        let (zone, scope) = (hard_zone(&format!("fill {limit}"), limit), StatsScope::new());
         scope.set_hard_budget(Some(limit));
         for in_zone in [true, false] {
             let mut held = Vec::with_capacity(100_000);
@@ -51,10 +48,7 @@ fn a_panic_at_a_full_budget_can_be_caught() {
     let _full = zone.run(|| try_block(1000));
     let size = std::hint::black_box(1000);
     let caught = std::panic::catch_unwind(|| zone.run(|| panic!("no room for {size}")));
-    assert_eq!(
-        caught.unwrap_err().downcast_ref::<String>().unwrap(),
-        "no room for 1000"
-    );
+    assert_eq!(caught.unwrap_err().downcast_ref::<String>().unwrap(), "no room for 1000");
 }
 
 #[test]
@@ -93,12 +87,7 @@ fn an_ancestor_without_a_handle_keeps_its_budget() {
         scope = scope.run(StatsScope::new);
     }
     assert!(scope.run(|| try_block(601).is_none() && try_block(600).is_some()));
-    assert!(
-        scope
-            .run(StatsScope::detached)
-            .run(|| try_block(601))
-            .is_some()
-    );
+    assert!(scope.run(StatsScope::detached).run(|| try_block(601)).is_some());
 }
 
 #[test]

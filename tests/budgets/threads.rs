@@ -23,23 +23,14 @@ fn fill(context: &ZoneContext, size: usize) -> usize {
         together.wait();
         held.len() * size
     };
-    thread::scope(|scope| {
-        [(); THREADS]
-            .map(|()| scope.spawn(work))
-            .map(|it| it.join().unwrap())
-    })
-    .iter()
-    .sum()
+    thread::scope(|scope| [(); THREADS].map(|()| scope.spawn(work)).map(|it| it.join().unwrap()))
+        .iter()
+        .sum()
 }
 
 #[test]
 fn many_threads_reach_a_budget_and_pass_it_by_no_more_than_the_bound() {
-    for (limit, size) in [
-        (1000, 100),
-        (1_000_000, 100),
-        (1_000_000, 10_000),
-        (3 << 20, 1 << 20),
-    ] {
+    for (limit, size) in [(1000, 100), (1_000_000, 100), (1_000_000, 10_000), (3 << 20, 1 << 20)] {
         under_each_budget(&format!("crowd {limit} {size}"), limit, |context| {
             for _ in 0..20 {
                 let held = fill(context, size);
@@ -76,9 +67,8 @@ fn a_free_on_another_thread_makes_room_at_once() {
 #[test]
 fn a_budget_set_from_another_thread_binds_a_thread_already_inside() {
     let (zone, scope) = (Zone::named("remote"), StatsScope::new());
-    let setters: [&dyn Fn(Option<u64>); 2] = [&|it| zone.set_hard_budget(it), &|it| {
-        scope.set_hard_budget(it)
-    }];
+    let setters: [&dyn Fn(Option<u64>); 2] =
+        [&|it| zone.set_hard_budget(it), &|it| scope.set_hard_budget(it)];
     for set in setters {
         let step = Barrier::new(2);
         let work = || {
@@ -97,10 +87,7 @@ fn a_budget_set_from_another_thread_binds_a_thread_already_inside() {
                 set(limit);
                 step.wait();
             }
-            assert_eq!(
-                worker.join().unwrap(),
-                [(false, true), (false, false), (true, true)]
-            );
+            assert_eq!(worker.join().unwrap(), [(false, true), (false, false), (true, true)]);
         });
     }
 }

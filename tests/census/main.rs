@@ -23,8 +23,7 @@ fn block(size: usize) -> Vec<u8> {
 
 fn row(zone: Zone, kind: Option<&str>) -> KindRow {
     let mut rows = census().kinds.into_iter();
-    rows.find(|row| row.zone == zone.path() && row.kind.as_deref() == kind)
-        .unwrap()
+    rows.find(|row| row.zone == zone.path() && row.kind.as_deref() == kind).unwrap()
 }
 
 fn bytes(counts: [Count; 8]) -> [u64; 8] {
@@ -37,19 +36,11 @@ fn the_innermost_kind_labels_a_zones_own_blocks_and_travels_with_a_context() {
     let (_kept, context) = zone.run(|| {
         let _outer = Kind::named("outer").enter();
         let inner = Kind::of::<u32>().run(|| block(20));
-        (
-            [block(1), inner, zone.child("below").run(|| block(300))],
-            ZoneContext::current(),
-        )
+        ([block(1), inner, zone.child("below").run(|| block(300))], ZoneContext::current())
     });
-    thread::spawn(move || context.run(|| drop(block(4000))))
-        .join()
-        .unwrap();
+    thread::spawn(move || context.run(|| drop(block(4000)))).join().unwrap();
     let outer = row(zone, Some("outer"));
-    assert_eq!(
-        (outer.live.bytes, outer.total.bytes, outer.total.blocks),
-        (1, 4001, 2)
-    );
+    assert_eq!((outer.live.bytes, outer.total.bytes, outer.total.blocks), (1, 4001, 2));
     assert_eq!(row(zone, Some("u32")).live.bytes, 20);
     assert_eq!(row(zone.child("below"), Some("outer")).live.bytes, 300);
 }
@@ -59,23 +50,9 @@ fn size_classes_start_at_powers_of_two_and_stay_when_emptied() {
     let (_turn, zone) = turn("sizes");
     let mut blocks = zone.run(|| [1, 63, 64, 127, 128].map(block));
     zone.run(|| blocks[4].reserve_exact(1 << 20));
-    let rows = census()
-        .sizes
-        .into_iter()
-        .filter(|row| row.zone == "/sizes");
-    let rows: Vec<_> = rows
-        .map(|row| (row.min_size, row.live.bytes, row.total.blocks))
-        .collect();
-    assert_eq!(
-        rows,
-        [
-            (1, 1, 1),
-            (32, 63, 1),
-            (64, 191, 2),
-            (128, 0, 1),
-            (1 << 20, 1 << 20, 1)
-        ]
-    );
+    let rows = census().sizes.into_iter().filter(|row| row.zone == "/sizes");
+    let rows: Vec<_> = rows.map(|row| (row.min_size, row.live.bytes, row.total.blocks)).collect();
+    assert_eq!(rows, [(1, 1, 1), (32, 63, 1), (64, 191, 2), (128, 0, 1), (1 << 20, 1 << 20, 1)]);
 }
 
 #[test]
@@ -105,9 +82,7 @@ fn a_suspects_oldest_bytes_rose_three_times_running() {
         }
         // They reach age 7 in generations 7 to 11.
         let rows = end_generation().kinds;
-        let growing = rows
-            .iter()
-            .any(|row| row.zone == "/suspects" && row.growing);
+        let growing = rows.iter().any(|row| row.zone == "/suspects" && row.growing);
         assert_eq!(growing, (9..=11).contains(&generation), "{generation}");
     }
 }
@@ -134,23 +109,15 @@ fn it_covers_what_was_allocated_while_another_thread_had_it_on() {
     set_census(false);
     drop(blocks);
     let row = row(zone, None);
-    assert_eq!(
-        (row.live.bytes, row.total.bytes, row.freed_by_age[0].bytes),
-        (0, 4020, 4020)
-    );
+    assert_eq!((row.live.bytes, row.total.bytes, row.freed_by_age[0].bytes), (0, 4020, 4020));
 }
 
 #[test]
 fn no_free_is_lost_or_doubled_while_generations_end() {
     let (_turn, zone) = turn("racing");
     let freed_in_generation = || {
-        let rows = end_generation()
-            .kinds
-            .into_iter()
-            .filter(|row| row.zone == "/racing");
-        rows.flat_map(|row| row.freed_by_age)
-            .map(|count| count.blocks)
-            .sum::<u64>()
+        let rows = end_generation().kinds.into_iter().filter(|row| row.zone == "/racing");
+        rows.flat_map(|row| row.freed_by_age).map(|count| count.blocks).sum::<u64>()
     };
     let churn = move || {
         let mut held = [const { Vec::new() }; 1000];
@@ -160,9 +127,7 @@ fn no_free_is_lost_or_doubled_while_generations_end() {
     while !workers.iter().all(|worker| worker.is_finished()) {
         freed += freed_in_generation();
     }
-    workers
-        .into_iter()
-        .for_each(|worker| worker.join().unwrap());
+    workers.into_iter().for_each(|worker| worker.join().unwrap());
     assert_eq!(freed + freed_in_generation(), 200_000);
     assert_eq!(bytes(row(zone, None).live_by_age), [0; 8]);
 }
@@ -172,15 +137,9 @@ fn check_ages_after(name: &str, generations: u32) {
     let old = zone.run(|| block(100));
     (0..generations).for_each(|_| drop(end_generation()));
     let _young = zone.run(|| block(1));
-    assert_eq!(
-        bytes(row(zone, None).live_by_age),
-        [1, 0, 0, 0, 0, 0, 0, 100]
-    );
+    assert_eq!(bytes(row(zone, None).live_by_age), [1, 0, 0, 0, 0, 0, 0, 100]);
     drop(old);
-    assert_eq!(
-        bytes(row(zone, None).freed_by_age),
-        [0, 0, 0, 0, 0, 0, 0, 100]
-    );
+    assert_eq!(bytes(row(zone, None).freed_by_age), [0, 0, 0, 0, 0, 0, 0, 100]);
 }
 
 #[test]

@@ -7,11 +7,7 @@ use std::pin::pin;
 use std::task::{Context, Waker};
 
 fn poll_once(future: impl Future) {
-    assert!(
-        pin!(future)
-            .poll(&mut Context::from_waker(Waker::noop()))
-            .is_pending()
-    );
+    assert!(pin!(future).poll(&mut Context::from_waker(Waker::noop())).is_pending());
 }
 
 #[test]
@@ -67,19 +63,12 @@ fn tasks_that_move_between_workers_are_measured_exactly() {
         }
         first
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(3)
-        .build()
-        .unwrap();
-    let tasks: Vec<_> = (1..=40)
-        .map(|n| (n * 1000, runtime.spawn(work(n as usize * 1000).measured())))
-        .collect();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(3).build().unwrap();
+    let tasks: Vec<_> =
+        (1..=40).map(|n| (n * 1000, runtime.spawn(work(n as usize * 1000).measured()))).collect();
     for (size, task) in tasks {
         let (_first, stats) = runtime.block_on(task).unwrap();
-        assert_eq!(
-            (stats.current, stats.max, stats.total),
-            (size, size + 10, size + 500)
-        );
+        assert_eq!((stats.current, stats.max, stats.total), (size, size + 10, size + 500));
         assert_eq!(stats.max_net, size + 10);
     }
 }

@@ -17,11 +17,7 @@ struct Recording {
 impl Recording {
     fn note(&self, call: &'static str, size: usize, make: impl FnOnce() -> *mut u8) -> *mut u8 {
         heapzones::uncounted(|| self.calls.borrow_mut().push((call, size)));
-        if self.refuses.get() {
-            std::ptr::null_mut()
-        } else {
-            make()
-        }
+        if self.refuses.get() { std::ptr::null_mut() } else { make() }
     }
 }
 
@@ -34,16 +30,12 @@ unsafe impl GlobalAlloc for Recording {
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
-        self.note("zeroed", layout.size(), || unsafe {
-            System.alloc_zeroed(layout)
-        })
+        self.note("zeroed", layout.size(), || unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: passed on from the caller.
-        self.note("realloc", size, || unsafe {
-            System.realloc(block, layout, size)
-        })
+        self.note("realloc", size, || unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -79,22 +71,14 @@ fn each_call_is_forwarded_once_with_eight_more_bytes() {
     for (name, grown) in [("forwarded small", 300), ("forwarded large", 300_000)] {
         let allocator = ZoneAlloc::new(Recording::default());
         grow_and_free(&allocator, Zone::named(name), grown);
-        let expected = [
-            ("zeroed", 108),
-            ("realloc", grown + 8),
-            ("dealloc", grown + 8),
-        ];
+        let expected = [("zeroed", 108), ("realloc", grown + 8), ("dealloc", grown + 8)];
         assert_eq!(*allocator.inner().calls.borrow(), expected);
     }
 }
 
 #[test]
 fn mimalloc_and_exact_count_the_same() {
-    grow_and_free(
-        &ZoneAlloc::new(mimalloc::MiMalloc),
-        Zone::named("mimalloc"),
-        300,
-    );
+    grow_and_free(&ZoneAlloc::new(mimalloc::MiMalloc), Zone::named("mimalloc"), 300);
     grow_and_free(&ZoneAlloc::system().exact(), Zone::named("exact"), 300);
 }
 
@@ -126,10 +110,7 @@ fn a_refusal_changes_nothing() {
 #[test]
 fn exact_sees_a_small_peak_that_threads_make_together() {
     static EXACT: ZoneAlloc = ZoneAlloc::system().exact();
-    let (zone, scope) = (
-        Zone::named("exact threads"),
-        heapzones::StatsScope::detached(),
-    );
+    let (zone, scope) = (Zone::named("exact threads"), heapzones::StatsScope::detached());
     let (barrier, sizes) = (Barrier::new(4), AtomicU64::new(1));
     std::thread::scope(|threads| {
         for _ in 0..4 {

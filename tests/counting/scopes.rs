@@ -49,24 +49,16 @@ fn inner_and_outer_scopes_agree_at_every_step() {
 #[test]
 fn peaks_in_turn_do_not_add_up() {
     let ((), outer) = measure(|| (0..3).for_each(|_| measure(|| drop(block(1_000_000))).0));
-    assert_eq!(
-        (outer.current, outer.max, outer.total),
-        (0, 1_000_000, 3_000_000)
-    );
+    assert_eq!((outer.current, outer.max, outer.total), (0, 1_000_000, 3_000_000));
 }
 
 #[test]
 fn a_block_that_outlives_its_scope_leaves_later_ones_alone() {
     let zone = Zone::named("outlived");
-    let mut old: Vec<_> = (0..300)
-        .map(|_| measure(|| zone.run(|| block(100))).0)
-        .collect();
+    let mut old: Vec<_> = (0..300).map(|_| measure(|| zone.run(|| block(100))).0).collect();
     while let Some(stray) = old.pop() {
         let (_kept, stats) = measure(|| (zone.run(|| block(7)), drop(stray)));
-        assert_eq!(
-            (stats.current, stats.current_blocks, stats.net),
-            (7, 1, -93)
-        );
+        assert_eq!((stats.current, stats.current_blocks, stats.net), (7, 1, -93));
     }
     assert_eq!(zone.stats().current, 0);
 }

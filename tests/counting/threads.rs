@@ -12,12 +12,7 @@ fn a_hand_over_does_not_drift() {
     let (to_consumer, blocks) = mpsc::sync_channel::<Vec<u8>>(1);
     let (to_producer, acknowledgements) = mpsc::sync_channel(1);
     thread::scope(|threads| {
-        threads.spawn(move || {
-            blocks
-                .iter()
-                .map(drop)
-                .try_for_each(|()| to_producer.send(()))
-        });
+        threads.spawn(move || blocks.iter().map(drop).try_for_each(|()| to_producer.send(())));
         for _ in 0..10_000 {
             to_consumer.send(zone.run(|| block(1024))).unwrap();
             acknowledgements.recv().unwrap();
@@ -62,12 +57,7 @@ fn a_parked_worker_is_read_exactly() {
         barrier.wait();
         (seen, agrees)
     });
-    let expected = [
-        (100, 100, 100),
-        (200, 5000, 5200),
-        (300, 5100, 5300),
-        (300, 5100, 5300),
-    ];
+    let expected = [(100, 100, 100), (200, 5000, 5200), (300, 5100, 5300), (300, 5100, 5300)];
     assert_eq!(seen, (expected, true));
 }
 
@@ -107,10 +97,7 @@ fn the_smallest_stacks_are_enough() {
                 heapzones::measure(|| zone.run(|| drop(block(10))));
                 barrier.wait();
             };
-            thread::Builder::new()
-                .stack_size(16 << 10)
-                .spawn_scoped(threads, work)
-                .unwrap();
+            thread::Builder::new().stack_size(16 << 10).spawn_scoped(threads, work).unwrap();
         }
     });
     assert_eq!(zone.stats().total, 400);
@@ -127,11 +114,8 @@ fn a_context_also_sets_the_scope_to_none() {
 #[test]
 fn a_racing_reader_invents_nothing() {
     const HELD: u64 = 1 << 20;
-    let (zone, scope, done) = (
-        Zone::named("racing"),
-        StatsScope::detached(),
-        AtomicBool::new(false),
-    );
+    let (zone, scope, done) =
+        (Zone::named("racing"), StatsScope::detached(), AtomicBool::new(false));
     let barrier = Barrier::new(2);
     let readings: Vec<_> = thread::scope(|threads| {
         threads.spawn(|| {
@@ -145,9 +129,7 @@ fn a_racing_reader_invents_nothing() {
             }
         });
         barrier.wait();
-        let readings = (0..50_000)
-            .map(|_| [triple(zone), scope_triple(&scope)])
-            .collect();
+        let readings = (0..50_000).map(|_| [triple(zone), scope_triple(&scope)]).collect();
         done.store(true, Relaxed);
         readings
     });

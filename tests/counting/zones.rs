@@ -27,9 +27,7 @@ fn guards_drop_in_any_order() {
 #[test]
 fn the_newest_of_many_guards_decides() {
     let parent = Zone::named("many guards");
-    let zones: Vec<_> = (0..100)
-        .map(|index| parent.child(&index.to_string()))
-        .collect();
+    let zones: Vec<_> = (0..100).map(|index| parent.child(&index.to_string())).collect();
     let mut guards: Vec<_> = zones.iter().map(|&zone| (zone, zone.enter())).collect();
     while let Some(&(newest, _)) = guards.last() {
         assert_eq!(Zone::current(), newest);
@@ -49,10 +47,7 @@ fn unwinding_leaves_and_forgetting_stays() {
         Zone::current()
     });
     assert_eq!(forgetful.join().unwrap(), zone);
-    assert_eq!(
-        std::thread::spawn(Zone::current).join().unwrap(),
-        Zone::root()
-    );
+    assert_eq!(std::thread::spawn(Zone::current).join().unwrap(), Zone::root());
 }
 
 #[test]
@@ -64,10 +59,7 @@ fn a_realloc_moves_the_block_to_the_current_zone() {
     assert_eq!(triple(a), (0, 100, 100));
     assert_eq!(triple(b), (300, 300, 300));
     assert_eq!(triple(parent), (300, 300, 400));
-    assert_eq!(
-        (parent.stats().current_blocks, parent.stats().total_blocks),
-        (1, 2)
-    );
+    assert_eq!((parent.stats().current_blocks, parent.stats().total_blocks), (1, 2));
 }
 
 #[test]
@@ -93,14 +85,7 @@ fn recursion_folds_into_one_row() {
     }
     descend(1000);
     let snapshot = snapshot();
-    assert_eq!(
-        snapshot
-            .zones
-            .iter()
-            .filter(|row| row.name == "recursive")
-            .count(),
-        1
-    );
+    assert_eq!(snapshot.zones.iter().filter(|row| row.name == "recursive").count(), 1);
     assert_eq!(triple(Zone::named("recursive")), (0, 100_000, 100_000));
 }
 
@@ -124,20 +109,11 @@ fn any_text_is_a_name() {
 fn a_snapshot_lists_zones_depth_first_in_order_of_creation() {
     let top = Zone::named("tree");
     let (z, a) = (top.child("z"), top.child("a"));
-    let _kept = (
-        z.child("y").run(|| block(10)),
-        a.run(|| block(20)),
-        top.run(|| block(40)),
-    );
+    let _kept = (z.child("y").run(|| block(10)), a.run(|| block(20)), top.run(|| block(40)));
     let snapshot = snapshot();
-    let rows = snapshot
-        .zones
-        .iter()
-        .skip_while(|row| row.path != "/tree")
-        .take(4);
-    let rows: Vec<_> = rows
-        .map(|row| (&*row.path, row.depth, row.stats.current, row.own_current))
-        .collect();
+    let rows = snapshot.zones.iter().skip_while(|row| row.path != "/tree").take(4);
+    let rows: Vec<_> =
+        rows.map(|row| (&*row.path, row.depth, row.stats.current, row.own_current)).collect();
     let expected = [
         ("/tree", 1, 70, 40),
         ("/tree/z", 2, 10, 0),
@@ -146,11 +122,7 @@ fn a_snapshot_lists_zones_depth_first_in_order_of_creation() {
     ];
     assert_eq!(rows, expected);
     assert_eq!(
-        snapshot
-            .zones
-            .iter()
-            .map(|row| row.own_at_peak)
-            .sum::<u64>(),
+        snapshot.zones.iter().map(|row| row.own_at_peak).sum::<u64>(),
         snapshot.zones[0].at_peak
     );
 }

@@ -13,10 +13,7 @@ fn child() {
 fn compile(dir: &Path, arguments: &str) -> Outcome {
     let mut command = program(env::current_exe().unwrap());
     command.args(["--exact", "compiling::child", "--ignored", "--nocapture"]);
-    command
-        .current_dir(dir)
-        .env("COMPILE_ARGUMENTS", arguments)
-        .env_remove("HEAPZONES");
+    command.current_dir(dir).env("COMPILE_ARGUMENTS", arguments).env_remove("HEAPZONES");
     command.output().unwrap().into()
 }
 
@@ -45,24 +42,16 @@ fn odd_files_are_compiled_and_bad_ones_are_named_and_skipped() {
             outcome.status == 0 && outcome.stdout.contains("compiled 4 of 7 files"),
             "{outcome:?}"
         );
-        for text in [
-            "latin1.rs: it is not UTF-8",
-            "broken.rs: line 2, column 4",
-            "nested too deeply",
-        ] {
+        for text in
+            ["latin1.rs: it is not UTF-8", "broken.rs: line 2, column 4", "nested too deeply"]
+        {
             assert!(outcome.stderr.contains(text), "{outcome:?}");
         }
         let lines = words(&outcome.stderr);
-        for runs in [
-            "/compile/lex 6 ",
-            "/compile/parse 5 ",
-            "/compile/visit 4 ",
-            "/compile/print 4 ",
-        ] {
-            assert!(
-                lines.iter().any(|line| line.starts_with(runs)),
-                "{outcome:?}"
-            );
+        for runs in
+            ["/compile/lex 6 ", "/compile/parse 5 ", "/compile/visit 4 ", "/compile/print 4 "]
+        {
+            assert!(lines.iter().any(|line| line.starts_with(runs)), "{outcome:?}");
         }
     }
 }
@@ -70,11 +59,7 @@ fn odd_files_are_compiled_and_bad_ones_are_named_and_skipped() {
 #[test]
 fn the_deepest_code_allowed_fits_the_stack() {
     let dir = tempfile::tempdir().unwrap();
-    fs::write(
-        dir.path().join("a.rs"),
-        format!("type A = {}B;", "&".repeat(990)),
-    )
-    .unwrap();
+    fs::write(dir.path().join("a.rs"), format!("type A = {}B;", "&".repeat(990))).unwrap();
     assert_eq!(compile(dir.path(), "a.rs").status, 0);
 }
 
@@ -89,10 +74,7 @@ fn mistakes_are_errors_that_say_what_is_wrong() {
         ("--fast", "unknown option --fast"),
     ] {
         let outcome = compile(dir.path(), arguments);
-        assert!(
-            outcome.status == 2 && outcome.stderr.contains(message),
-            "{outcome:?}"
-        );
+        assert!(outcome.status == 2 && outcome.stderr.contains(message), "{outcome:?}");
     }
     let help = compile(dir.path(), "--help");
     assert!(help.status == 0 && help.stdout.contains("usage: compile"));

@@ -9,9 +9,7 @@ fn with_server(budget: u64, test: impl FnOnce(SocketAddr)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime
-        .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
-        .unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
     runtime.spawn(axum::serve(listener, crate::app::router(budget)).into_future());
     test(address);
@@ -31,15 +29,8 @@ fn ask(server: SocketAddr, request: &str, body: &str) -> String {
 fn format(server: SocketAddr, source: &str) -> (u16, u64, String) {
     let answer = ask(server, "POST /format", source);
     let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-    let peak = head
-        .lines()
-        .find_map(|line| line.strip_prefix("x-peak-bytes: "))
-        .unwrap();
-    (
-        head[9..12].parse().unwrap(),
-        peak.parse().unwrap(),
-        body.to_owned(),
-    )
+    let peak = head.lines().find_map(|line| line.strip_prefix("x-peak-bytes: ")).unwrap();
+    (head[9..12].parse().unwrap(), peak.parse().unwrap(), body.to_owned())
 }
 
 /// A worker ends a little after its answer is sent.
@@ -59,10 +50,7 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
         let hungry = "fn a() { b(); }".repeat(300);
         let client = || {
             let (status, peak, body) = format(server, &hungry);
-            assert!(
-                status == 413 && peak > BUDGET && body.contains("memory budget"),
-                "{body}"
-            );
+            assert!(status == 413 && peak > BUDGET && body.contains("memory budget"), "{body}");
             for _ in 0..250 {
                 let (status, peak, body) = format(server, "fn  a( ){b( )}");
                 assert_eq!((status, body.as_str()), (200, "fn a() {\n    b()\n}\n"));
@@ -77,10 +65,7 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
         // Scopes that were not reused would add at least 64 bytes for each request of every round.
         // A round that reaches a new number of threads grows too, so take the one that grew least.
         let overheads = [(); 5].map(round);
-        let least = overheads
-            .windows(2)
-            .map(|pair| pair[1].saturating_sub(pair[0]))
-            .min();
+        let least = overheads.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).min();
         assert!(least.unwrap() < 1000 * 16, "{overheads:?}");
     });
 }
@@ -105,27 +90,16 @@ fn deep_code_is_formatted_or_refused_and_the_server_goes_on() {
             ("vec![", "]"),
         ];
         for (open, close) in shapes {
-            let code = |depth| {
-                format!(
-                    "fn a() {{ {}{{a}}{}; }}",
-                    open.repeat(depth),
-                    close.repeat(depth)
-                )
-            };
+            let code =
+                |depth| format!("fn a() {{ {}{{a}}{}; }}", open.repeat(depth), close.repeat(depth));
             let (status, _, body) = format(server, &code(10_000));
-            assert!(
-                status == 400 && body.contains("nested too deeply"),
-                "{open}{close}: {body}"
-            );
+            assert!(status == 400 && body.contains("nested too deeply"), "{open}{close}: {body}");
             for depth in [110, 240, 490, 990] {
                 assert!(matches!(format(server, &code(depth)).0, 200 | 400));
             }
         }
         assert_eq!(format(server, "fn 1").0, 400);
-        assert_eq!(
-            format(server, "\u{feff}#!/bin/x\r\nfn a(){}").2,
-            "#!/bin/x\nfn a() {}\n"
-        );
+        assert_eq!(format(server, "\u{feff}#!/bin/x\r\nfn a(){}").2, "#!/bin/x\nfn a() {}\n");
     });
 }
 
@@ -135,9 +109,6 @@ fn metrics_show_the_request_zone() {
     with_server(1 << 20, |server| {
         format(server, "fn a() {}");
         let answer = ask(server, "GET /metrics", "");
-        assert!(
-            answer.contains("\"/request/parse\"") && answer.ends_with("# EOF\n"),
-            "{answer}"
-        );
+        assert!(answer.contains("\"/request/parse\"") && answer.ends_with("# EOF\n"), "{answer}");
     });
 }

@@ -17,12 +17,7 @@ fn add_block(pair: &mut Pair, size: u64) {
 }
 
 fn exact_figures(account: &Account) -> [u64; 4] {
-    [
-        account.current.now as u64,
-        account.total,
-        account.current_blocks,
-        account.total_blocks,
-    ]
+    [account.current.now as u64, account.total, account.current_blocks, account.total_blocks]
 }
 
 impl World {
@@ -39,11 +34,7 @@ impl World {
     fn check_max(&self, max: u64, truth: &Balance, is_owed_exactly: bool) {
         let is_exact = self.exact || is_owed_exactly || truth.movers.len() <= 1;
         let allowed = if is_exact { 0 } else { truth.bound() };
-        assert!(
-            (max as i64 - truth.max).abs() <= allowed,
-            "{max} for {} ± {allowed}",
-            truth.max
-        );
+        assert!((max as i64 - truth.max).abs() <= allowed, "{max} for {} ± {allowed}", truth.max);
         assert!(max as i64 >= truth.now);
     }
 
@@ -51,12 +42,7 @@ impl World {
         for &(scope, id) in &self.handles {
             let (stats, account) = (scope.stats(), &self.model.accounts[id]);
             assert_eq!(
-                [
-                    stats.current,
-                    stats.total,
-                    stats.current_blocks,
-                    stats.total_blocks
-                ],
+                [stats.current, stats.total, stats.current_blocks, stats.total_blocks],
                 exact_figures(account)
             );
             assert_eq!(stats.net, account.net.now);
@@ -73,18 +59,10 @@ impl World {
         let own = self.model.moments.last().unwrap();
         for (id, row) in self.ledger.survey().iter().enumerate() {
             let account = &self.model.accounts[id];
-            assert_eq!(
-                (row.own_current, row.own_total),
-                (own[id] as u64, account.own_total)
-            );
+            assert_eq!((row.own_current, row.own_total), (own[id] as u64, account.own_total));
             for stats in [row.stats, self.ledger.zone_stats(row.zone)] {
                 assert_eq!(
-                    [
-                        stats.current,
-                        stats.total,
-                        stats.current_blocks,
-                        stats.total_blocks
-                    ],
+                    [stats.current, stats.total, stats.current_blocks, stats.total_blocks],
                     exact_figures(account)
                 );
                 self.check_max(stats.max, &account.current, false);
@@ -95,21 +73,13 @@ impl World {
     fn check_holders(&mut self) {
         self.threads[0].fake.writer.refold();
         let (survey, model) = (self.ledger.survey(), &self.model);
-        assert_eq!(
-            survey.iter().map(|row| row.own_at_peak).sum::<u64>(),
-            survey[0].at_peak
-        );
+        assert_eq!(survey.iter().map(|row| row.own_at_peak).sum::<u64>(), survey[0].at_peak);
         let root = &model.accounts[0].current;
         let mut moments = model.moments.iter();
         if self.exact || self.threads.len() == 1 {
-            let first_peak = moments
-                .find(|own| own.iter().sum::<i64>() == root.max)
-                .unwrap();
+            let first_peak = moments.find(|own| own.iter().sum::<i64>() == root.max).unwrap();
             assert_eq!(
-                survey
-                    .iter()
-                    .map(|row| row.own_at_peak as i64)
-                    .collect::<Vec<_>>(),
+                survey.iter().map(|row| row.own_at_peak as i64).collect::<Vec<_>>(),
                 first_peak
             );
             assert_eq!(self.threads[0].fake.writer.process_level(), root.now as u64);
@@ -126,9 +96,7 @@ impl World {
             })
         };
         assert!(
-            moments
-                .filter(|own| own.iter().sum::<i64>() >= root.max - root.bound())
-                .any(is_shown)
+            moments.filter(|own| own.iter().sum::<i64>() >= root.max - root.bound()).any(is_shown)
         );
     }
 
@@ -136,27 +104,14 @@ impl World {
         for thread in &mut self.threads {
             let over = |id: usize| {
                 let account = &self.model.accounts[id];
-                let (limit, current) = (
-                    *account.limits.iter().flatten().min()?,
-                    account.current.now as u64,
-                );
+                let (limit, current) =
+                    (*account.limits.iter().flatten().min()?, account.current.now as u64);
                 (current > limit).then_some(((id < PARENTS.len()).then_some(id), limit, current))
             };
             let found = thread.fake.writer.overdraft();
-            let found = found.map(|over| {
-                (
-                    over.zone.map(|zone| zone.id as usize),
-                    over.limit,
-                    over.current,
-                )
-            });
-            assert_eq!(
-                found,
-                self.model
-                    .accounts_of(thread.place)
-                    .into_iter()
-                    .find_map(over)
-            );
+            let found = found
+                .map(|over| (over.zone.map(|zone| zone.id as usize), over.limit, over.current));
+            assert_eq!(found, self.model.accounts_of(thread.place).into_iter().find_map(over));
         }
     }
 
@@ -170,42 +125,20 @@ impl World {
                 (freed.unwrap_or(self.model.generation) - block.born.unwrap()).min(7) as usize;
             let row = kinds.entry((zone, block.place.kind)).or_default();
             add_block(&mut row.0, block.size);
-            add_block(
-                if freed.is_some() {
-                    &mut row.2[age]
-                } else {
-                    &mut row.1[age]
-                },
-                block.size,
-            );
-            let row = sizes
-                .entry((zone, (block.size + 1).next_power_of_two() / 2))
-                .or_default();
+            add_block(if freed.is_some() { &mut row.2[age] } else { &mut row.1[age] }, block.size);
+            let row = sizes.entry((zone, (block.size + 1).next_power_of_two() / 2)).or_default();
             add_block(&mut row.0, block.size);
             if freed.is_none() {
                 add_block(&mut row.1, block.size);
             }
         }
 
-        let read = sum(self
-            .ledger
-            .read_ages()
-            .map(|(zone, kind, part)| ((zone.id, kind), part)));
+        let read = sum(self.ledger.read_ages().map(|(zone, kind, part)| ((zone.id, kind), part)));
         let read = read.map(|(key, it)| {
-            (
-                key,
-                (
-                    pair(it.total),
-                    it.live_by_age.map(pair),
-                    it.freed_by_age.map(pair),
-                ),
-            )
+            (key, (pair(it.total), it.live_by_age.map(pair), it.freed_by_age.map(pair)))
         });
         assert_eq!(read.collect::<BTreeMap<_, _>>(), kinds);
-        let read = sum(self
-            .ledger
-            .read_sizes()
-            .map(|(zone, size, part)| ((zone.id, size), part)));
+        let read = sum(self.ledger.read_sizes().map(|(zone, size, part)| ((zone.id, size), part)));
         let read = read.map(|(key, it)| (key, (pair(it.total), pair(it.live))));
         assert_eq!(read.collect::<BTreeMap<_, _>>(), sizes);
     }

@@ -54,9 +54,7 @@ fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
 fn play(threads: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
     let mut world = World::new(threads, exact);
     for (thread, steps) in history {
-        steps
-            .into_iter()
-            .for_each(|step| world.take(thread % threads, step));
+        steps.into_iter().for_each(|step| world.take(thread % threads, step));
     }
     world.check();
     world.take(0, Step::FreeMany(0, usize::MAX));

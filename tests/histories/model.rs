@@ -75,16 +75,10 @@ pub struct Model {
 
 impl Model {
     pub fn new() -> Self {
-        let zone = |(id, &parent)| Account {
-            parent: (id != 0).then_some(parent),
-            ..Account::default()
-        };
+        let zone =
+            |(id, &parent)| Account { parent: (id != 0).then_some(parent), ..Account::default() };
         let accounts = PARENTS.iter().enumerate().map(zone).collect();
-        Self {
-            accounts,
-            moments: vec![[0; PARENTS.len()]],
-            ..Self::default()
-        }
+        Self { accounts, moments: vec![[0; PARENTS.len()]], ..Self::default() }
     }
 
     pub fn chain(&self, account: Option<usize>) -> Vec<usize> {
@@ -98,11 +92,7 @@ impl Model {
 
     /// Returns the block, and its serial number.
     pub fn allocate(&mut self, thread: ThreadId, place: Place, size: u64) -> (Block, usize) {
-        let block = Block {
-            place,
-            size,
-            born: self.is_census_on.then_some(self.generation),
-        };
+        let block = Block { place, size, born: self.is_census_on.then_some(self.generation) };
         for id in self.accounts_of(place) {
             let account = &mut self.accounts[id];
             account.current.shift(thread, size as i64);

@@ -113,16 +113,11 @@ impl World {
             Step::EnterNewScope { is_child } => {
                 let thread = &self.threads[on];
                 let parent = thread.entered.last().filter(|_| is_child);
-                let scope = thread
-                    .fake
-                    .writer
-                    .add_scope(parent.map(|parent| parent.0))
-                    .unwrap();
+                let scope = thread.fake.writer.add_scope(parent.map(|parent| parent.0)).unwrap();
                 self.handles.push((scope, self.model.accounts.len()));
-                self.model.accounts.push(Account {
-                    parent: parent.map(|parent| parent.1),
-                    ..Account::default()
-                });
+                self.model
+                    .accounts
+                    .push(Account { parent: parent.map(|parent| parent.1), ..Account::default() });
                 self.take(on, Step::EnterScope(handles));
             }
             Step::EnterScope(pick) if handles > 0 => {
@@ -146,10 +141,7 @@ impl World {
             Step::Exit => {
                 let thread = &mut self.threads[on];
                 thread.fake.writer.finish();
-                thread
-                    .entered
-                    .drain(..)
-                    .for_each(|handle| handle.0.release());
+                thread.entered.drain(..).for_each(|handle| handle.0.release());
                 thread.fake.writer.start();
                 (thread.id.1, thread.place) = (thread.id.1 + 1, Place::default());
             }
@@ -163,8 +155,7 @@ impl World {
             }
             Step::ZoneBudget(pick, is_hard, limit) => {
                 let zone = pick % PARENTS.len();
-                self.ledger
-                    .set_zone_budget(self.zones[zone], budget(is_hard), limit);
+                self.ledger.set_zone_budget(self.zones[zone], budget(is_hard), limit);
                 self.model.accounts[zone].limits[usize::from(is_hard)] = limit;
             }
             Step::ScopeBudget(pick, is_hard, limit) if handles > 0 => {
@@ -183,16 +174,11 @@ impl World {
         let scope = thread.entered.last().copied();
         thread.place.scope = scope.map(|scope| scope.1);
         let place = thread.place;
-        thread.fake.go(
-            self.zones[place.zone],
-            place.kind,
-            scope.map(|scope| scope.0),
-        );
+        thread.fake.go(self.zones[place.zone], place.kind, scope.map(|scope| scope.0));
 
         let others = self.threads.iter().filter(|thread| thread.id.0 != on);
-        let occupied: Vec<_> = others
-            .flat_map(|thread| self.model.chain(thread.place.scope))
-            .collect();
+        let occupied: Vec<_> =
+            others.flat_map(|thread| self.model.chain(thread.place.scope)).collect();
         for id in self.model.chain(place.scope) {
             self.model.accounts[id].was_crowded |= occupied.contains(&id);
         }
@@ -206,33 +192,19 @@ impl World {
         // By how much each hard budget would be passed, and by how much it may be.
         let excess = |id: usize| {
             let account = &model.accounts[id];
-            let credit = old_block
-                .filter(|_| credited.contains(&id))
-                .map_or(0, |old| old.size);
+            let credit = old_block.filter(|_| credited.contains(&id)).map_or(0, |old| old.size);
             let excess =
                 account.current.now + size as i64 - credit as i64 - account.limits[1]? as i64;
-            let is_alone = account
-                .current
-                .movers
-                .iter()
-                .all(|&mover| mover == thread.id);
+            let is_alone = account.current.movers.iter().all(|&mover| mover == thread.id);
             Some((excess, if is_alone { 0 } else { account.current.bound() }))
         };
         let is_shrink = old_block.is_some_and(|old| size as u64 <= old.size);
-        let excesses: Vec<_> = model
-            .accounts_of(thread.place)
-            .into_iter()
-            .filter_map(excess)
-            .collect();
+        let excesses: Vec<_> =
+            model.accounts_of(thread.place).into_iter().filter_map(excess).collect();
 
-        let Some(real) = thread
-            .fake
-            .try_allocate(size, old.map(|index| self.blocks[index].0))
+        let Some(real) = thread.fake.try_allocate(size, old.map(|index| self.blocks[index].0))
         else {
-            assert!(
-                excesses.iter().any(|&(excess, _)| excess > 0),
-                "refused below the limit"
-            );
+            assert!(excesses.iter().any(|&(excess, _)| excess > 0), "refused below the limit");
             return;
         };
         assert!(
@@ -242,8 +214,7 @@ impl World {
         if let Some(index) = old {
             model.free(thread.id, thread.place, self.blocks.remove(index).1);
         }
-        self.blocks
-            .push((real, model.allocate(thread.id, thread.place, size as u64)));
+        self.blocks.push((real, model.allocate(thread.id, thread.place, size as u64)));
     }
 }
 

@@ -34,11 +34,8 @@ fn resize_through(sizes: [usize; 3], align: usize, zeroed: bool) {
     // SAFETY: no size is 0, each call gets the block's present layout, each pointer is checked
     // before use, and only bytes that were zeroed or filled are read.
     unsafe {
-        let mut start = if zeroed {
-            ALLOC.alloc_zeroed(layout(size))
-        } else {
-            ALLOC.alloc(layout(size))
-        };
+        let mut start =
+            if zeroed { ALLOC.alloc_zeroed(layout(size)) } else { ALLOC.alloc(layout(size)) };
         assert!(!start.is_null() && start.addr() % align == 0);
         assert!(!zeroed || is_all(0, slice::from_raw_parts(start, size)));
         for &next in &sizes[1..] {
@@ -69,11 +66,7 @@ fn impossible_sizes_fail_and_change_no_figure() {
         // the inner allocator, which refuses them.
         let shortfalls = if usize::BITS == 64 { 0..32 } else { 0..8 };
         for size in shortfalls.map(|less| isize::MAX as usize - less) {
-            assert!(
-                black_box(&mut Vec::<u8>::new())
-                    .try_reserve_exact(size)
-                    .is_err()
-            );
+            assert!(black_box(&mut Vec::<u8>::new()).try_reserve_exact(size).is_err());
             assert!(black_box(&mut grown).try_reserve_exact(size - 100).is_err());
             assert_eq!((zone.stats(), scope.stats()), before);
         }
@@ -142,10 +135,7 @@ fn overrun_tags(garble: fn(&mut TestRng, u64, u64) -> u64) {
             let earlier = tags[random.next_u32() as usize % tags.len()];
             tag.write_unaligned(garble(&mut random, tag.read_unaligned(), earlier));
             if round % 4 == 0 {
-                allocator.dealloc(
-                    allocator.realloc(start, LAYOUT, 64),
-                    Layout::new::<[u8; 64]>(),
-                );
+                allocator.dealloc(allocator.realloc(start, LAYOUT, 64), Layout::new::<[u8; 64]>());
             } else {
                 allocator.dealloc(start, LAYOUT);
             }
@@ -156,15 +146,10 @@ fn overrun_tags(garble: fn(&mut TestRng, u64, u64) -> u64) {
         heapzones::uncounted(|| scopes.push(kept));
         if round % 100 == 99 {
             on_new_thread(|| {
-                scopes
-                    .drain(..)
-                    .for_each(|(scope, _)| _ = scope.map(|scope| scope.stats()))
+                scopes.drain(..).for_each(|(scope, _)| _ = scope.map(|scope| scope.stats()))
             });
             let _ = heapzones::check_budget();
-            black_box((
-                heapzones::snapshot().to_string(),
-                ALLOC.footprint().to_string(),
-            ));
+            black_box((heapzones::snapshot().to_string(), ALLOC.footprint().to_string()));
             black_box(heapzones::end_generation().to_string());
         }
     }

@@ -60,9 +60,7 @@ fn holes_show_in_the_free_lists_of_any_arena() {
             let usable = unsafe { libc::malloc_usable_size(block(1).as_mut_ptr().cast()) };
             return assert_eq!(usable, 1 + 8);
         };
-        kept.iter_mut()
-            .step_by(2)
-            .for_each(|hole| *hole = Vec::new());
+        kept.iter_mut().step_by(2).for_each(|hole| *hole = Vec::new());
         let after = ALLOC.inner().inspect().unwrap();
 
         // glibc adds a word to the 2,000 bytes and their tag, and rounds up to 16.

@@ -41,10 +41,7 @@ fn every_copy_counts_while_other_threads_create_and_read() {
     in_child(|| {
         let (busy, shared) = (Zone::named("busy"), StatsScope::detached());
         let chores: [&(dyn Fn(usize) + Sync); 4] = [
-            &|round| {
-                busy.child(&(round % 3000).to_string())
-                    .run(|| drop(block(40_000)))
-            },
+            &|round| busy.child(&(round % 3000).to_string()).run(|| drop(block(40_000))),
             &|_| drop(shared.run(|| heapzones::measure(|| block(64)))),
             &|_| drop((busy.stats(), shared.stats(), heapzones::snapshot())),
             &|_| crate::on_new_thread(|| busy.run(|| drop(block(64)))),
@@ -64,9 +61,7 @@ fn every_copy_counts_while_other_threads_create_and_read() {
                     (before.0 + 100, before.1 + 100)
                 );
             };
-            let failure = (0..100)
-                .map(|_| forked(in_copy))
-                .find(|&status| status != 0);
+            let failure = (0..100).map(|_| forked(in_copy)).find(|&status| status != 0);
             done.store(true, Relaxed);
             failure
         });

@@ -44,10 +44,7 @@ fn there_are_65536_zones_and_then_overflow() {
             assert_eq!(zone.name(), n.to_string());
             zone.run(|| drop(block(10)));
         }
-        assert_eq!(
-            (held(parent), parent.stats().max),
-            ((0, 10 * room as u64), 10)
-        );
+        assert_eq!((held(parent), parent.stats().max), ((0, 10 * room as u64), 10));
 
         let overflow = parent.child("one more");
         assert_eq!(parent.child("7"), zones[7]);
@@ -65,10 +62,7 @@ fn there_are_65536_zones_and_then_overflow() {
         }
         let last = zones[room - 1].child("inner");
         let _kept = last.run(|| block(100));
-        assert_eq!(
-            (last.name(), held(last), parent.stats().current),
-            (OVERFLOW, (100, 100), 100)
-        );
+        assert_eq!((last.name(), held(last), parent.stats().current), (OVERFLOW, (100, 100), 100));
     });
 }
 
@@ -93,14 +87,8 @@ fn guards_nest_far_past_the_deepest_level() {
         // Oldest first, which is the worst order for a stack.
         open.clear();
         assert_eq!(Zone::current(), Zone::root());
-        assert_eq!(
-            (innermost.name(), held(innermost)),
-            (OVERFLOW, (0, 10 * (10_000 - 64)))
-        );
-        assert_eq!(
-            (held(Zone::named("0")), Zone::named("0").stats().max),
-            ((0, 100_000), 100_000)
-        );
+        assert_eq!((innermost.name(), held(innermost)), (OVERFLOW, (0, 10 * (10_000 - 64))));
+        assert_eq!((held(Zone::named("0")), Zone::named("0").stats().max), ((0, 100_000), 100_000));
     });
 }
 
@@ -133,10 +121,7 @@ fn there_are_4096_kinds_and_then_overflow() {
         assert_eq!((Kind::named("7"), snapshot().refused), (kinds[7], 2));
 
         let zone = Zone::named("kinds");
-        let _kept: Vec<_> = kinds
-            .iter()
-            .map(|kind| zone.run(|| kind.run(|| block(10))))
-            .collect();
+        let _kept: Vec<_> = kinds.iter().map(|kind| zone.run(|| kind.run(|| block(10)))).collect();
         assert_eq!(held(zone), (40_980, 40_980));
         let census = heapzones::census();
         let rows = || census.kinds.iter().filter(|row| row.zone == "/kinds");
@@ -160,9 +145,7 @@ fn scopes_have_no_limit_on_depth_or_number() {
 
         let many: Vec<_> = (0..70_000).map(|_| StatsScope::detached()).collect();
         let size = |n| n % 100 + 1;
-        let _kept: Vec<_> = (0..70_000)
-            .map(|n| many[n].run(|| block(size(n))))
-            .collect();
+        let _kept: Vec<_> = (0..70_000).map(|n| many[n].run(|| block(size(n)))).collect();
         assert!((0..70_000).all(|n| many[n].stats().current == size(n) as u64));
     });
 }

@@ -39,14 +39,9 @@ fn short_threads() {
     in_child(|| {
         let (count, zone, scope) = (scaled(100_000), Zone::named("life"), StatsScope::detached());
         assert_flat(count, || {
-            drop(on_new_thread(|| {
-                zone.run(|| scope.run(|| heapzones::measure(|| block(100))))
-            }))
+            drop(on_new_thread(|| zone.run(|| scope.run(|| heapzones::measure(|| block(100))))))
         });
-        assert_eq!(
-            (held(zone), scope.stats().total),
-            ((0, 100 * count), 100 * count)
-        );
+        assert_eq!((held(zone), scope.stats().total), ((0, 100 * count), 100 * count));
         assert!(zone.stats().max <= 100 + 2 * BOUND);
     });
 }
@@ -103,10 +98,7 @@ fn a_chain_of_scopes() {
             kept = last.run(|| block(100));
         });
         let stats = first.stats();
-        assert_eq!(
-            (stats.current, stats.max, stats.total),
-            (100, 200, 100 * count)
-        );
+        assert_eq!((stats.current, stats.max, stats.total), (100, 200, 100 * count));
         assert_eq!(last.stats().total, 100);
     });
 }
@@ -121,10 +113,7 @@ fn a_chain_of_scopes_that_the_thread_never_leaves() {
             drop(block(100));
         });
         let stats = first.stats();
-        assert_eq!(
-            (stats.current, stats.max, stats.total),
-            (0, 100, 100 * count)
-        );
+        assert_eq!((stats.current, stats.max, stats.total), (0, 100, 100 * count));
     });
 }
 
@@ -137,20 +126,14 @@ fn assert_64_bytes_each(count: u64, mut step: impl FnMut(&StatsScope) -> Vec<u8>
     let before = overhead();
     fill(&mut kept);
     let full = overhead();
-    println!(
-        "measured: {count} scopes, {:.1} bytes each",
-        (full - before) as f64 / count as f64
-    );
+    println!("measured: {count} scopes, {:.1} bytes each", (full - before) as f64 / count as f64);
     assert!(full - before <= 64 * count + 64 * 1024);
     assert_eq!(outer.stats().current, 16 * count);
 
     on_new_thread(|| kept.clear());
     assert_eq!(outer.stats().current, 0);
     fill(&mut kept);
-    assert!(
-        overhead() <= full + 128 * 1024,
-        "the first scopes' memory was not reused"
-    );
+    assert!(overhead() <= full + 128 * 1024, "the first scopes' memory was not reused");
 }
 
 #[test]

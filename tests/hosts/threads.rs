@@ -33,10 +33,7 @@ fn late_work() -> Vec<u8> {
         drop(block(100));
         kept
     });
-    assert_eq!(
-        (stats.current, stats.max, stats.total, stats.net),
-        (30, 130, 130, 30)
-    );
+    assert_eq!((stats.current, stats.max, stats.total, stats.net), (30, 130, 130, 30));
     kept
 }
 
@@ -47,10 +44,7 @@ fn assert_exact_and_flat(calls: u64, run_thread: impl Fn()) {
     (0..250).for_each(|_| run_thread());
     assert_eq!(held(Zone::named("late")), (0, 300 * calls * 130));
     let growth = overhead().saturating_sub(settled);
-    assert!(
-        growth < 250 * 64,
-        "{growth} more bytes after 250 more threads"
-    );
+    assert!(growth < 250 * 64, "{growth} more bytes after 250 more threads");
 }
 
 #[test]
@@ -145,10 +139,7 @@ fn guards_held_in_thread_locals_count_until_they_drop() {
                 })
             })
             .collect();
-        assert_eq!(
-            (zone.stats().current, scope.stats().current),
-            (10_000, 10_000)
-        );
+        assert_eq!((zone.stats().current, scope.stats().current), (10_000, 10_000));
         drop(kept);
         assert_eq!((zone.stats().current, scope.stats().current), (0, 0));
     });

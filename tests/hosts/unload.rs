@@ -13,9 +13,7 @@ struct Guest(*mut c_void);
 
 impl Guest {
     fn open(flags: i32) -> Option<Self> {
-        let path = env::current_exe()
-            .unwrap()
-            .with_file_name("libheapzones_guest.so");
+        let path = env::current_exe().unwrap().with_file_name("libheapzones_guest.so");
         let path = CString::new(path.into_os_string().into_vec()).unwrap();
         // SAFETY: the path ends in NUL, and the library's initialisers have no preconditions.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | flags) };

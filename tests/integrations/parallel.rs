@@ -11,19 +11,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 const ITEMS: usize = 10_000;
 
 fn pool(threads: usize) -> ThreadPool {
-    ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()
-        .unwrap()
+    ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
 }
 
 /// A zone, and a context of it with a scope of its own.
 fn place(name: &str) -> (Zone, ZoneContext) {
     let zone = Zone::named(name);
-    (
-        zone,
-        StatsScope::new().run(|| zone.run(ZoneContext::current)),
-    )
+    (zone, StatsScope::new().run(|| zone.run(ZoneContext::current)))
 }
 
 fn numbers() -> rayon::range::Iter<usize> {
@@ -38,10 +32,7 @@ fn check_chain(name: &str, chain: impl FnOnce(ZoneContext) + Send) {
     let pool = pool(4);
     pool.install(|| chain(context));
     let expected = 10 * ITEMS as u64;
-    assert_eq!(
-        (zone.stats().total, scope.stats().total),
-        (expected, expected)
-    );
+    assert_eq!((zone.stats().total, scope.stats().total), (expected, expected));
     assert_eq!(pool.broadcast(|_| Zone::current()), [Zone::root(); 4]);
 }
 
@@ -57,66 +48,32 @@ fn work_goes_missing_without_a_context() {
 
 #[test]
 fn indexed_chains_are_charged_to_the_byte() {
-    check_chain("for_each", |it| {
-        numbers().in_context(it).for_each(|_| spend(10))
-    });
+    check_chain("for_each", |it| numbers().in_context(it).for_each(|_| spend(10)));
     check_chain("enumerate", |it| {
-        numbers()
-            .in_context(it)
-            .enumerate()
-            .for_each(|(index, item)| {
-                assert_eq!(index, item);
-                spend(10);
-            })
+        numbers().in_context(it).enumerate().for_each(|(index, item)| {
+            assert_eq!(index, item);
+            spend(10);
+        })
     });
-    check_chain("map, rev", |it| {
-        numbers()
-            .in_context(it)
-            .map(|_| spend(10))
-            .rev()
-            .for_each(drop)
-    });
-    check_chain("zip", |it| {
-        numbers()
-            .in_context(it)
-            .zip(numbers())
-            .for_each(|_| spend(10))
-    });
+    check_chain("map, rev", |it| numbers().in_context(it).map(|_| spend(10)).rev().for_each(drop));
+    check_chain("zip", |it| numbers().in_context(it).zip(numbers()).for_each(|_| spend(10)));
     check_chain("single items", |it| {
-        numbers()
-            .in_context(it)
-            .map(|_| spend(10))
-            .with_max_len(1)
-            .for_each(drop)
+        numbers().in_context(it).map(|_| spend(10)).with_max_len(1).for_each(drop)
     });
     check_chain("one chunk", |it| {
-        numbers()
-            .in_context(it)
-            .with_min_len(ITEMS)
-            .for_each(|_| spend(10))
+        numbers().in_context(it).with_min_len(ITEMS).for_each(|_| spend(10))
     });
 }
 
 #[test]
 fn unindexed_chains_are_charged_to_the_byte() {
-    check_chain("bridge", |it| {
-        (0..ITEMS)
-            .par_bridge()
-            .in_context(it)
-            .for_each(|_| spend(10))
-    });
+    check_chain("bridge", |it| (0..ITEMS).par_bridge().in_context(it).for_each(|_| spend(10)));
     check_chain("filter", |it| {
-        let even = (0..2 * ITEMS)
-            .into_par_iter()
-            .filter(|number| number % 2 == 0);
+        let even = (0..2 * ITEMS).into_par_iter().filter(|number| number % 2 == 0);
         even.in_context(it).for_each(|_| spend(10))
     });
     check_chain("words", |it| {
-        "word "
-            .repeat(ITEMS)
-            .par_split_whitespace()
-            .in_context(it)
-            .for_each(|_| spend(10))
+        "word ".repeat(ITEMS).par_split_whitespace().in_context(it).for_each(|_| spend(10))
     });
     check_chain("flat_map_iter", |it| {
         let hundreds = (0..ITEMS / 100).into_par_iter().in_context(it);
@@ -131,10 +88,7 @@ fn items_keep_their_order_and_number() {
     let wrapped = numbers().in_context(context);
     assert_eq!((wrapped.len(), wrapped.opt_len()), (ITEMS, Some(ITEMS)));
     assert_eq!(wrapped.clone().collect::<Vec<_>>(), expected);
-    assert_eq!(
-        wrapped.clone().filter(|_| true).collect::<Vec<_>>(),
-        expected
-    );
+    assert_eq!(wrapped.clone().filter(|_| true).collect::<Vec<_>>(), expected);
     assert!(wrapped.clone().rev().eq(numbers().rev()));
     assert_eq!(wrapped.clone().skip(7).step_by(10).count(), ITEMS / 10);
     assert_eq!(wrapped.take(0).count(), 0);
@@ -196,10 +150,7 @@ fn a_search_that_stops_early_fetches_little_more() {
     let fetched = AtomicUsize::new(0);
     let source = numbers().inspect(|_| _ = fetched.fetch_add(1, Relaxed));
     let search = source.in_context(place("search").1);
-    assert_eq!(
-        pool(1).install(|| search.find_first(|&item| item == 20)),
-        Some(20)
-    );
+    assert_eq!(pool(1).install(|| search.find_first(|&item| item == 20)), Some(20));
     assert!(fetched.into_inner() <= 2 * 21);
 }
 
@@ -219,15 +170,8 @@ fn the_kind_travels_too() {
     let context = Kind::named("tile").run(|| place("kinds").1);
     numbers().in_context(context).for_each(|_| spend(10));
     let census = heapzones::census();
-    let row = census
-        .kinds
-        .iter()
-        .find(|row| row.zone == "/kinds")
-        .unwrap();
-    assert_eq!(
-        (row.kind.as_deref(), row.total.blocks),
-        (Some("tile"), ITEMS as u64)
-    );
+    let row = census.kinds.iter().find(|row| row.zone == "/kinds").unwrap();
+    assert_eq!((row.kind.as_deref(), row.total.blocks), (Some("tile"), ITEMS as u64));
 }
 
 #[test]
@@ -254,11 +198,7 @@ fn a_job_stolen_by_a_waiting_worker_is_charged_to_its_own_context() {
 #[test]
 fn a_panic_leaves_the_workers_outside() {
     let (pool, (_, context)) = (pool(2), place("panicking"));
-    let work = || {
-        numbers()
-            .in_context(context)
-            .for_each(|item| assert_ne!(item, 77))
-    };
+    let work = || numbers().in_context(context).for_each(|item| assert_ne!(item, 77));
     assert!(catch_unwind(AssertUnwindSafe(|| pool.install(work))).is_err());
     assert_eq!(pool.broadcast(|_| Zone::current()), [Zone::root(); 2]);
 }

@@ -26,10 +26,7 @@ fn nested_spans_are_nested_zones() {
     let _kept = outer.in_scope(|| (block(100), inner.in_scope(|| block(20))));
     assert_eq!(here(), "/");
     let zone = Zone::named("outer");
-    assert_eq!(
-        (zone.stats().current, zone.child("inner").stats().current),
-        (120, 20)
-    );
+    assert_eq!((zone.stats().current, zone.child("inner").stats().current), (120, 20));
 }
 
 #[test]
@@ -84,11 +81,8 @@ fn one_span_is_entered_on_several_threads() {
         assert_eq!(here(), "/");
         kept
     };
-    let _kept = thread::scope(|scope| {
-        [(); 4]
-            .map(|()| scope.spawn(work))
-            .map(|it| it.join().unwrap())
-    });
+    let _kept =
+        thread::scope(|scope| [(); 4].map(|()| scope.spawn(work)).map(|it| it.join().unwrap()));
     assert_eq!(Zone::named("shared").stats().current, 400);
 }
 
@@ -116,10 +110,7 @@ fn two_subscribers_with_the_same_ids_are_told_apart() {
 #[test]
 fn instrumented_tasks_are_charged_across_workers() {
     let _default = set_default(&subscriber());
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(4)
-        .build()
-        .unwrap();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(4).build().unwrap();
     let task = |span: Span, size: usize| {
         let work = async move {
             for _ in 0..50 {
@@ -129,24 +120,13 @@ fn instrumented_tasks_are_charged_across_workers() {
         };
         runtime.spawn(work.instrument(span))
     };
-    let both = |_| {
-        [
-            task(info_span!("reader"), 10),
-            task(info_span!("writer"), 1000),
-        ]
-    };
+    let both = |_| [task(info_span!("reader"), 10), task(info_span!("writer"), 1000)];
     for handle in (0..20).flat_map(both).collect::<Vec<_>>() {
         runtime.block_on(handle).unwrap();
     }
     let total = |name| Zone::named(name).child("work").stats().total;
-    assert_eq!(
-        (total("reader"), total("writer")),
-        (20 * 50 * 10, 20 * 50 * 1000)
-    );
-    assert_eq!(
-        runtime.block_on(runtime.spawn(async { here() })).unwrap(),
-        "/"
-    );
+    assert_eq!((total("reader"), total("writer")), (20 * 50 * 10, 20 * 50 * 1000));
+    assert_eq!(runtime.block_on(runtime.spawn(async { here() })).unwrap(), "/");
 }
 
 #[test]

@@ -55,9 +55,7 @@ fn ballast(is_wanted: bool) {
         }};
     }
     if is_wanted {
-        times_four!(times_four!(times_four!(times_four!(
-            CALLS.fetch_add(1, Relaxed)
-        ))));
+        times_four!(times_four!(times_four!(times_four!(CALLS.fetch_add(1, Relaxed)))));
     }
 }
 

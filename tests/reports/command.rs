@@ -42,10 +42,7 @@ impl Folder {
     pub fn assert_error(&self, line: &str, cause: &str) {
         let outcome = self.run(line);
         assert_eq!((outcome.status, &*outcome.stdout), (2, ""), "{outcome:?}");
-        assert!(
-            outcome.stderr.contains(cause),
-            "{cause:?} is not in {outcome:?}"
-        );
+        assert!(outcome.stderr.contains(cause), "{cause:?} is not in {outcome:?}");
     }
 }
 
@@ -69,10 +66,7 @@ fn show_replaces_its_output_with_each_format() {
     ] {
         let outcome = folder.run(&format!("show new.json --format {format} --output out"));
         assert_eq!((outcome.status, &*outcome.stdout), (0, ""), "{outcome:?}");
-        assert!(
-            folder.read("out").to_ascii_lowercase().starts_with(start),
-            "{format}"
-        );
+        assert!(folder.read("out").to_ascii_lowercase().starts_with(start), "{format}");
     }
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
 }
@@ -95,18 +89,10 @@ fn bad_input_is_named_with_its_cause() {
 #[test]
 fn a_closed_pipe_changes_no_status() {
     let folder = Folder::with(&v1(), &v1());
-    for (line, status) in [
-        ("show new.json", 0),
-        ("check new.json --max /=1", 1),
-        ("show gone", 2),
-    ] {
+    for (line, status) in [("show new.json", 0), ("check new.json --max /=1", 1), ("show gone", 2)]
+    {
         let closed = || std::io::pipe().unwrap().1;
-        let found = folder
-            .command(line)
-            .stdout(closed())
-            .stderr(closed())
-            .status()
-            .unwrap();
+        let found = folder.command(line).stdout(closed()).stderr(closed()).status().unwrap();
         assert_eq!(found.code(), Some(status), "{line}");
     }
 }
@@ -116,18 +102,12 @@ fn a_closed_pipe_changes_no_status() {
 fn output_keeps_links_and_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = Folder::with(&v1(), &v1());
-    let (link, target) = (
-        folder.0.path().join("link"),
-        folder.0.path().join("old.json"),
-    );
+    let (link, target) = (folder.0.path().join("link"), folder.0.path().join("old.json"));
     symlink(&target, &link).unwrap();
     fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();
     assert_eq!(folder.run("show new.json --output link").status, 0);
     assert!(link.is_symlink() && folder.read("old.json").starts_with(b"zone"));
-    assert_eq!(
-        target.metadata().unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[cfg(unix)]
@@ -138,34 +118,17 @@ fn a_failed_write_leaves_the_old_file_whole() {
     // A limit on the size of files fails a write part of the way through, as a full disk does.
     let mut shell = Command::new("sh");
     shell.args(["-c", r#"trap '' XFSZ; ulimit -f 1; exec "$@""#, "sh"]);
-    shell
-        .arg(inner.get_program())
-        .args(inner.get_args())
-        .current_dir(&folder.0);
+    shell.arg(inner.get_program()).args(inner.get_args()).current_dir(&folder.0);
     let outcome = Outcome::from(shell.output().unwrap());
-    assert!(
-        outcome.status == 2 && outcome.stderr.contains("cannot write"),
-        "{outcome:?}"
-    );
+    assert!(outcome.status == 2 && outcome.stderr.contains("cannot write"), "{outcome:?}");
     assert_eq!(folder.read("old.json"), v1().to_string().as_bytes());
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
 }
 
 #[test]
 fn diff_puts_the_largest_change_first() {
-    let old = flat([
-        ("same", 512),
-        ("grew", 4096),
-        ("shrank", 10_240),
-        ("went", 2048),
-    ]);
-    let new = flat([
-        ("came", 7168),
-        ("same", 512),
-        ("grew", 5120),
-        ("shrank", 4096),
-        ("idle", 0),
-    ]);
+    let old = flat([("same", 512), ("grew", 4096), ("shrank", 10_240), ("went", 2048)]);
+    let new = flat([("came", 7168), ("same", 512), ("grew", 5120), ("shrank", 4096), ("idle", 0)]);
     let folder = Folder::with(&old, &new);
     let expected = [
         "zone figure old new change %",
@@ -181,37 +144,20 @@ fn diff_puts_the_largest_change_first() {
         "",
         "2 zones did not change.",
     ];
-    assert_eq!(
-        words(&folder.run("diff old.json new.json").stdout),
-        expected
-    );
-    let markdown = folder
-        .run("diff old.json new.json --format markdown")
-        .stdout;
+    assert_eq!(words(&folder.run("diff old.json new.json").stdout), expected);
+    let markdown = folder.run("diff old.json new.json --format markdown").stdout;
     assert!(markdown.contains("\n| `/grew` | max | 4.0 KiB | 5.0 KiB | +1.0 KiB | +25.0% |\n"));
-    assert_eq!(
-        folder.run("diff old.json old.json").stdout,
-        "No zone changed.\n"
-    );
+    assert_eq!(folder.run("diff old.json old.json").stdout, "No zone changed.\n");
 }
 
 #[test]
 fn any_name_stays_text() {
     let folder = Folder::with(&flat(names().into_iter().map(|name| (name, 0))), &awkward());
-    for line in [
-        "show new.json",
-        "diff old.json new.json",
-        "check new.json --baseline old.json",
-    ] {
+    for line in ["show new.json", "diff old.json new.json", "check new.json --baseline old.json"] {
         assert_inert(&folder.run(line).stdout);
     }
-    let markdown = folder
-        .run("diff old.json new.json --format markdown")
-        .stdout;
+    let markdown = folder.run("diff old.json new.json --format markdown").stdout;
     assert_inert(&markdown);
-    assert!(
-        markdown.lines().all(|row| row.matches('|').count() == 7),
-        "{markdown}"
-    );
+    assert!(markdown.lines().all(|row| row.matches('|').count() == 7), "{markdown}");
     assert!(markdown.contains("<code>/&#96;a&#96;</code>"), "{markdown}");
 }

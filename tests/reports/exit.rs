@@ -34,16 +34,10 @@ fn host() {
 
 fn command(folder: &TempDir, variable: &str) -> Command {
     let mut command = program(env::current_exe().unwrap());
-    command
-        .args(["exit::host", "--exact", "--ignored"])
-        .current_dir(folder);
-    command
-        .env("HOST_ENDING", "return")
-        .env("HEAPZONES", variable);
+    command.args(["exit::host", "--exact", "--ignored"]).current_dir(folder);
+    command.env("HOST_ENDING", "return").env("HEAPZONES", variable);
     // Resolving a backtrace takes enough memory to move the peak.
-    command
-        .env("RUST_BACKTRACE", "0")
-        .env_remove("RUST_TEST_NOCAPTURE");
+    command.env("RUST_BACKTRACE", "0").env_remove("RUST_TEST_NOCAPTURE");
     command
 }
 
@@ -55,16 +49,13 @@ fn stderr(command: &mut Command) -> String {
 }
 
 fn has_table(stderr: &str) -> bool {
-    words(stderr)
-        .iter()
-        .any(|row| row.starts_with("├─ work 3.0 MiB") && row.ends_with(FIGURES))
+    words(stderr).iter().any(|row| row.starts_with("├─ work 3.0 MiB") && row.ends_with(FIGURES))
 }
 
 fn files(folder: &TempDir) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<_> = entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -72,15 +63,10 @@ fn files(folder: &TempDir) -> Vec<String> {
 #[test]
 fn the_table_is_the_default() {
     let folder = TempDir::new().unwrap();
-    assert!(has_table(&stderr(
-        command(&folder, "").env_remove("HEAPZONES")
-    )));
+    assert!(has_table(&stderr(command(&folder, "").env_remove("HEAPZONES"))));
     for variable in ["", " , ", "table", " Table ,table"] {
         let stderr = stderr(&mut command(&folder, variable));
-        assert!(
-            has_table(&stderr) && stderr.matches("(process)").count() == 1,
-            "{stderr}"
-        );
+        assert!(has_table(&stderr) && stderr.matches("(process)").count() == 1, "{stderr}");
     }
     assert!(files(&folder).is_empty());
 }
@@ -110,35 +96,18 @@ fn each_bad_item_gets_one_line_and_the_rest_are_served() {
     let variable = "tabel,json,table=x,a\nb,pprof=no/folder,table";
     let stderr = stderr(&mut command(&TempDir::new().unwrap(), variable));
     let lines: Vec<_> = stderr.lines().collect();
-    for (line, item) in lines
-        .iter()
-        .zip(["tabel", "json", "table=x", r"a\nb", "no/folder"])
-    {
-        assert!(
-            line.starts_with("heapzones: ") && line.contains(item),
-            "{stderr}"
-        );
+    for (line, item) in lines.iter().zip(["tabel", "json", "table=x", r"a\nb", "no/folder"]) {
+        assert!(line.starts_with("heapzones: ") && line.contains(item), "{stderr}");
     }
-    assert!(
-        lines[5].starts_with("zone") && has_table(&stderr),
-        "{stderr}"
-    );
+    assert!(lines[5].starts_with("zone") && has_table(&stderr), "{stderr}");
 }
 
 #[test]
 fn the_report_survives_a_panic() {
     let folder = TempDir::new().unwrap();
-    let outcome = Outcome::from(
-        command(&folder, "")
-            .env("HOST_ENDING", "panic")
-            .output()
-            .unwrap(),
-    );
+    let outcome = Outcome::from(command(&folder, "").env("HOST_ENDING", "panic").output().unwrap());
     assert!(outcome.stdout.contains("the host's own failure"));
-    assert!(
-        outcome.status == 101 && has_table(&outcome.stderr),
-        "{outcome:?}"
-    );
+    assert!(outcome.status == 101 && has_table(&outcome.stderr), "{outcome:?}");
 }
 
 #[test]
@@ -152,10 +121,7 @@ fn a_closed_stderr_leaves_the_status_alone() {
 fn a_file_names_the_feature_that_it_needs() {
     let folder = TempDir::new().unwrap();
     let stderr = stderr(&mut command(&folder, "json=a.json"));
-    assert!(
-        stderr.lines().count() == 1 && stderr.contains("\"reports\""),
-        "{stderr}"
-    );
+    assert!(stderr.lines().count() == 1 && stderr.contains("\"reports\""), "{stderr}");
     assert!(files(&folder).is_empty());
 }
 
@@ -183,15 +149,10 @@ fn a_path_has_the_process_id_and_starts_where_the_program_did() {
     let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("inner")).unwrap();
     let mut command = command(&folder, "off,json=run-%p.json");
-    command
-        .env("HOST_ENDING", "chdir")
-        .stdout(std::process::Stdio::null());
+    command.env("HOST_ENDING", "chdir").stdout(std::process::Stdio::null());
     let mut child = command.spawn().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(STATUS));
-    assert_eq!(
-        files(&folder),
-        ["inner", &format!("run-{}.json", child.id())]
-    );
+    assert_eq!(files(&folder), ["inner", &format!("run-{}.json", child.id())]);
 }
 
 #[cfg(all(feature = "reports", target_os = "linux"))]
@@ -201,8 +162,5 @@ fn a_report_to_redirected_output_is_added_to_it() {
     let log = fs::File::create(folder.path().join("log")).unwrap();
     stderr(command(&folder, "folded=/dev/stdout").stdout(log));
     let log = fs::read_to_string(folder.path().join("log")).unwrap();
-    assert!(
-        log.contains("running 1 test") && log.ends_with("work 3145728\n"),
-        "{log}"
-    );
+    assert!(log.contains("running 1 test") && log.ends_with("work 3145728\n"), "{log}");
 }

@@ -22,10 +22,7 @@ fn metrics(report: &Value) -> String {
 }
 
 fn samples(metrics: &str) -> Vec<&str> {
-    metrics
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .collect()
+    metrics.lines().filter(|line| !line.starts_with('#')).collect()
 }
 
 #[test]
@@ -38,17 +35,11 @@ fn folded_stacks_hold_each_zones_own_bytes_at_the_peak() {
 fn any_name_is_one_folded_frame_of_its_own() {
     let text = folded(&awkward());
     assert_inert(&text);
-    let frames: HashSet<_> = text
-        .lines()
-        .map(|line| line.strip_suffix(" 2048").unwrap())
-        .collect();
+    let frames: HashSet<_> = text.lines().map(|line| line.strip_suffix(" 2048").unwrap()).collect();
     assert_eq!(frames.len(), names().len());
     for frame in frames {
         let last_word = frame.rsplit_once(char::is_whitespace).map(|(_, word)| word);
-        assert!(
-            last_word.is_none_or(|word| word.parse::<f64>().is_err()),
-            "{frame}"
-        );
+        assert!(last_word.is_none_or(|word| word.parse::<f64>().is_err()), "{frame}");
         assert!(
             !frame.contains(';') && !frame.starts_with('#') && frame == frame.trim(),
             "{frame}"
@@ -71,10 +62,7 @@ fn metrics_carry_the_figures() {
         r#"heapzones_max_bytes{zone="/GET \\/索引"} 110000"#,
         r#"heapzones_phase_time_seconds_total{zone="/compile/parse"} 1.50000025"#,
     ] {
-        assert!(
-            text.lines().any(|found| found == line),
-            "no {line} in\n{text}"
-        );
+        assert!(text.lines().any(|found| found == line), "no {line} in\n{text}");
     }
     assert!(text.ends_with("\n# EOF\n"));
 }
@@ -86,27 +74,16 @@ fn any_name_is_a_series_of_its_own() {
     let mut seen = HashSet::new();
     for sample in samples(&text) {
         let (series, _) = sample.rsplit_once(' ').unwrap();
-        assert!(
-            series.starts_with("heapzones_") && seen.insert(series),
-            "{series}"
-        );
+        assert!(series.starts_with("heapzones_") && seen.insert(series), "{series}");
     }
     // The format's three escapes are also JSON's.
     let labels: Vec<String> = seen
         .iter()
-        .filter_map(|series| {
-            series
-                .strip_prefix("heapzones_max_bytes{zone=")?
-                .strip_suffix('}')
-        })
+        .filter_map(|series| series.strip_prefix("heapzones_max_bytes{zone=")?.strip_suffix('}'))
         .map(|label| serde_json::from_str(label).unwrap())
         .collect();
     assert_eq!(labels.len(), names().len() + 1);
-    assert!(
-        ["/a\nb", "/\"} 1", "/a "]
-            .iter()
-            .all(|path| labels.iter().any(|label| label == path))
-    );
+    assert!(["/a\nb", "/\"} 1", "/a "].iter().all(|path| labels.iter().any(|label| label == path)));
 }
 
 #[test]
@@ -136,22 +113,14 @@ struct Sample {
 fn pprof_samples_hold_each_zones_own_figures() {
     let (mut file, mut bytes) = (Vec::new(), Vec::new());
     load(&v1()).write_pprof(&mut file).unwrap();
-    flate2::read::GzDecoder::new(&file[..])
-        .read_to_end(&mut bytes)
-        .unwrap();
+    flate2::read::GzDecoder::new(&file[..]).read_to_end(&mut bytes).unwrap();
     let profile = Profile::decode(&bytes[..]).unwrap();
     assert_eq!(profile.strings[0], "");
     let [root, compile, parse, _] = &profile.samples[..] else {
         panic!("{profile:?}");
     };
-    assert_eq!(
-        root.values,
-        [1360 - 1100 - 210, 50_000, 73 - 30 - 33, 3000, 40_000]
-    );
-    assert_eq!(
-        compile.values,
-        [1100 - 900, 100_000, 30 - 20, 10_000, 45_000]
-    );
+    assert_eq!(root.values, [1360 - 1100 - 210, 50_000, 73 - 30 - 33, 3000, 40_000]);
+    assert_eq!(compile.values, [1100 - 900, 100_000, 30 - 20, 10_000, 45_000]);
     assert_eq!(parse.stack[1..], compile.stack);
 }
 

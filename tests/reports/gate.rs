@@ -15,16 +15,9 @@ fn v1_with(place: &str, value: impl Into<Value>) -> Value {
 }
 
 fn failures(outcome: &Outcome) -> Vec<&str> {
-    let failures: Vec<_> = outcome
-        .stdout
-        .lines()
-        .filter_map(|line| line.strip_prefix("FAIL "))
-        .collect();
-    assert_eq!(
-        outcome.status,
-        i32::from(!failures.is_empty()),
-        "{outcome:?}"
-    );
+    let failures: Vec<_> =
+        outcome.stdout.lines().filter_map(|line| line.strip_prefix("FAIL ")).collect();
+    assert_eq!(outcome.status, i32::from(!failures.is_empty()), "{outcome:?}");
     failures
 }
 
@@ -69,20 +62,11 @@ fn a_zone_with_phases_is_judged_by_its_highest_run() {
     let outcome = Folder::with(&v1(), &v1_with("/zones/2/phase/max", 900_000)).run(&line);
     let failures = failures(&outcome);
     assert_eq!(failures.len(), 2);
-    assert!(
-        failures
-            .iter()
-            .all(|line| line.starts_with("/compile/parse: run max"))
-    );
+    assert!(failures.iter().all(|line| line.starts_with("/compile/parse: run max")));
 
     // If only one report has phases, a run's max is not compared with a zone's.
     let plain = v1_with("/zones/2/phase", Value::Null);
-    assert_eq!(
-        Folder::with(&v1(), &plain)
-            .run(&format!("{CHECK} --tolerance 0"))
-            .status,
-        0
-    );
+    assert_eq!(Folder::with(&v1(), &plain).run(&format!("{CHECK} --tolerance 0")).status, 0);
 }
 
 #[test]
@@ -106,11 +90,7 @@ fn sizes_are_read_as_people_type_them() {
     ] {
         let folder = Folder::with(&flat([("a=b", bytes)]), &flat([("a=b", bytes + 1)]));
         for (line, status) in [("check old.json --max", 0), ("check new.json --max", 1)] {
-            let found = folder
-                .command(line)
-                .arg(format!("/a=b={size}"))
-                .output()
-                .unwrap();
+            let found = folder.command(line).arg(format!("/a=b={size}")).output().unwrap();
             assert_eq!(found.status.code(), Some(status), "{size}: {found:?}");
         }
     }
@@ -128,10 +108,7 @@ fn a_check_that_could_not_fail_is_an_error() {
     folder.assert_error(CHECK, "old.json: the allocator was not installed");
     folder.assert_error("check old.json --max /=1MB", "not installed");
     folder.assert_error("check new.json", "--baseline");
-    folder.assert_error(
-        "check new.json --max /parse=1MB",
-        "no zone /parse. It has /compile/parse",
-    );
+    folder.assert_error("check new.json --max /parse=1MB", "no zone /parse. It has /compile/parse");
     for (options, cause) in [
         ("--max /compile", "ZONE_PATH=SIZE"),
         ("--max /=lots", "expected a size"),

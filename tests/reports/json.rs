@@ -21,10 +21,7 @@ fn written(snapshot: &Snapshot) -> Vec<u8> {
 fn assert_refused(input: impl Read, cause: &str) {
     let error = Snapshot::read_json(input).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidData);
-    assert!(
-        error.to_string().contains(cause),
-        "{cause:?} is not in {error:?}"
-    );
+    assert!(error.to_string().contains(cause), "{cause:?} is not in {error:?}");
     assert_inert(&error.to_string());
 }
 
@@ -34,12 +31,8 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
             text.into(),
             text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.chars()
-                .flat_map(|c| u32::from(c).to_le_bytes())
-                .collect(),
-            text.chars()
-                .flat_map(|c| u32::from(c).to_be_bytes())
-                .collect(),
+            text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+            text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
         ]
     };
     [encode(text), encode(&format!("\u{feff}{text}"))].concat()
@@ -52,25 +45,11 @@ fn version_1_is_read() {
     assert_eq!((snapshot.overhead, snapshot.uncounted), (65_536, 512));
     let zone = snapshot.get(r"/GET \/索引").unwrap();
     assert_eq!((zone.name.as_str(), zone.depth), ("GET /索引", 1));
-    assert_eq!(
-        (zone.stats.current, zone.stats.max, zone.at_peak),
-        (90_000, 110_000, 100_000)
-    );
-    let phase = snapshot
-        .get("/compile/parse")
-        .unwrap()
-        .phase
-        .as_ref()
-        .unwrap();
-    assert_eq!(
-        (phase.time, phase.net),
-        (Duration::new(1, 500_000_250), -4000)
-    );
+    assert_eq!((zone.stats.current, zone.stats.max, zone.at_peak), (90_000, 110_000, 100_000));
+    let phase = snapshot.get("/compile/parse").unwrap().phase.as_ref().unwrap();
+    assert_eq!((phase.time, phase.net), (Duration::new(1, 500_000_250), -4000));
     assert_eq!(phase.worst[0].label.as_deref(), Some("src/größe.rs"));
-    assert_eq!(
-        (phase.worst[0].size, phase.worst[1].size),
-        (Some(12_000), None)
-    );
+    assert_eq!((phase.worst[0].size, phase.worst[1].size), (Some(12_000), None));
 }
 
 #[test]
@@ -82,10 +61,7 @@ fn version_1_is_written() {
 #[test]
 fn any_name_and_figure_is_read_back_equal() {
     for snapshot in [load(&awkward()), load(&flat([("a", u64::MAX)]))] {
-        assert_eq!(
-            Snapshot::read_json(&written(&snapshot)[..]).unwrap(),
-            snapshot
-        );
+        assert_eq!(Snapshot::read_json(&written(&snapshot)[..]).unwrap(), snapshot);
     }
 }
 
@@ -104,13 +80,7 @@ fn encoding_layout_and_order_make_no_difference() {
 #[test]
 fn unknown_fields_are_ignored() {
     let mut report = v1();
-    for place in [
-        "",
-        "/zones/1",
-        "/zones/1/stats",
-        "/zones/2/phase",
-        "/zones/2/phase/worst/0",
-    ] {
+    for place in ["", "/zones/1", "/zones/1/stats", "/zones/2/phase", "/zones/2/phase/worst/0"] {
         report.pointer_mut(place).unwrap()["later"] = json!({"a": [1.5, "[{\"".repeat(99)]});
     }
     assert_eq!(load(&report), load(&v1()));
@@ -152,13 +122,7 @@ fn other_files_are_told_apart() {
 #[test]
 fn size_and_depth_are_limited() {
     assert_refused(b"{\"a\"".chain(io::repeat(b' ')), "256 MiB");
-    let nested = |n| {
-        V1.replacen(
-            '{',
-            &format!("{{\"a\":{}{},", "[".repeat(n), "]".repeat(n)),
-            1,
-        )
-    };
+    let nested = |n| V1.replacen('{', &format!("{{\"a\":{}{},", "[".repeat(n), "]".repeat(n)), 1);
     assert!(Snapshot::read_json(nested(63).as_bytes()).is_ok());
     assert_refused(nested(64).as_bytes(), "more than 64 deep");
 
@@ -175,11 +139,7 @@ fn damage_is_named() {
     for (place, value, cause) in [
         ("/version", json!(0), "\"version\""),
         ("/zones", json!([]), "not the root"),
-        (
-            "/zones/3",
-            v1()["zones"][1].take(),
-            "\"/compile\" appears twice",
-        ),
+        ("/zones/3", v1()["zones"][1].take(), "\"/compile\" appears twice"),
         ("/zones/1/depth", json!(2), "does not follow its parent"),
         ("/zones/1/depth", json!(0), "does not follow its parent"),
         ("/zones/2/path", json!("/\x1b/parse"), "does not match"),
@@ -218,17 +178,8 @@ fn mutate(bytes: &mut Vec<u8>, (at, how, byte): (Index, Index, u8)) {
         0 => return bytes[at] = byte ^ how.index(256) as u8,
         1 => at..bytes.len().min(at + usize::from(byte)),
         _ => {
-            let start = at
-                + bytes[at..]
-                    .iter()
-                    .take_while(|b| !b.is_ascii_digit())
-                    .count();
-            start
-                ..start
-                    + bytes[start..]
-                        .iter()
-                        .take_while(|b| b.is_ascii_digit())
-                        .count()
+            let start = at + bytes[at..].iter().take_while(|b| !b.is_ascii_digit()).count();
+            start..start + bytes[start..].iter().take_while(|b| b.is_ascii_digit()).count()
         }
     };
     bytes.splice(span, how.get(PIECES).bytes());

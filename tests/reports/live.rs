@@ -23,10 +23,7 @@ fn printing_charges_the_caller_only_for_its_own_buffer() {
 
     let zone = Zone::named("printing");
     let text = zone.run(|| snapshot.to_string());
-    assert_eq!(
-        (text.len(), zone.stats().current),
-        (length.0, text.capacity() as u64)
-    );
+    assert_eq!((text.len(), zone.stats().current), (length.0, text.capacity() as u64));
 }
 
 #[cfg(feature = "reports")]
@@ -34,11 +31,7 @@ fn printing_charges_the_caller_only_for_its_own_buffer() {
 fn a_live_snapshot_is_read_back_equal_and_charges_nobody() {
     use std::io::sink;
 
-    for name in crate::samples::names()
-        .iter()
-        .map(String::as_str)
-        .chain([""])
-    {
+    for name in crate::samples::names().iter().map(String::as_str).chain([""]) {
         Zone::named("awkward")
             .child(name)
             .run(|| heapzones::phase(name).label(name).size(1).finish());

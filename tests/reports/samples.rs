@@ -35,9 +35,7 @@ pub fn flat(zones: impl IntoIterator<Item = (impl AsRef<str>, u64)>) -> Value {
     };
     let zones: Vec<_> = zones.into_iter().collect();
     let root = row("", zones.iter().map(|(_, bytes)| bytes).sum(), 0);
-    let children = zones
-        .iter()
-        .map(|(name, bytes)| row(name.as_ref(), *bytes, *bytes));
+    let children = zones.iter().map(|(name, bytes)| row(name.as_ref(), *bytes, *bytes));
     let mut report = v1();
     report["zones"] = [root].into_iter().chain(children).collect();
     report
@@ -49,8 +47,5 @@ pub fn awkward() -> Value {
 
 #[track_caller]
 pub fn assert_inert(text: &str) {
-    assert!(
-        !text.contains(|c: char| c.is_control() && c != '\n'),
-        "{text:?}"
-    );
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
 }

@@ -10,10 +10,7 @@ pub fn program(path: impl AsRef<OsStr>) -> Command {
     let runner =
         env::vars().find(|(name, _)| name.starts_with(&prefix) && name.ends_with("_RUNNER"));
     let runner = runner.map(|(_, runner)| runner).unwrap_or_default();
-    let mut words = runner
-        .split_whitespace()
-        .map(OsStr::new)
-        .chain([path.as_ref()]);
+    let mut words = runner.split_whitespace().map(OsStr::new).chain([path.as_ref()]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
     command

@@ -20,11 +20,7 @@ impl FakeThread {
         let mut writer = Writer::new(ledger).unwrap();
         writer.start();
         writer.settle(0);
-        Self {
-            writer,
-            ledger,
-            exact,
-        }
+        Self { writer, ledger, exact }
     }
 
     /// The caller holds the scope while the thread is in it.
@@ -64,10 +60,7 @@ impl FakeThread {
         let is_admitted = is_shrink || self.writer.admit(size, old.map(|old| (old.tag, old.size)));
         let block = is_admitted.then(|| {
             old.inspect(|old| self.writer.credit(old.tag, old.size, self.exact));
-            Block {
-                tag: self.writer.charge(size, self.exact),
-                size,
-            }
+            Block { tag: self.writer.charge(size, self.exact), size }
         });
         self.writer.settle(size);
         block
@@ -78,11 +71,7 @@ impl FakeThread {
             Freed::Unknown => self.writer.try_credit_in_census(tag, size),
             freed => freed,
         };
-        match if self.exact {
-            Freed::Unknown
-        } else {
-            quickly()
-        } {
+        match if self.exact { Freed::Unknown } else { quickly() } {
             Freed::Counted => {}
             Freed::FoldDue => self.writer.refold(),
             Freed::Unknown => self.writer.credit(tag, size, self.exact),

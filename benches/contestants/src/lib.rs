@@ -39,9 +39,7 @@ impl Contestant for Zones {
 pub fn main() {
     match std::env::var("BENCH_SETTING").unwrap_or_default().as_str() {
         "" => {}
-        "budget" => SCOPE
-            .get_or_init(StatsScope::new)
-            .set_hard_budget(Some(1 << 40)),
+        "budget" => SCOPE.get_or_init(StatsScope::new).set_hard_budget(Some(1 << 40)),
         "census" => heapzones::set_census(true),
         "deep" => go_deep(),
         other => panic!("there is no setting named {other}"),
@@ -103,7 +101,5 @@ fn snapshot(bench: &Bench, zones: usize, threads: usize) {
 }
 
 fn many_zones(count: usize) -> Vec<Zone> {
-    (0..count)
-        .map(|n| Zones::zone(&format!("zone {n}")))
-        .collect()
+    (0..count).map(|n| Zones::zone(&format!("zone {n}"))).collect()
 }

@@ -23,10 +23,7 @@ fn a_scopes_total_is_whole_while_it_moves_from_run_to_seat() {
         thread.go(setting.a, 0, Some(scope));
         thread.allocate(10);
         let ((), racing) = race(move || thread.writer.refold(), move || scope.stats());
-        assert_eq!(
-            (racing.current, racing.total, racing.total_blocks),
-            (10, 10, 1)
-        );
+        assert_eq!((racing.current, racing.total, racing.total_blocks), (10, 10, 1));
         assert_eq!((racing.net, racing.max, racing.max_net), (10, 10, 10));
     });
 }
@@ -43,10 +40,7 @@ fn a_scope_does_not_get_what_its_thread_allocates_after_leaving() {
             thread.allocate(30);
         };
         let ((), racing) = race(leave, move || scope.stats());
-        assert_eq!(
-            (racing.current, racing.total, racing.max, racing.net),
-            (10, 10, 10, 10)
-        );
+        assert_eq!((racing.current, racing.total, racing.max, racing.net), (10, 10, 10, 10));
     });
 }
 
@@ -59,10 +53,8 @@ fn a_scopes_total_is_whole_while_its_thread_changes_zone() {
         thread.go(setting.b, 0, Some(scope));
         thread.go(setting.a, 0, Some(scope));
         thread.allocate(10);
-        let ((), racing) = race(
-            move || thread.go(setting.b, 0, Some(scope)),
-            move || scope.stats(),
-        );
+        let ((), racing) =
+            race(move || thread.go(setting.b, 0, Some(scope)), move || scope.stats());
         assert_eq!((racing.current, racing.total, racing.max), (10, 10, 10));
     });
 }
@@ -71,23 +63,13 @@ fn a_scopes_total_is_whole_while_its_thread_changes_zone() {
 #[test]
 fn a_reader_does_not_add_up_blocks_that_never_met() {
     for producer_is_newer in [false, true] {
-        explore(
-            1,
-            if producer_is_newer {
-                hand_over::<true>
-            } else {
-                hand_over::<false>
-            },
-        );
+        explore(1, if producer_is_newer { hand_over::<true> } else { hand_over::<false> });
     }
 
     fn hand_over<const PRODUCER_IS_NEWER: bool>(setting: super::Setting) {
         let [older, newer] = [(); 2].map(|()| setting.thread_in(setting.a, None));
-        let (mut producer, mut consumer) = if PRODUCER_IS_NEWER {
-            (newer, older)
-        } else {
-            (older, newer)
-        };
+        let (mut producer, mut consumer) =
+            if PRODUCER_IS_NEWER { (newer, older) } else { (older, newer) };
         let block = producer.allocate(50);
         let in_turn = move || {
             consumer.free(block);

@@ -49,12 +49,7 @@ fn explore(preemptions: usize, model: fn(Setting)) {
             let ledger: &'static Ledger = Box::leak(Box::new(Ledger::new()));
             let parent = ledger.add_zone(ledger.root(), "parent").unwrap();
             let [a, b] = ["a", "b"].map(|name| ledger.add_zone(parent, name).unwrap());
-            model(Setting {
-                ledger,
-                parent,
-                a,
-                b,
-            });
+            model(Setting { ledger, parent, a, b });
         });
     }
 }

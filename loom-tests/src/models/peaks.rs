@@ -25,10 +25,8 @@ fn a_peak_is_neither_lost_nor_raised_while_its_run_is_folded() {
 fn large_blocks_of_two_threads_add_up() {
     explore(2, |setting| {
         let [mut one, mut other] = [setting.a, setting.b].map(|zone| setting.thread_in(zone, None));
-        let ((first, mut one), (second, mut other)) = race(
-            move || (one.allocate(1000), one),
-            move || (other.allocate(2000), other),
-        );
+        let ((first, mut one), (second, mut other)) =
+            race(move || (one.allocate(1000), one), move || (other.allocate(2000), other));
         one.free(first);
         other.free(second);
         let stats = setting.ledger.zone_stats(setting.parent);
@@ -52,11 +50,7 @@ fn the_holders_are_those_of_the_peak() {
         };
         race(move || holder.free(held), come_and_go);
         let survey = setting.ledger.survey();
-        let found = (
-            survey[0].stats.max,
-            survey[2].own_at_peak,
-            survey[3].own_at_peak,
-        );
+        let found = (survey[0].stats.max, survey[2].own_at_peak, survey[3].own_at_peak);
         assert!([(35, 10, 25), (25, 0, 25)].contains(&found), "{found:?}");
     });
 }

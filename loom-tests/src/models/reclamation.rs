@@ -28,10 +28,7 @@ fn a_late_free_credits_the_parent_once_and_the_records_next_scope_never() {
             scope_with_block(setting, &mut owner, None).0
         };
         let ((), next) = race(move || remote.free(block), replace);
-        assert_eq!(
-            (parent.stats().current, parent.stats().current_blocks),
-            (0, 0)
-        );
+        assert_eq!((parent.stats().current, parent.stats().current_blocks), (0, 0));
         assert_eq!((next.stats().current, next.stats().current_blocks), (10, 1));
     });
 }

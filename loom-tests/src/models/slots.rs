@@ -18,9 +18,7 @@ fn with<R>(lease: &Lease<Tenant>, f: impl FnOnce(&mut FakeThread) -> R) -> R {
 
 /// A thread starts, and keeps `size` bytes in `a`.
 fn arrive(setting: Setting, pool: &'static Pool<Tenant>, size: usize) -> &'static Lease<Tenant> {
-    let reused = pool
-        .reuse()
-        .inspect(|lease| with(lease, |thread| thread.writer.start()));
+    let reused = pool.reuse().inspect(|lease| with(lease, |thread| thread.writer.start()));
     let lease = reused.unwrap_or_else(|| {
         let tenant = Tenant(UnsafeCell::new(FakeThread::start(setting.ledger, false)));
         pool.add(&setting.ledger.memory, tenant).unwrap()
@@ -65,10 +63,8 @@ fn a_reader_loses_nothing_of_a_thread_that_is_ending() {
     explore(2, |setting| {
         let pool = &*Box::leak(Box::new(Pool::new()));
         let lease = arrive(setting, pool, 10);
-        let ((), racing) = race(
-            move || depart(lease),
-            move || setting.ledger.zone_stats(setting.a),
-        );
+        let ((), racing) =
+            race(move || depart(lease), move || setting.ledger.zone_stats(setting.a));
         assert_eq!((racing.current, racing.max, racing.total), (10, 10, 10));
     });
 }

@@ -101,9 +101,7 @@ fn tolerance(text: &str) -> Result<Tolerance> {
     if with_sign.is_none() && percent > 0.0 && percent < 1.0 {
         return Err("this could be a fraction or a percentage: write it with %".to_owned());
     }
-    Ok(Tolerance {
-        per_million: (percent * 1e4).round() as u64,
-    })
+    Ok(Tolerance { per_million: (percent * 1e4).round() as u64 })
 }
 
 #[derive(Clone, Debug)]

@@ -18,22 +18,10 @@ pub fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Pair<'a>> {
     let mut unmatched: HashMap<_, _> = old.zones.iter().map(|zone| (&zone.path, zone)).collect();
     let mut pairs = Vec::new();
     for zone in &new.zones {
-        pairs.push(Pair {
-            path: &zone.path,
-            old: unmatched.remove(&zone.path),
-            new: Some(zone),
-        });
+        pairs.push(Pair { path: &zone.path, old: unmatched.remove(&zone.path), new: Some(zone) });
     }
-    for zone in old
-        .zones
-        .iter()
-        .filter(|zone| unmatched.contains_key(&zone.path))
-    {
-        pairs.push(Pair {
-            path: &zone.path,
-            old: Some(zone),
-            new: None,
-        });
+    for zone in old.zones.iter().filter(|zone| unmatched.contains_key(&zone.path)) {
+        pairs.push(Pair { path: &zone.path, old: Some(zone), new: None });
     }
     pairs
 }
@@ -79,11 +67,7 @@ impl Pair<'_> {
     /// `None` if a report has the zone, but not this figure of it.
     pub fn change(&self, figure: Figure) -> Option<Change> {
         let read = |zone: Option<&ZoneReport>| zone.map_or(Some(0), |zone| figure.of(zone));
-        Some(Change {
-            figure,
-            old: read(self.old)?,
-            new: read(self.new)?,
-        })
+        Some(Change { figure, old: read(self.old)?, new: read(self.new)? })
     }
 }
 

@@ -31,21 +31,15 @@ pub fn judge(
     if let Some(baseline) = baseline {
         let pairs = pairs(baseline, report);
         // A zone that is new has nothing to grow from. Its bytes are judged in its ancestors.
-        let (both, one): (Vec<_>, Vec<_>) = pairs
-            .iter()
-            .partition(|pair| pair.old.is_some() && pair.new.is_some());
+        let (both, one): (Vec<_>, Vec<_>) =
+            pairs.iter().partition(|pair| pair.old.is_some() && pair.new.is_some());
         failures.extend(both.iter().flat_map(|pair| growth(pair, tolerance)));
         let zones = counted(both.len() as u64, "zone");
-        checked.push(format!(
-            "{zones} against the baseline, with a tolerance of {tolerance}"
-        ));
+        checked.push(format!("{zones} against the baseline, with a tolerance of {tolerance}"));
 
         let (added, removed): (Vec<_>, Vec<_>) =
             one.into_iter().partition(|pair| pair.new.is_some());
-        for (pairs, what) in [
-            (added, "not in the baseline"),
-            (removed, "only in the baseline"),
-        ] {
+        for (pairs, what) in [(added, "not in the baseline"), (removed, "only in the baseline")] {
             if !pairs.is_empty() {
                 let paths = list(pairs.iter().map(|pair| pair.path));
                 text += &format!("note: {what}, so not compared: {paths}\n");
@@ -65,10 +59,7 @@ pub fn judge(
         failed => counted(failed as u64, "regression"),
     };
     text += &format!("{outcome}: checked {}\n", checked.join(", and "));
-    Ok(Verdict {
-        passed: failures.is_empty(),
-        text,
-    })
+    Ok(Verdict { passed: failures.is_empty(), text })
 }
 
 /// A zone's max depends on how its threads overlapped, and a run's doesn't. So the run's is judged
@@ -112,26 +103,19 @@ fn excess(zone: &ZoneReport, limit: u64) -> Option<String> {
 /// The zone with this path, given as it is or as reports print it.
 fn find<'a>(report: &'a Snapshot, path: &str) -> Result<&'a ZoneReport> {
     let zones = || report.zones.iter();
-    let found = report
-        .get(path)
-        .or_else(|| zones().find(|zone| printable(&zone.path) == path));
+    let found = report.get(path).or_else(|| zones().find(|zone| printable(&zone.path) == path));
     found.ok_or_else(|| {
         // A zone's name given without its ancestors is the likeliest slip.
         let mut known: Vec<&str> = zones().map(|zone| zone.path.as_str()).collect();
         known.sort_by_key(|known| !known.ends_with(path));
         let known = list(known.into_iter());
-        format!(
-            "--max: the report has no zone {}. It has {known}",
-            printable(path)
-        )
+        format!("--max: the report has no zone {}. It has {known}", printable(path))
     })
 }
 
 fn list<'a>(paths: impl ExactSizeIterator<Item = &'a str>) -> String {
     let more = paths.len().saturating_sub(LISTED);
-    let paths = paths
-        .take(LISTED)
-        .map(|path| shorten_path(&printable(path), 60));
+    let paths = paths.take(LISTED).map(|path| shorten_path(&printable(path), 60));
     let listed = paths.collect::<Vec<_>>().join(", ");
     match more {
         0 => listed,

@@ -48,10 +48,7 @@ fn entry(pair: &Pair) -> Option<Entry> {
     Some(Entry {
         path: printable(pair.path),
         largest: changes.iter().map(|change| change.amount()).max()?,
-        rows: changes
-            .into_iter()
-            .map(|change| row(pair, change))
-            .collect(),
+        rows: changes.into_iter().map(|change| row(pair, change)).collect(),
     })
 }
 
@@ -93,10 +90,7 @@ fn table(entries: &[Entry]) -> String {
 }
 
 fn markdown(entries: &[Entry]) -> String {
-    let mut out = format!(
-        "| zone | {} |\n|---|---|--:|--:|--:|--:|\n",
-        HEADINGS.join(" | ")
-    );
+    let mut out = format!("| zone | {} |\n|---|---|--:|--:|--:|--:|\n", HEADINGS.join(" | "));
     for entry in entries {
         let mut zone = markdown_text(&entry.path);
         for row in &entry.rows {

@@ -30,10 +30,7 @@ pub fn read(path: &Path) -> Result<Snapshot> {
 }
 
 pub fn not_installed(path: &Path) -> String {
-    format!(
-        "{}: the allocator was not installed, so nothing was counted",
-        name(path)
-    )
+    format!("{}: the allocator was not installed, so nothing was counted", name(path))
 }
 
 /// Reads a report whose figures will be judged, so its zeros must mean something.
@@ -44,10 +41,7 @@ pub fn read_counted(path: &Path) -> Result<Snapshot> {
     }
     if report.refused > 0 {
         let requests = counted(report.refused, "request");
-        warn(&format!(
-            "{}: refused {requests} for a zone or kind past a limit",
-            name(path)
-        ));
+        warn(&format!("{}: refused {requests} for a zone or kind past a limit", name(path)));
     }
     Ok(report)
 }
@@ -61,10 +55,7 @@ pub fn read_pair(old: &Path, new: &Path) -> Result<(Snapshot, Snapshot)> {
 
 /// Writes to `output` if there is one, and otherwise to standard output.
 pub fn write(output: Option<&Path>, bytes: &[u8], is_binary: bool) -> Result<()> {
-    match output
-        .filter(|path| !is_dash(path))
-        .map(save::with_process_id)
-    {
+    match output.filter(|path| !is_dash(path)).map(save::with_process_id) {
         Some(path) => unless_reader_left(save::save(&path, bytes), &name(&path)),
         None if is_binary && io::stdout().is_terminal() => {
             Err("this format is binary: give --output FILE, or redirect it".to_owned())
@@ -75,10 +66,7 @@ pub fn write(output: Option<&Path>, bytes: &[u8], is_binary: bool) -> Result<()>
 
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
-    unless_reader_left(
-        out.write_all(bytes).and_then(|()| out.flush()),
-        "standard output",
-    )
+    unless_reader_left(out.write_all(bytes).and_then(|()| out.flush()), "standard output")
 }
 
 /// A reader such as `head` may stop early. That changes no verdict.

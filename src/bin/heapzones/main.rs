@@ -42,21 +42,12 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Show {
-            report,
-            format,
-            output,
-        } => show(&report, format, output.as_deref())?,
+        Command::Show { report, format, output } => show(&report, format, output.as_deref())?,
         Command::Diff { old, new, format } => {
             let (old, new) = files::read_pair(&old, &new)?;
             files::print(diff::render(&old, &new, format).as_bytes())?;
         }
-        Command::Check {
-            report,
-            baseline,
-            tolerance,
-            max,
-        } => {
+        Command::Check { report, baseline, tolerance, max } => {
             let (baseline, report) = match baseline {
                 Some(baseline) => {
                     files::read_pair(&baseline, &report).map(|(old, new)| (Some(old), new))?

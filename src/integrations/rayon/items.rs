@@ -68,25 +68,19 @@ impl<I: Iterator> Iterator for Items<'_, I> {
     type Item = I::Item;
 
     fn next(&mut self) -> Option<I::Item> {
-        self.ready
-            .pop_front()
-            .or_else(|| self.outside(Self::fetch_batch))
+        self.ready.pop_front().or_else(|| self.outside(Self::fetch_batch))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         let (least, most) = self.source.size_hint();
         let ready = self.ready.len();
-        (
-            least.saturating_add(ready),
-            most.and_then(|most| most.checked_add(ready)),
-        )
+        (least.saturating_add(ready), most.and_then(|most| most.checked_add(ready)))
     }
 }
 
 impl<I: DoubleEndedIterator> DoubleEndedIterator for Items<'_, I> {
     fn next_back(&mut self) -> Option<I::Item> {
-        self.outside(|items| items.source.next_back())
-            .or_else(|| self.ready.pop_back())
+        self.outside(|items| items.source.next_back()).or_else(|| self.ready.pop_back())
     }
 }
 

@@ -38,10 +38,7 @@ pub trait ZoneParallelExt: ParallelIterator {
     /// context is entered once a batch. For other items, and ahead of `enumerate`, `zip` and other
     /// adaptors that need an index, it is entered once an item.
     fn in_context(self, context: ZoneContext) -> ParInContext<Self> {
-        ParInContext {
-            base: self,
-            context,
-        }
+        ParInContext { base: self, context }
     }
 }
 
@@ -59,8 +56,7 @@ impl<I: ParallelIterator> ParallelIterator for ParInContext<I> {
     type Item = I::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
-        self.base
-            .drive_unindexed(Within::new(&self.context, consumer))
+        self.base.drive_unindexed(Within::new(&self.context, consumer))
     }
 
     fn opt_len(&self) -> Option<usize> {
@@ -78,7 +74,6 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for ParInContext<I> {
     }
 
     fn with_producer<C: ProducerCallback<I::Item>>(self, callback: C) -> C::Output {
-        self.base
-            .with_producer(Within::new(&self.context, callback))
+        self.base.with_producer(Within::new(&self.context, callback))
     }
 }

@@ -27,11 +27,7 @@ impl<'a, T, C: Consumer<T>> Consumer<T> for Within<'a, C> {
         let Self { context, inner } = self;
         // `map_with` and its like clone their value here.
         let (left, right, reducer) = context.run(|| inner.split_at(index));
-        (
-            Within::new(context, left),
-            Within::new(context, right),
-            Within::new(context, reducer),
-        )
+        (Within::new(context, left), Within::new(context, right), Within::new(context, reducer))
     }
 
     fn into_folder(self) -> Self::Folder {
@@ -45,10 +41,7 @@ impl<'a, T, C: Consumer<T>> Consumer<T> for Within<'a, C> {
 
 impl<T, C: UnindexedConsumer<T>> UnindexedConsumer<T> for Within<'_, C> {
     fn split_off_left(&self) -> Self {
-        Within::new(
-            self.context,
-            self.context.run(|| self.inner.split_off_left()),
-        )
+        Within::new(self.context, self.context.run(|| self.inner.split_off_left()))
     }
 
     fn to_reducer(&self) -> Self::Reducer {
@@ -110,15 +103,10 @@ impl<'a, P: Producer> Producer for Within<'a, P> {
 
     fn split_at(self, index: usize) -> (Self, Self) {
         let (left, right) = self.inner.split_at(index);
-        (
-            Within::new(self.context, left),
-            Within::new(self.context, right),
-        )
+        (Within::new(self.context, left), Within::new(self.context, right))
     }
 
     fn fold_with<F: Folder<P::Item>>(self, folder: F) -> F {
-        self.inner
-            .fold_with(Within::new(self.context, folder))
-            .inner
+        self.inner.fold_with(Within::new(self.context, folder)).inner
     }
 }

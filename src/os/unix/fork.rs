@@ -29,24 +29,14 @@ thread_local! {
 
 // On ELF, 101 is the earliest priority that is not reserved.
 // SAFETY: the sections hold pointers to C functions, which may ignore their arguments.
-#[cfg_attr(
-    target_vendor = "apple",
-    unsafe(link_section = "__DATA,__mod_init_func")
-)]
-#[cfg_attr(
-    not(target_vendor = "apple"),
-    unsafe(link_section = ".init_array.00101")
-)]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array.00101"))]
 #[used]
 static AT_LOAD: extern "C" fn() = register;
 
 pub(super) fn watch<H: Hooks>() {
-    let hooks: &'static ForkHooks = &const {
-        ForkHooks {
-            before: H::before_fork,
-            after: H::after_fork,
-        }
-    };
+    let hooks: &'static ForkHooks =
+        &const { ForkHooks { before: H::before_fork, after: H::after_fork } };
     HOOKS.store(ptr::from_ref(hooks).cast_mut(), Release);
     // An even earlier constructor may be the one that allocates.
     register();

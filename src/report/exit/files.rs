@@ -27,9 +27,8 @@ impl Files {
         if files.is_empty() {
             return Self::default();
         }
-        let records = files
-            .iter()
-            .any(|(format, _)| matches!(format, Format::Html | Format::Trace));
+        let records =
+            files.iter().any(|(format, _)| matches!(format, Format::Html | Format::Trace));
         Self {
             files,
             folder: env::current_dir().unwrap_or_default(),
@@ -73,11 +72,7 @@ fn encode(
     last: &Snapshot,
     timeline: &Result<Timeline, String>,
 ) -> io::Result<Vec<u8>> {
-    let timeline = || {
-        timeline
-            .as_ref()
-            .map_err(|why| io::Error::other(why.as_str()))
-    };
+    let timeline = || timeline.as_ref().map_err(|why| io::Error::other(why.as_str()));
     let mut bytes = Vec::new();
     match format {
         Format::Json => last.write_json(&mut bytes),

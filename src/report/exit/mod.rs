@@ -88,10 +88,7 @@ impl Drop for ReportGuard {
             if let Some(resident) = resident {
                 let gap = if self.table { "\n" } else { "" };
                 let resident = resident.map_or("unknown on this platform".to_owned(), size);
-                print(format_args!(
-                    "{gap}{}\n\nProcess resident size: {resident}",
-                    census()
-                ));
+                print(format_args!("{gap}{}\n\nProcess resident size: {resident}", census()));
             }
         });
     }

@@ -37,14 +37,8 @@ impl Plan {
     /// Warns of each item that can't be served now, rather than at the end of a long run.
     pub(super) fn parse(variable: &OsStr) -> Self {
         let items = variable.as_encoded_bytes().split(|byte| *byte == b',');
-        let mut items = items
-            .map(<[u8]>::trim_ascii)
-            .filter(|item| !item.is_empty())
-            .peekable();
-        let mut plan = Self {
-            table: items.peek().is_none(),
-            ..Self::default()
-        };
+        let mut items = items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty()).peekable();
+        let mut plan = Self { table: items.peek().is_none(), ..Self::default() };
         for item in items {
             let text = str::from_utf8(item).map_err(|_| "it is not UTF-8".to_owned());
             if let Err(why) = text.and_then(|item| plan.add(item)) {

@@ -51,10 +51,7 @@ fn escape(frame: &str) -> String {
         text.replace_range(..1, r"\u{23}");
     }
     // An annotation, which readers strip.
-    if ["_[k]", "_[w]", "_[i]", "_[j]"]
-        .iter()
-        .any(|end| text.ends_with(end))
-    {
+    if ["_[k]", "_[w]", "_[i]", "_[j]"].iter().any(|end| text.ends_with(end)) {
         text.replace_range(text.len() - 1.., r"\u{5d}");
     }
     // "worker 1 4096" would be the two counts of a differential profile.

@@ -54,10 +54,7 @@ impl Profile {
             profile.default_sample_type = name;
         }
         // Tells pprof that there is no binary to look for.
-        profile.mappings.push(Mapping {
-            id: 1,
-            has_functions: true,
-        });
+        profile.mappings.push(Mapping { id: 1, has_functions: true });
         if !snapshot.installed {
             profile.comment("heapzones was not installed, so nothing was counted");
         }
@@ -77,11 +74,7 @@ impl Profile {
             let filename = profile.string(&printable(&zone.path));
             profile.functions.push(Function { id, name, filename });
             let lines = vec![Line { function_id: id }];
-            profile.locations.push(Location {
-                id,
-                mapping_id: 1,
-                lines,
-            });
+            profile.locations.push(Location { id, mapping_id: 1, lines });
             let values = [
                 total_blocks[row],
                 zone.own_total,

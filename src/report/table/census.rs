@@ -42,11 +42,7 @@ pub(super) fn write(out: &mut String, census: &Census) {
     // Before the first generation ends, every block is of age 0.
     let ages = census.generation > 0;
     *out += &format!("Census of generation {}", count(census.generation));
-    *out += if ages {
-        " (\"freed\" covers this generation)\n"
-    } else {
-        "\n"
-    };
+    *out += if ages { " (\"freed\" covers this generation)\n" } else { "\n" };
 
     // One grid for all zones, so that their columns line up.
     let lines: Vec<Vec<Line>> = sections.iter().map(|zone| zone.lines(ages)).collect();
@@ -70,10 +66,7 @@ fn sections(census: &Census) -> Vec<Section<'_>> {
     let kinds = census.kinds.iter().map(|row| row.zone.as_str());
     for path in kinds.chain(census.sizes.iter().map(|row| row.zone.as_str())) {
         places.entry(path).or_insert_with(|| {
-            sections.push(Section {
-                path,
-                ..Section::default()
-            });
+            sections.push(Section { path, ..Section::default() });
             sections.len() - 1
         });
     }
@@ -84,9 +77,7 @@ fn sections(census: &Census) -> Vec<Section<'_>> {
         sections[places[row.zone.as_str()]].kinds.push(row);
     }
     for section in &mut sections {
-        section
-            .kinds
-            .sort_by_key(|row| Reverse((row.live.bytes, row.total.bytes)));
+        section.kinds.sort_by_key(|row| Reverse((row.live.bytes, row.total.bytes)));
     }
     sections
 }
@@ -94,11 +85,7 @@ fn sections(census: &Census) -> Vec<Section<'_>> {
 impl Section<'_> {
     fn heading(&self, paths: &mut Distinct) -> String {
         let live = sum(self.kinds.iter().map(|row| row.live));
-        let figures = format!(
-            ": {} live in {}",
-            size(live.bytes),
-            counted(live.blocks, "block")
-        );
+        let figures = format!(": {} live in {}", size(live.bytes), counted(live.blocks, "block"));
         paths.fit(&zone_name(self.path), PAGE - width(&figures), shorten_path) + &figures
     }
 
@@ -111,10 +98,7 @@ impl Section<'_> {
         lines.push(Line::headings("kind", ["live", "total", "freed"]));
         for row in &self.kinds {
             let figures = [row.live, row.total, sum(row.freed_by_age)].map(Some);
-            lines.push(Line {
-                is_kind: true,
-                ..Line::new(kind_name(row), figures)
-            });
+            lines.push(Line { is_kind: true, ..Line::new(kind_name(row), figures) });
             if ages {
                 lines.extend(age_lines(row));
             }
@@ -126,11 +110,7 @@ impl Section<'_> {
 impl Line {
     fn new(name: String, counts: [Option<Count>; 3]) -> Self {
         let cells = |n: Count| [size(n.bytes), count(n.blocks)];
-        Self {
-            name,
-            is_kind: false,
-            figures: counts.map(|n| n.map(cells).unwrap_or_default()),
-        }
+        Self { name, is_kind: false, figures: counts.map(|n| n.map(cells).unwrap_or_default()) }
     }
 
     fn headings(name: &str, headings: [&str; 3]) -> Self {
@@ -138,11 +118,7 @@ impl Line {
             "" => Default::default(),
             _ => [heading.to_owned(), "blocks".to_owned()],
         };
-        Self {
-            name: name.to_owned(),
-            is_kind: false,
-            figures: headings.map(cells),
-        }
+        Self { name: name.to_owned(), is_kind: false, figures: headings.map(cells) }
     }
 }
 
@@ -151,10 +127,7 @@ fn age_lines(row: &KindRow) -> impl Iterator<Item = Line> {
     let oldest = row.live_by_age.len() - 1;
     (0..=oldest).filter_map(move |age| {
         let (live, freed) = (some(row.live_by_age[age]), some(row.freed_by_age[age]));
-        let name = format!(
-            "{INDENT}{INDENT}age {age}{}",
-            if age == oldest { "+" } else { "" }
-        );
+        let name = format!("{INDENT}{INDENT}age {age}{}", if age == oldest { "+" } else { "" });
         live.or(freed).map(|_| Line::new(name, [live, None, freed]))
     })
 }
@@ -164,15 +137,10 @@ fn columns(sections: &[Vec<Line>], ages: bool) -> Vec<Column> {
     for figure in 0..if ages { 3 } else { 2 } {
         for cell in 0..2 {
             let lines = sections.iter().flatten();
-            columns.push(Column::right(
-                "",
-                lines.map(|line| line.figures[figure][cell].clone()),
-            ));
+            columns.push(Column::right("", lines.map(|line| line.figures[figure][cell].clone())));
         }
     }
-    let room = grid::room_beside(&columns)
-        .saturating_sub(INDENT.len())
-        .min(NAME);
+    let room = grid::room_beside(&columns).saturating_sub(INDENT.len()).min(NAME);
     let names = sections.iter().flat_map(|lines| {
         let mut kinds = Distinct::default();
         lines.iter().map(move |line| match line.is_kind {
@@ -213,9 +181,7 @@ fn zone_name(path: &str) -> String {
 }
 
 fn kind_name(row: &KindRow) -> String {
-    row.kind
-        .as_deref()
-        .map_or("(no kind)".to_owned(), printable_name)
+    row.kind.as_deref().map_or("(no kind)".to_owned(), printable_name)
 }
 
 /// `16-31 B` or `4-8 KiB`. The upper end of the second form is not in the class.
@@ -225,11 +191,7 @@ fn size_class(min: u64) -> String {
     match step {
         0 if min <= 1 => format!("{min} B"),
         0 => format!("{low}-{} B", 2 * low - 1),
-        _ => format!(
-            "{low}-{} {}iB",
-            2 * low,
-            char::from(b" KMGTPE"[step as usize])
-        ),
+        _ => format!("{low}-{} {}iB", 2 * low, char::from(b" KMGTPE"[step as usize])),
     }
 }
 
@@ -264,10 +226,7 @@ mod tests {
     use super::*;
 
     fn blocks(blocks: u64, each: u64) -> Count {
-        Count {
-            blocks,
-            bytes: blocks * each,
-        }
+        Count { blocks, bytes: blocks * each }
     }
 
     fn kind(zone: &str, kind: Option<&str>, age: usize, live: Count, freed: Count) -> KindRow {
@@ -285,12 +244,7 @@ mod tests {
     }
 
     fn class(row: &KindRow, min_size: u64) -> SizeRow {
-        SizeRow {
-            zone: row.zone.clone(),
-            min_size,
-            live: row.live,
-            total: row.total,
-        }
+        SizeRow { zone: row.zone.clone(), min_size, live: row.live, total: row.total }
     }
 
     #[test]
@@ -318,29 +272,18 @@ kind                       live  blocks    total  blocks  freed  blocks
 The oldest bytes of these grew in each of the last three generations:
 leak suspect          zone      age 7+  blocks
 Vec<Option<Session>>  /server  3.0 KiB       3"#;
-        let census = Census {
-            generation: 12,
-            kinds,
-            sizes,
-        };
+        let census = Census { generation: 12, kinds, sizes };
         assert_eq!(census.to_string(), expected.trim_start());
     }
 
     #[test]
     fn long_names_and_huge_figures_fit() {
         let name = "解析\x1b[2J\n".repeat(100);
-        let many = Count {
-            blocks: 4_999_999_999,
-            bytes: 1023 << 40,
-        };
+        let many = Count { blocks: 4_999_999_999, bytes: 1023 << 40 };
         let kinds = vec![kind(&format!("/{name}"), Some(&name), 7, many, many)];
         let sizes = vec![class(&kinds[0], 512 << 40)];
         for generation in [0, u64::MAX] {
-            let census = Census {
-                generation,
-                kinds: kinds.clone(),
-                sizes: sizes.clone(),
-            };
+            let census = Census { generation, kinds: kinds.clone(), sizes: sizes.clone() };
             super::super::tests::assert_fits(&census.to_string());
         }
     }
@@ -348,9 +291,6 @@ Vec<Option<Session>>  /server  3.0 KiB       3"#;
     #[test]
     fn only_modules_are_dropped_from_a_type() {
         let name = "(<a::B as c::D>::E, &dyn f::G, h::run::{{closure}})";
-        assert_eq!(
-            shorten_type(name, 45),
-            "(<B as D>::E, &dyn G, run::{{closure}})"
-        );
+        assert_eq!(shorten_type(name, 45), "(<B as D>::E, &dyn G, run::{{closure}})");
     }
 }

@@ -45,10 +45,7 @@ fn write_snapshot(out: &mut String, snapshot: &Snapshot) {
     if snapshot.installed {
         zones::write(out, &snapshot.zones);
         phases::write(out, &snapshot.zones);
-        *out += &format!(
-            "\nNot counted above: {} used by heapzones",
-            size(snapshot.overhead)
-        );
+        *out += &format!("\nNot counted above: {} used by heapzones", size(snapshot.overhead));
         if snapshot.uncounted > 0 {
             *out += &format!(", {} allocated in `uncounted`", size(snapshot.uncounted));
         }

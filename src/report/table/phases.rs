@@ -8,10 +8,8 @@ use crate::{PhaseStats, ZoneReport};
 const WORST: &str = "worst input";
 
 pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
-    let phases: Vec<(&str, &PhaseStats)> = zones
-        .iter()
-        .filter_map(|zone| Some((zone.path.as_str(), zone.phase.as_ref()?)))
-        .collect();
+    let phases: Vec<(&str, &PhaseStats)> =
+        zones.iter().filter_map(|zone| Some((zone.path.as_str(), zone.phase.as_ref()?))).collect();
     if phases.is_empty() {
         return;
     }
@@ -30,28 +28,19 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     ];
     let room = grid::room_beside(&columns).min(PAGE / 2);
     let mut distinct = Distinct::default();
-    let names: Vec<String> = phases
-        .iter()
-        .map(|(path, _)| distinct.fit(&printable(path), room, shorten_path))
-        .collect();
+    let names: Vec<String> =
+        phases.iter().map(|(path, _)| distinct.fit(&printable(path), room, shorten_path)).collect();
     columns.insert(0, Column::left("phase", names.clone()));
 
     let labels: Vec<Option<String>> = phases.iter().map(|(_, phase)| worst(phase)).collect();
-    let needed = labels
-        .iter()
-        .flatten()
-        .map(|label| least_width(label))
-        .max();
+    let needed = labels.iter().flatten().map(|label| least_width(label)).max();
     let room = grid::room_beside(&columns);
     out.push('\n');
     match needed {
         None => grid::write(out, &columns),
         Some(needed) if needed.max(WORST.len()) <= room => {
             let cells = labels.iter().map(|label| label.as_deref().unwrap_or("-"));
-            columns.push(Column::left(
-                WORST,
-                cells.map(|cell| shorten_path(cell, room)),
-            ));
+            columns.push(Column::left(WORST, cells.map(|cell| shorten_path(cell, room))));
             grid::write(out, &columns);
         }
         Some(_) => {
@@ -73,11 +62,8 @@ fn least_width(label: &str) -> usize {
 }
 
 fn write_worst_apart(out: &mut String, names: Vec<String>, labels: Vec<Option<String>>) {
-    let (names, labels): (Vec<_>, Vec<_>) = names
-        .into_iter()
-        .zip(labels)
-        .filter_map(|(name, label)| Some((name, label?)))
-        .unzip();
+    let (names, labels): (Vec<_>, Vec<_>) =
+        names.into_iter().zip(labels).filter_map(|(name, label)| Some((name, label?))).unzip();
     let mut columns = vec![Column::left("phase", names)];
     let room = grid::room_beside(&columns);
     let cells = labels.iter().map(|label| shorten_path(label, room));

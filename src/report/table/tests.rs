@@ -47,21 +47,11 @@ fn phase(zone: ZoneReport, millis: u64, label: &str) -> ZoneReport {
         absolute_max: max,
         worst: vec![worst],
     };
-    ZoneReport {
-        phase: Some(phase),
-        ..zone
-    }
+    ZoneReport { phase: Some(phase), ..zone }
 }
 
 fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
-    Snapshot {
-        zones,
-        installed: true,
-        exact: false,
-        overhead: 2 * KIB,
-        uncounted: 0,
-        refused: 0,
-    }
+    Snapshot { zones, installed: true, exact: false, overhead: 2 * KIB, uncounted: 0, refused: 0 }
 }
 
 #[track_caller]
@@ -112,12 +102,7 @@ fn deep_trees_long_names_and_huge_figures_fit() {
             let table = snapshot(zones).to_string();
             assert_fits(&table);
             assert!(table.contains("[65] "), "{table}");
-            assert_eq!(
-                table
-                    .matches("/the_file_name_of_the_worst_input.rs")
-                    .count(),
-                65
-            );
+            assert_eq!(table.matches("/the_file_name_of_the_worst_input.rs").count(), 65);
         }
     }
 }
@@ -136,10 +121,7 @@ fn zeros_are_not_shown_without_the_allocator() {
     let mut snapshot = snapshot(vec![zone("/", 0, 0)]);
     snapshot.installed = false;
     let table = snapshot.to_string();
-    assert!(
-        table.contains("not installed") && !table.contains("0 B"),
-        "{table}"
-    );
+    assert!(table.contains("not installed") && !table.contains("0 B"), "{table}");
 }
 
 #[test]
@@ -147,11 +129,7 @@ fn refusals_are_counted() {
     let mut snapshot = snapshot(vec![zone("/", 0, 0)]);
     assert!(!snapshot.to_string().contains("refused"));
     snapshot.refused = 9_999_999_999;
-    assert!(
-        snapshot
-            .to_string()
-            .contains("refused 9,999,999,999 requests")
-    );
+    assert!(snapshot.to_string().contains("refused 9,999,999,999 requests"));
     assert_fits(&snapshot.to_string());
 }
 

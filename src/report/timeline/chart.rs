@@ -10,9 +10,7 @@ use super::view::{COLOURS, CensusView, Chart, View, largest};
 const HOLDERS: usize = 6;
 
 pub(super) fn view(timeline: &Timeline) -> View {
-    let Timeline {
-        samples, columns, ..
-    } = timeline;
+    let Timeline { samples, columns, .. } = timeline;
     let mut view = View::of(&timeline.snapshot);
     view.census = timeline.census.as_ref().map(CensusView::of);
 

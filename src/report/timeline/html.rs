@@ -32,14 +32,10 @@ impl Snapshot {
 }
 
 pub(super) fn write(view: &View, out: impl Write) -> io::Result<()> {
-    let (head, tail) = PAGE
-        .split_once("{{data}}")
-        .expect("the page has a place for its data");
+    let (head, tail) = PAGE.split_once("{{data}}").expect("the page has a place for its data");
     let mut out = BufWriter::new(out);
     out.write_all(head.replace("{{style}}", STYLE).as_bytes())?;
-    view.serialize(&mut serde_json::Serializer::with_formatter(
-        &mut out, InScript,
-    ))?;
+    view.serialize(&mut serde_json::Serializer::with_formatter(&mut out, InScript))?;
     out.write_all(tail.replace("{{script}}", SCRIPT).as_bytes())?;
     out.flush()
 }

@@ -84,12 +84,8 @@ impl Recorder {
             let sample = move || library(move || sample_until(&stopped, period, samples));
             // It has no name, since std would copy one on the new thread, as the host's allocation.
             let thread = thread::Builder::new().spawn(sample)?;
-            let running = Some(Running {
-                process: process::id(),
-                stop,
-                thread,
-                journal: Journal::open(),
-            });
+            let running =
+                Some(Running { process: process::id(), stop, thread, journal: Journal::open() });
             Ok(Self { running })
         })
     }
@@ -104,10 +100,8 @@ impl Recorder {
             let columns: Vec<_> = rows.map(|(zone, _)| zone.id as usize).collect();
 
             // The last sample is the snapshot, so that a report's parts agree.
-            let mut last = Sample {
-                time: os::now(),
-                zones: vec![Reading::default(); columns.len()],
-            };
+            let mut last =
+                Sample { time: os::now(), zones: vec![Reading::default(); columns.len()] };
             for (&column, zone) in columns.iter().zip(&snapshot.zones) {
                 let (current, total) = (zone.own_current, zone.own_total);
                 last.zones[column] = Reading { current, total };
@@ -171,14 +165,9 @@ fn sample_until(stop: &AtomicBool, period: Duration, mut samples: Samples) -> Sa
 
 fn take_sample(samples: &mut Samples) {
     let survey = LEDGER.survey();
-    let readings = survey.iter().map(|zone| Reading {
-        current: zone.own_current,
-        total: zone.own_total,
-    });
-    let sample = Sample {
-        time: os::now(),
-        zones: readings.collect(),
-    };
+    let readings =
+        survey.iter().map(|zone| Reading { current: zone.own_current, total: zone.own_total });
+    let sample = Sample { time: os::now(), zones: readings.collect() };
     samples.push(sample, survey[0].stats.max);
 }
 

@@ -119,10 +119,7 @@ mod tests {
 
     fn sample(second: u64, currents: &[u64]) -> Sample {
         let reading = |&current| Reading { current, total: 0 };
-        Sample {
-            time: Duration::from_secs(second),
-            zones: currents.iter().map(reading).collect(),
-        }
+        Sample { time: Duration::from_secs(second), zones: currents.iter().map(reading).collect() }
     }
 
     #[test]

@@ -17,11 +17,7 @@ use crate::{Count, ZoneReport};
 const MOST_TRACKS: usize = 100;
 
 pub(super) fn write(timeline: &Timeline, out: impl Write) -> io::Result<()> {
-    let mut trace = Trace {
-        timeline,
-        out: BufWriter::new(out),
-        separator: "",
-    };
+    let mut trace = Trace { timeline, out: BufWriter::new(out), separator: "" };
     trace.out.write_all(b"{\"traceEvents\":[")?;
     let tracks = tracks(&timeline.snapshot.zones);
     let notes = notes(timeline);
@@ -35,10 +31,7 @@ pub(super) fn write(timeline: &Timeline, out: impl Write) -> io::Result<()> {
         "dropped_samples": timeline.samples.dropped,
         "dropped_events": timeline.log.dropped,
     });
-    writeln!(
-        trace.out,
-        "\n],\"displayTimeUnit\":\"ms\",\"otherData\":{other}}}"
-    )?;
+    writeln!(trace.out, "\n],\"displayTimeUnit\":\"ms\",\"otherData\":{other}}}")?;
     trace.out.flush()
 }
 
@@ -72,9 +65,7 @@ fn notes(timeline: &Timeline) -> Vec<String> {
         ));
     }
     if used > MOST_TRACKS {
-        notes.push(format!(
-            "only the {MOST_TRACKS} largest of {used} zones have counter tracks"
-        ));
+        notes.push(format!("only the {MOST_TRACKS} largest of {used} zones have counter tracks"));
     }
     notes
 }
@@ -182,10 +173,7 @@ impl<W: Write> Trace<'_, W> {
                 let Reading { current, total } = readings[at][track];
                 let allocated = readings[next][track].total.saturating_sub(total);
                 let rate = (seconds > 0.0).then(|| (allocated as f64 / seconds).round() as u64);
-                let series = [
-                    ("live", "bytes", current),
-                    ("rate", "bytes/s", rate.unwrap_or(0)),
-                ];
+                let series = [("live", "bytes", current), ("rate", "bytes/s", rate.unwrap_or(0))];
                 for ((what, unit, value), last) in series.into_iter().zip(&mut written[track]) {
                     if last.replace(value) != Some(value) || next == at {
                         let name = format!("{what} {}", timeline.snapshot.zones[row].path);

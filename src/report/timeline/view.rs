@@ -201,10 +201,6 @@ impl CensusView {
             amounts: amounts(&row.zone, row.live, row.total),
             min_size: row.min_size,
         });
-        Self {
-            generation: census.generation,
-            kinds: kinds.collect(),
-            sizes: sizes.collect(),
-        }
+        Self { generation: census.generation, kinds: kinds.collect(), sizes: sizes.collect() }
     }
 }

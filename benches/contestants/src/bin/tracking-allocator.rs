@@ -17,11 +17,7 @@ struct Group {
 }
 
 static GROUPS: [Group; 16] = [const {
-    Group {
-        current: AtomicUsize::new(0),
-        max: AtomicUsize::new(0),
-        total: AtomicUsize::new(0),
-    }
+    Group { current: AtomicUsize::new(0), max: AtomicUsize::new(0), total: AtomicUsize::new(0) }
 }; 16];
 
 struct Groups;
@@ -35,9 +31,7 @@ impl AllocationTracker for Groups {
     }
 
     fn deallocated(&self, _: usize, size: usize, _: usize, owner: Id, _: Id) {
-        GROUPS[owner.as_usize().get()]
-            .current
-            .fetch_sub(size, Relaxed);
+        GROUPS[owner.as_usize().get()].current.fetch_sub(size, Relaxed);
     }
 }
 

@@ -38,11 +38,7 @@ fn pairs() {
 
 pub(crate) fn guard<C: Contestant>(bench: &Bench) {
     let (mut a, mut b) = (C::zone("a"), C::zone("b"));
-    alternate(
-        bench,
-        || C::run(&mut a, one_pair),
-        || C::run(&mut b, one_pair),
-    );
+    alternate(bench, || C::run(&mut a, one_pair), || C::run(&mut b, one_pair));
 }
 
 /// Benchmarks two iterations that take turns.
@@ -89,9 +85,7 @@ impl Churn {
 /// An index and a size, from the high bits of a linear congruential generator.
 #[inline(always)]
 fn draw(state: &mut u64) -> (usize, usize) {
-    *state = state
-        .wrapping_mul(6_364_136_223_846_793_005)
-        .wrapping_add(1);
+    *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
     let size = 16 + ((((*state >> 38) & 0xffff) * 240) >> 16);
     ((*state >> 54) as usize, size as usize)
 }

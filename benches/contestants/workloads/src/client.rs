@@ -40,47 +40,30 @@ impl Connection {
         let stream = TcpStream::connect(server).expect("the server listens");
         let patience = Some(Duration::from_secs(60));
         stream.set_nodelay(true).expect("the socket is open");
-        stream
-            .set_read_timeout(patience)
-            .expect("the socket is open");
-        Self {
-            stream: BufReader::new(stream),
-            line: String::new(),
-            body: Vec::new(),
-        }
+        stream.set_read_timeout(patience).expect("the socket is open");
+        Self { stream: BufReader::new(stream), line: String::new(), body: Vec::new() }
     }
 
     fn send(&mut self, request: &str) {
-        self.stream
-            .get_mut()
-            .write_all(request.as_bytes())
-            .expect("the server takes the request");
+        self.stream.get_mut().write_all(request.as_bytes()).expect("the server takes the request");
     }
 
     fn receive(&mut self) {
         let status = self.read_line();
-        assert!(
-            status.starts_with("HTTP/1.1 200"),
-            "the server answered {status:?}"
-        );
+        assert!(status.starts_with("HTTP/1.1 200"), "the server answered {status:?}");
         let mut length = None;
         while let Some((name, value)) = self.read_line().split_once(':') {
             if name.eq_ignore_ascii_case("content-length") {
                 length = value.trim().parse().ok();
             }
         }
-        self.body
-            .resize(length.expect("the answer has a length"), 0);
-        self.stream
-            .read_exact(&mut self.body)
-            .expect("the answer is whole");
+        self.body.resize(length.expect("the answer has a length"), 0);
+        self.stream.read_exact(&mut self.body).expect("the answer is whole");
     }
 
     fn read_line(&mut self) -> &str {
         self.line.clear();
-        self.stream
-            .read_line(&mut self.line)
-            .expect("the server answers");
+        self.stream.read_line(&mut self.line).expect("the server answers");
         &self.line
     }
 }

@@ -56,9 +56,7 @@ fn print_growth(before: f64, items: usize) {
 /// Resident bytes that no file backs. `smaps_rollup` counts pages, where `status` estimates.
 fn resident() -> f64 {
     let text = std::fs::read_to_string("/proc/self/smaps_rollup").expect("this is Linux");
-    let mut words = text
-        .split_whitespace()
-        .skip_while(|&word| word != "Anonymous:");
+    let mut words = text.split_whitespace().skip_while(|&word| word != "Anonymous:");
     let kib: Option<f64> = words.nth(1).and_then(|word| word.parse().ok());
     kib.expect("smaps_rollup gives the anonymous memory") * 1024.0
 }

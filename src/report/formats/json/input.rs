@@ -26,20 +26,13 @@ fn append(bytes: &mut Vec<u8>, chunk: &[u8]) -> io::Result<()> {
     let is_first = bytes.len() < 4;
     if bytes.len() + chunk.len() > MAX_BYTES {
         let limit = MAX_BYTES >> 20;
-        return Err(invalid(format!(
-            "larger than {limit} MiB, the limit for a report"
-        )));
+        return Err(invalid(format!("larger than {limit} MiB, the limit for a report")));
     }
     bytes.try_reserve(chunk.len())?;
     bytes.extend_from_slice(chunk);
     // In any encoding, only a byte-order mark, padding and white space come before the brace.
     let is_filler = |byte: &&u8| b"\xef\xbb\xbf\xfe\xff\0 \t\r\n".contains(byte);
-    if is_first
-        && bytes
-            .iter()
-            .find(|byte| !is_filler(byte))
-            .is_some_and(|byte| *byte != b'{')
-    {
+    if is_first && bytes.iter().find(|byte| !is_filler(byte)).is_some_and(|byte| *byte != b'{') {
         return Err(invalid(match bytes[..] {
             [0x1f, 0x8b, ..] => format!("{FOREIGN}: it is compressed with gzip"),
             _ => format!("{FOREIGN}: it does not start with '{{'"),
@@ -57,10 +50,7 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String, String> {
         [0xfe, 0xff, ..] | [0, ..] => utf16(&bytes, u16::from_be_bytes),
         _ => String::from_utf8(bytes).map_err(|error| match error.utf8_error() {
             error if error.error_len().is_none() => CUT_OFF.to_owned(),
-            error => format!(
-                "not valid UTF-8 at byte {}: save it as UTF-8",
-                error.valid_up_to()
-            ),
+            error => format!("not valid UTF-8 at byte {}: save it as UTF-8", error.valid_up_to()),
         }),
     }
 }
@@ -77,11 +67,6 @@ fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Result<String, String> {
     let (units, []) = bytes.as_chunks() else {
         return Err(CUT_OFF.to_owned());
     };
-    let text: Option<_> = units
-        .iter()
-        .copied()
-        .map(unit)
-        .map(char::from_u32)
-        .collect();
+    let text: Option<_> = units.iter().copied().map(unit).map(char::from_u32).collect();
     text.ok_or_else(|| "not valid UTF-32".to_owned())
 }

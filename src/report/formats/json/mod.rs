@@ -98,9 +98,10 @@ fn check_version(text: &str) -> Result<(), String> {
             "the report is of version {version}, and this heapzones reads only version \
              {VERSION}: upgrade heapzones"
         )),
-        _ => Err(
-            "the report is damaged: its \"version\" must be a plain integer, such as 1".to_owned(),
-        ),
+        _ => {
+            Err("the report is damaged: its \"version\" must be a plain integer, such as 1"
+                .to_owned())
+        }
     }
 }
 

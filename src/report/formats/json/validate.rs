@@ -27,9 +27,7 @@ pub(super) fn outline(text: &str) -> Result<(), String> {
             b'"' => in_string = !in_string,
             _ if in_string => {}
             b'{' | b'[' if nesting == MAX_NESTING => {
-                return Err(format!(
-                    "nested more than {MAX_NESTING} deep, the limit for a report"
-                ));
+                return Err(format!("nested more than {MAX_NESTING} deep, the limit for a report"));
             }
             b'{' | b'[' => nesting += 1,
             b'}' | b']' => nesting = nesting.saturating_sub(1),
