@@ -33,6 +33,9 @@ impl Package {
 
     /// Nanoseconds an iteration in the best sample, or bytes an item.
     pub fn measure(&self, case: &Case, millis: u32) -> Result<f64> {
+        // An iteration of a compiler takes many milliseconds, and the best of a few is mostly noise.
+        let millis =
+            if case.workload.unit == Unit::Large { millis.saturating_mul(4) } else { millis };
         self.run(Command::new(self.binary(case)), case, "time", millis)
     }
 

@@ -1,7 +1,16 @@
 //! The global allocator.
 //!
 //! Each method has a fast path that only extends the thread's run of events, and hands everything
-//! else to one function that is not inlined.
+//! else to one function that is not inlined. The budget, in x86-64 instructions round `malloc`
+//! and `free`, with `System`'s own test of the alignment:
+//!
+//! | Path | Instructions |
+//! |---|--:|
+//! | `alloc` | 36, and 8 more at a new high of the run |
+//! | `dealloc` | 21 in the home lane, 22 in the foreign one |
+//!
+//! None is a locked instruction or a write to shared memory. `cargo bench -- heapzones pair lower
+//! --instructions` counts them.
 
 mod trailer;
 

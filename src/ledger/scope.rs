@@ -141,12 +141,21 @@ impl Scope {
         joint
     }
 
+    #[inline(always)]
+    fn sum_of_seats(&self) -> Flow {
+        let mut sum = Flow::default();
+        for seat in self.seats() {
+            sum = sum + seat.flow();
+        }
+        sum
+    }
+
     /// The totals, with all allocations read before any free.
+    #[inline(always)]
     fn flow(&self) -> Flow {
-        let sum = || self.seats().fold(Flow::default(), |sum, seat| sum + seat.flow());
-        let first = sum();
+        let first = self.sum_of_seats();
         // One seat is read in that order already. Seats are only ever added.
-        let second = if self.seats().nth(1).is_some() { sum() } else { first };
+        let second = if self.seats().nth(1).is_some() { self.sum_of_seats() } else { first };
         let freed = second.freed + self.account.freed_outside();
         Flow { allocated: first.allocated, freed, released: second.released }
     }

@@ -130,7 +130,7 @@ impl Seat {
     }
 
     /// For a reader: the totals, with the occupant's open run.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flow(&self) -> Flow {
         let with_run = self.occupant.get().and_then(|slot| self.flow_with_run(slot));
         // Later folds may overwrite these totals meanwhile, but only with newer ones.
@@ -147,17 +147,21 @@ impl Seat {
     }
 
     /// For a reader: the highest `current` and `net`, with the occupant's open run.
+    #[inline]
     pub(super) fn highs(&self) -> (i64, i64) {
-        let with_run = self.occupant.get().and_then(|slot| {
-            let run = slot.run.glimpse()?;
-            let is_joint = self.scope.depth.read() <= run.scope_joint;
-            let owned = if is_joint { run.joint_high } else { run.high };
-            let current = self.current.high_with(run.number, owned).unwrap_or(0);
-            let net = self.net.high_with(run.number, run.joint_high).unwrap_or(0);
-            (self.is_held_by(slot) && slot.run.is_still(&run)).then_some((current, net))
-        });
-        let (current, net) = with_run.unwrap_or_default();
+        let (current, net) =
+            self.occupant.get().and_then(|slot| self.open_highs(slot)).unwrap_or_default();
         (current.max(self.current.high()), net.max(self.net.high()))
+    }
+
+    #[inline(never)]
+    fn open_highs(&self, slot: &Slot) -> Option<(i64, i64)> {
+        let run = slot.run.glimpse()?;
+        let is_joint = self.scope.depth.read() <= run.scope_joint;
+        let owned = if is_joint { run.joint_high } else { run.high };
+        let current = self.current.high_with(run.number, owned).unwrap_or(0);
+        let net = self.net.high_with(run.number, run.joint_high).unwrap_or(0);
+        (self.is_held_by(slot) && slot.run.is_still(&run)).then_some((current, net))
     }
 
     fn totals_at(&self, stamp: i64) -> Flow {

@@ -7,12 +7,13 @@ use super::{or_abort, zone_by_id};
 use crate::ledger::{Cell, KindId, NoMemory, Scope, Writer, ZoneRecord};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-const ZONE: u64 = 1;
+// What a guard sets. One that sets only a zone has no flag, so its ticket is its serial number.
+const NO_ZONE: u64 = 1;
 const SCOPE: u64 = 2;
 const KIND: u64 = 4;
-const FLAGS: u64 = ZONE | SCOPE | KIND;
+const FLAGS: u64 = NO_ZONE | SCOPE | KIND;
 
-/// Names one guard: its serial number, plus the flags of what it sets.
+/// Names one guard: its serial number, plus its flags.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ticket(u64);
 
@@ -142,7 +143,7 @@ impl Thread {
         if !is_there {
             self.switch(cell);
         }
-        Some(Ticket(serial | ZONE))
+        Some(Ticket(serial))
     }
 
     /// The quick way out: the guard sets only the zone, and is the newest that does.
@@ -151,8 +152,8 @@ impl Thread {
     #[inline(always)]
     fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
         let mut state = self.state.try_borrow_mut().ok()?;
-        // With any other flag set, this is no serial number.
-        state.guards.zones.pop(ticket ^ ZONE)?;
+
+        state.guards.zones.pop(ticket)?;
         LOCAL.with(Local::lag);
         let is_in_scope = state.writer.scope().is_some();
         drop(state);
@@ -194,10 +195,10 @@ impl Thread {
         }
         let state = &mut *self.state.borrow_mut();
         let serial = state.guards.next_serial();
-        let mut sets = 0;
+        let mut sets = NO_ZONE;
         if let Some(zone) = context.zone {
             state.guards.zones.push(serial, state.writer.open_cell(zone)?);
-            sets |= ZONE;
+            sets = 0;
         }
         if let Some(scope) = context.scope {
             state.guards.scopes.push(serial, scope);
@@ -213,7 +214,7 @@ impl Thread {
 
     fn leave(&self, serial: u64, sets: u64) -> Result<(), NoMemory> {
         let state = &mut *self.state.borrow_mut();
-        if sets & ZONE != 0 {
+        if sets & NO_ZONE == 0 {
             state.guards.zones.remove(serial);
         }
         if sets & KIND != 0 {
