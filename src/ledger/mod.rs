@@ -36,6 +36,7 @@ mod read;
 mod run;
 mod scope;
 mod seat;
+mod seating;
 mod shard;
 mod slot;
 mod survey;

@@ -97,14 +97,14 @@ impl Seat {
     }
 
     /// Under the shard's lock, while the slot has no run open.
-    pub(super) fn take(&self, slot: &'static Slot) {
+    pub(super) fn take(&self, slot: &'static Slot, above: Option<&'static Seat>) {
         let account = &self.scope.account;
         account.visitors.store(account.visitors() + 1, Ordering::Release);
         // The last occupant's run numbers mean nothing in this slot.
         self.stamp.set(self.stamp.get() & 1);
         self.current.open(&account.level);
         self.net.open(&self.scope.net);
-        self.above.set(None);
+        self.above.set(above);
         self.occupant.set(Some(slot));
     }
 

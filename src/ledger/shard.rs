@@ -11,10 +11,10 @@ use super::owner::Owner;
 use super::scope::{BURIED, Scope};
 use super::seat::Seat;
 use super::tag::Key;
-use super::word::Link;
+use super::word::{Link, Word, same};
 use crate::sync::constructor;
 
-/// All private methods run under `lock`.
+/// All methods run under `lock`.
 #[repr(align(64))]
 pub(super) struct Shard {
     pub(super) lock: Lock,
@@ -22,6 +22,8 @@ pub(super) struct Shard {
     pub(super) returned: Link<Owner>,
     /// Buried scopes that a free had pinned when they were due for reuse.
     pinned: Link<Scope>,
+    /// How many scopes have been buried while a thread sat in them.
+    pub(super) seated_burials: Word,
     spare_scopes: List<Scope>,
     spare_owners: List<Owner>,
 }
@@ -33,20 +35,20 @@ impl Shard {
                 lock: Lock::new(),
                 returned: Link::null(),
                 pinned: Link::null(),
+                seated_burials: Word::new(0),
                 spare_scopes: List::new(),
                 spare_owners: List::new(),
             }
         }
     }
 
-    /// Leaves all of a thread's seats, which are in one family.
-    pub(super) fn leave(innermost: &'static Seat) {
-        let shard = innermost.scope.shard;
-        let _held = shard.lock.hold();
-        for seat in Seat::chain(Some(innermost)) {
+    /// Leaves a thread's seats, from the innermost up to `kept`.
+    #[inline]
+    pub(super) fn leave(&self, innermost: Option<&'static Seat>, kept: Option<&Seat>) {
+        for seat in Seat::chain(innermost).take_while(|&seat| !same(Some(seat), kept)) {
             seat.leave();
             if seat.scope.handles.get() == BURIED {
-                shard.review(shard.retire(seat.scope));
+                self.review(self.retire(seat.scope));
             }
         }
     }
@@ -65,6 +67,9 @@ impl Shard {
     /// Points everything that leads to `scope` at its parent.
     fn bury(&self, scope: &'static Scope) {
         scope.handles.set(BURIED);
+        if scope.account.visitors() > 0 {
+            self.seated_burials.add(1);
+        }
         let parent = scope.parent.get();
         while let Some(child) = scope.children.pop() {
             child.move_to(parent);

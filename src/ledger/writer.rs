@@ -10,7 +10,7 @@ use super::seat::Seat;
 use super::shard::Shard;
 use super::slot::Slot;
 use super::tag::{Key, KindId, Tag};
-use super::word::same;
+
 use super::zone::ZoneRecord;
 use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
 use crate::sync::{Ordering, sized};
@@ -42,6 +42,8 @@ pub(crate) struct Writer {
     /// The seat in the current scope, and that scope's owner for the current zone and kind.
     pub(super) seat: Option<&'static Seat>,
     pub(super) owner: Option<&'static Owner>,
+    /// The shard's `seated_burials` when the seats were last chosen.
+    pub(super) burials_seen: i64,
     pub(super) foreign: Option<Foreign>,
     /// Grows whenever one of the zones' gauges changes its balance.
     pub(super) epoch: i64,
@@ -72,6 +74,7 @@ impl Writer {
             kind: 0,
             seat: None,
             owner: None,
+            burials_seen: 0,
             foreign: None,
             open_cells: None,
             shard: &ledger.shards[index % ledger.shards.len()],
@@ -89,7 +92,7 @@ impl Writer {
     /// Publishes everything, so that the bound counts only living threads.
     pub(crate) fn finish(&mut self) {
         self.fold(false);
-        self.leave_scope();
+        self.leave_scopes();
         self.recent.fill(self.slot.root);
         while let Some(cell) = self.open_cells {
             self.open_cells = cell.next_open.get();
@@ -219,51 +222,6 @@ impl Writer {
     fn add_owner(&self, scope: &'static Scope, key: Key) -> Result<&'static Owner, NoMemory> {
         let _held = scope.shard.lock.hold();
         self.ledger.intern_owner(scope, key)
-    }
-
-    /// Changes the scope too. The caller holds it until it has changed to another. On failure the
-    /// thread is in no scope.
-    pub(crate) fn switch_all(
-        &mut self,
-        cell: &'static Cell,
-        kind: KindId,
-        scope: Option<&'static Scope>,
-    ) -> Result<(), NoMemory> {
-        if same(scope, self.scope()) {
-            return self.switch(cell, kind);
-        }
-        self.fold(false);
-        self.leave_scope();
-        (self.cell, self.kind) = (cell, kind);
-        let entered = scope.map_or(Ok(()), |scope| self.enter_scope(scope));
-        if entered.is_err() {
-            self.leave_scope();
-        }
-        self.open_run();
-        entered
-    }
-
-    /// Takes a seat in the scope and in each live ancestor.
-    fn enter_scope(&mut self, scope: &'static Scope) -> Result<(), NoMemory> {
-        let _held = scope.shard.lock.hold();
-        let mut below: Option<&Seat> = None;
-        for scope in std::iter::successors(Some(scope), |scope| scope.parent.get()) {
-            let seat = scope.free_seat(&self.ledger.memory)?;
-            seat.take(self.slot);
-            match below.replace(seat) {
-                Some(below) => below.above.set(Some(seat)),
-                None => self.seat = Some(seat),
-            }
-        }
-        self.owner = Some(self.ledger.intern_owner(scope, Key::new(self.cell.id, self.kind))?);
-        Ok(())
-    }
-
-    fn leave_scope(&mut self) {
-        self.owner = None;
-        if let Some(innermost) = self.seat.take() {
-            Shard::leave(innermost);
-        }
     }
 
     /// Follows every [`Self::fold`] but the last.

@@ -1,7 +1,8 @@
 //! An allocator of which only `dealloc` is small enough to inline.
 
 mod boxes;
+mod lopsided;
 
 #[global_allocator]
-static ALLOC: heapzones::ZoneAlloc<boxes::Lopsided<true>> =
-    heapzones::ZoneAlloc::new(boxes::Lopsided);
+static ALLOC: heapzones::ZoneAlloc<lopsided::Lopsided<true>> =
+    heapzones::ZoneAlloc::new(lopsided::Lopsided);
