@@ -11,6 +11,9 @@ use super::{BATCH, RUN};
 /// Above any high that the fast path leaves in a run.
 const EPOCH: i64 = 2 * RUN + 1;
 
+/// A worker, the main thread that waits for it, and a recorder.
+const FEW: i64 = 3;
+
 impl Writer {
     /// Folds the open run and opens the next.
     #[inline(never)]
@@ -166,12 +169,17 @@ impl Writer {
         self.cell.hold(home, peak);
     }
 
-    /// Whether the move takes the process to a peak that is worth a shared write: any, with one
-    /// thread. With more it must be higher by a thousandth or a batch, or threads that grow
-    /// together would fight over the level's cache line at every fold.
+    /// Whether the move takes the process to a peak that is worth a shared write.
+    ///
+    /// Any is, for a thread that has the level to itself: the only one, or the busy one of a few.
+    /// Otherwise it must be higher by a thousandth or a batch, or threads that grow together would
+    /// fight over the level's cache line at every fold.
     #[inline(always)]
     fn is_summit(&self, view: View, moved: Move) -> bool {
-        let rise = view.balance + self.slot.root.gauge.pending() + moved.high - view.peak;
-        rise > 0 && (rise > BATCH.min(view.peak >> 10) || self.ledger.root.account.visitors() == 1)
+        let gauge = &self.slot.root.gauge;
+        let rise = view.balance + gauge.pending() + moved.high - view.peak;
+        let is_alone =
+            || gauge.agrees_with(view.balance) && self.ledger.root.account.visitors() <= FEW;
+        rise > 0 && (rise > BATCH.min(view.peak >> 10) || is_alone())
     }
 }

@@ -70,6 +70,12 @@ impl Gauge {
         self.balance.get() - self.agreed.get()
     }
 
+    /// Whether the level's balance is as this thread last saw or left it.
+    #[inline]
+    pub(super) fn agrees_with(&self, balance: i64) -> bool {
+        self.agreed.get() == balance
+    }
+
     /// Whether this move would leave too much unpublished.
     #[inline]
     pub(super) fn is_due(&self, moved: Move) -> bool {

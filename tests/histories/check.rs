@@ -76,7 +76,10 @@ impl World {
         assert_eq!(survey.iter().map(|row| row.own_at_peak).sum::<u64>(), survey[0].at_peak);
         let root = &model.accounts[0].current;
         let mut moments = model.moments.iter();
-        if self.exact || self.threads.len() == 1 {
+        // A few idle threads beside the one that works don't loosen anything.
+        let has_one_worker =
+            self.threads.len() <= 3 && root.movers.iter().all(|mover| mover.0 == 0);
+        if self.exact || has_one_worker {
             let first_peak = moments.find(|own| own.iter().sum::<i64>() == root.max).unwrap();
             assert_eq!(
                 survey.iter().map(|row| row.own_at_peak as i64).collect::<Vec<_>>(),

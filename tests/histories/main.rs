@@ -51,8 +51,8 @@ fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
     prop::collection::vec((0..12usize, prop::collection::vec(step(), 1..20)), 1..25)
 }
 
-fn play(threads: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
-    let mut world = World::new(threads, exact);
+fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
+    let mut world = World::new(threads + idle, exact);
     for (thread, steps) in history {
         steps.into_iter().for_each(|step| world.take(thread % threads, step));
     }
@@ -69,17 +69,17 @@ proptest! {
     })]
 
     #[test]
-    fn one_thread_is_exact(history in history()) {
-        play(1, false, history);
+    fn one_thread_is_exact(idle in 0..3usize, history in history()) {
+        play(1, idle, false, history);
     }
 
     #[test]
     fn several_threads_stay_within_the_bound(threads in 2..5usize, history in history()) {
-        play(threads, false, history);
+        play(threads, 0, false, history);
     }
 
     #[test]
     fn exact_is_exact_on_several_threads(threads in 2..5usize, history in history()) {
-        play(threads, true, history);
+        play(threads, 0, true, history);
     }
 }
