@@ -1,12 +1,9 @@
 //! The census: what the blocks are, and how old.
 
-mod rows;
-
-pub use rows::{Census, KindRow, SizeRow};
-
 use crate::ledger::{AGES, AgeReading, Amount, KindId, SizeReading, ZoneRecord};
 use crate::runtime::{self, LEDGER};
 use crate::snapshot::tree_order;
+use crate::{Census, Count, KindRow, SizeRow};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -124,7 +121,7 @@ fn kind_row(zone: &str, kind: KindId, reading: &AgeReading, past: &Past) -> Kind
     KindRow {
         zone: zone.to_owned(),
         kind: runtime::kind_by_id(kind).map(|kind| kind.name.to_owned()),
-        live: live_by_age.into_iter().reduce(crate::Count::plus).unwrap_or_default(),
+        live: live_by_age.into_iter().reduce(Count::plus).unwrap_or_default(),
         total: reading.total.total(),
         live_by_age,
         freed_by_age: std::array::from_fn(|age| {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use super::RateWindow;
 use super::window::{per_second, ratio};
-use super::{Cycle, RateWindow, Recent};
+use crate::Cycle;
+use crate::recent::Recent;
 
 /// A zone's counters at one moment.
 #[derive(Clone, Copy, Debug)]

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use super::RateWindow;
 use super::history::{History, Reading};
-use super::{Cycle, RateWindow};
 use crate::journal::{self, What};
 use crate::runtime::library;
-use crate::{Zone, os};
+use crate::{Cycle, Zone, os};
 
 /// Follows how fast a zone and its descendants allocate, and what each collection wins back.
 ///

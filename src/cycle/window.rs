@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Recent;
+use crate::recent::Recent;
 
 /// A rate in bytes a second, over the last 10 intervals.
 ///

@@ -62,7 +62,7 @@ pub struct FreeList {
 #[cfg(test)]
 impl FreeList {
     /// So many blocks, all of one size.
-    pub(super) fn uniform((size, blocks): (u64, u64)) -> Self {
+    pub(crate) fn uniform((size, blocks): (u64, u64)) -> Self {
         let bytes = size * blocks;
         Self { min_size: size, max_size: size, free: Count { blocks, bytes } }
     }

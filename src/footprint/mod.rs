@@ -2,7 +2,6 @@
 
 mod heap;
 mod malloc_info;
-mod table;
 
 pub use heap::{FreeList, HeapStats, InspectHeap};
 

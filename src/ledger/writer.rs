@@ -10,11 +10,11 @@ use super::seat::Seat;
 use super::shard::Shard;
 use super::slot::Slot;
 use super::tag::{Key, KindId, Tag};
-
 use super::zone::ZoneRecord;
 use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
 use crate::sync::{Ordering, sized};
 
+/// How many cells a guard finds with one load.
 const RECENT: usize = sized(32, 2);
 
 /// The owner whose blocks the foreign lane frees.
@@ -33,7 +33,6 @@ pub(super) struct Foreign {
 pub(crate) struct Writer {
     pub(super) ledger: &'static Ledger,
     pub(super) slot: &'static Slot,
-
     /// Open cells, by the low bits of their zones' numbers. The root's fills the gaps.
     recent: [&'static Cell; RECENT],
     /// The current zone's cell.
@@ -65,7 +64,6 @@ impl Writer {
         Ok(Self {
             ledger,
             slot,
-
             recent: [slot.root; RECENT],
             cell: slot.root,
             epoch: 0,

@@ -18,10 +18,9 @@ use std::time::Duration;
 
 use thread_local::ThreadLocal;
 
-use super::Run;
 use super::tally::{Stamp, Tally};
-use crate::Zone;
 use crate::runtime::library;
+use crate::{Run, Zone};
 
 const SHARED_BUFFERS: usize = 16;
 const RUNS_BEFORE_CLAIM: u64 = 64;

@@ -1,6 +1,6 @@
 //! Predicting a cost from the size of the input.
 
-use crate::cycle::Recent;
+use crate::recent::Recent;
 
 /// Predicts a cost in proportion to a size, from the last 10 samples.
 ///

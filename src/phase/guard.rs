@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::{Run, buffers, running};
+use super::{buffers, running};
 use crate::journal::{self, What};
 use crate::runtime::{library, process_level};
-use crate::{Guard, StatsScope, Zone, os};
+use crate::{Guard, Run, StatsScope, Zone, os};
 
 /// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone) and a new scope, until the
 /// result is dropped.

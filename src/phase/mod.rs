@@ -4,15 +4,13 @@ mod buffers;
 mod estimator;
 mod guard;
 mod running;
-mod stats;
 mod tally;
 
 pub use estimator::Estimator;
 pub use guard::{Phase, phase};
-pub use stats::{Estimate, PhaseStats, Run};
 
-use crate::Zone;
 use crate::runtime::library;
+use crate::{Estimate, PhaseStats, Zone};
 
 impl Zone {
     /// All the finished runs of this zone as a [`phase`], on any thread, or `None` if it had none.

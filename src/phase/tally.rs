@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Estimate, Estimator, PhaseStats, Run};
+use super::Estimator;
+use crate::{Estimate, PhaseStats, Run};
 
 const WORST: usize = 5;
 const RECENT: usize = 10;

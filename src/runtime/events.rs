@@ -58,7 +58,7 @@ pub(crate) fn is_census_alone(size: usize) -> bool {
 /// Counts an allocation for which [`is_census_alone`] held, and returns its tag.
 #[inline(always)]
 pub(crate) fn charge_in_census(size: usize) -> Tag {
-    let state = thread::settled().and_then(|thread| thread.state.try_borrow_mut().ok());
+    let state = thread::quick_state();
     match state.and_then(|state| state.writer.try_charge_in_census(size)) {
         Some((tag, false)) => tag,
         Some((tag, true)) => {
@@ -71,7 +71,7 @@ pub(crate) fn charge_in_census(size: usize) -> Tag {
 
 #[inline(never)]
 fn charge(size: usize) -> Tag {
-    let state = thread::settled().and_then(|thread| thread.state.try_borrow_mut().ok());
+    let state = thread::quick_state();
     state.map_or(Tag::NONE, |mut state| state.writer.charge(size, false))
 }
 
@@ -87,8 +87,7 @@ fn note_if_watched(size: usize) {
 /// Counts a free that is in neither lane of the fast path.
 #[inline(always)]
 pub(crate) fn free(tag: Tag, size: usize, exact: bool) {
-    let state =
-        thread::settled().filter(|_| !exact).and_then(|thread| thread.state.try_borrow_mut().ok());
+    let state = if exact { None } else { thread::quick_state() };
     match state.map_or(Freed::Unknown, |state| state.writer.try_credit_in_census(tag, size)) {
         Freed::Counted => {}
         Freed::FoldDue => fold(),

@@ -152,7 +152,6 @@ impl Thread {
     #[inline(always)]
     fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
         let mut state = self.state.try_borrow_mut().ok()?;
-
         state.guards.zones.pop(ticket)?;
         LOCAL.with(Local::lag);
         let is_in_scope = state.writer.scope().is_some();
@@ -232,8 +231,13 @@ impl Thread {
 /// Takes a writer that lags to the current zone. Returns whether it did.
 #[inline(always)]
 pub(crate) fn catch_up() -> bool {
-    let state = || thread::settled()?.state.try_borrow_mut().ok();
-    LOCAL.with(Local::is_lagging) && state().map(|mut state| _ = state.current_writer()).is_some()
+    if LOCAL.with(Local::is_lagging)
+        && let Some(mut state) = thread::quick_state()
+    {
+        state.current_writer();
+        return true;
+    }
+    false
 }
 
 #[inline]

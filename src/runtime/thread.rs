@@ -10,7 +10,7 @@ use super::names::{self, Names};
 use super::{LEDGER, or_abort};
 use crate::ledger::{Lease, NoMemory, Pool, Run, Writer};
 use crate::os;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ops::Deref;
 use std::ptr::NonNull;
 
@@ -135,6 +135,12 @@ impl Drop for Visit {
 #[inline(always)]
 pub(super) fn settled() -> Option<&'static Thread> {
     LOCAL.with(Local::settled).map(|lease| &lease.value)
+}
+
+/// The state of a [`settled`] thread. Only a signal handler can find it borrowed.
+#[inline(always)]
+pub(super) fn quick_state() -> Option<RefMut<'static, State>> {
+    settled()?.state.try_borrow_mut().ok()
 }
 
 /// Calls `f`, which must not allocate, with the calling thread's writer.

@@ -1,4 +1,4 @@
-//! The contract, written the slow and obvious way.
+//! What each figure means, written the slow and obvious way.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -22,7 +22,7 @@ use heapzones::{Zone, ZoneAlloc};
 #[global_allocator]
 static ALLOC: ZoneAlloc = ZoneAlloc::system();
 
-/// What the contract lets a `max` be off by, for each thread.
+/// What a `max` may be off by, for each thread.
 const BOUND: u64 = 64 * 1024;
 
 /// Exactly `bytes` on the heap, which the optimiser can't remove.

@@ -1,6 +1,7 @@
 //! The tables that `Display` prints.
 
 mod census;
+mod footprint;
 mod phases;
 #[cfg(test)]
 mod tests;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::{Footprint, FreeList, HeapStats};
 use crate::report::units::{count, size};
+use crate::{Footprint, FreeList, HeapStats};
 
 impl Display for Footprint {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
