@@ -57,6 +57,9 @@ pub(super) struct Guards {
     scopes: Stack<Option<Hold>>,
     kinds: Stack<KindId>,
     serial: u64,
+    /// `serial` when the scope or the kind may last have changed. A newer guard goes back to a place
+    /// that the thread has been in.
+    changed_at: u64,
 }
 
 impl Guards {
@@ -65,7 +68,13 @@ impl Guards {
         // its thread's exit hook matches nothing in the slot that it borrows. Relaxed: only unique.
         static NEXT_RANGE: AtomicU64 = AtomicU64::new(0);
         let serial = NEXT_RANGE.fetch_add(1 << 46, Ordering::Relaxed);
-        Self { zones: Stack::new(), scopes: Stack::new(), kinds: Stack::new(), serial }
+        Self {
+            zones: Stack::new(),
+            scopes: Stack::new(),
+            kinds: Stack::new(),
+            serial,
+            changed_at: serial,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -109,6 +118,7 @@ impl State {
     fn follow_guards(&mut self) -> Result<(), NoMemory> {
         let kind = self.guards.kinds.top().unwrap_or(0);
         let scope = self.guards.scopes.top().flatten().map(|hold| hold.scope);
+        self.guards.changed_at = self.guards.serial;
         LOCAL.with(Local::caught_up);
         self.writer.switch_all(self.cell(), kind, scope)
     }
@@ -154,9 +164,9 @@ impl Thread {
         let mut state = self.state.try_borrow_mut().ok()?;
         state.guards.zones.pop(ticket)?;
         LOCAL.with(Local::lag);
-        let is_in_scope = state.writer.scope().is_some();
+        let is_new_place = ticket <= state.guards.changed_at;
         drop(state);
-        if is_in_scope {
+        if is_new_place {
             self.make_owner();
         }
         Some(())

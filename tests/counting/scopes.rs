@@ -47,6 +47,23 @@ fn inner_and_outer_scopes_agree_at_every_step() {
 }
 
 #[test]
+fn a_zone_may_be_left_before_a_scope_that_was_entered_in_it() {
+    let outer = Zone::named("left first");
+    let (inner, scope) = (outer.child("inner"), StatsScope::new());
+    let _outer = outer.enter();
+    for round in 1..=3 {
+        let in_inner = inner.enter();
+        let _scope = scope.run(StatsScope::new).enter();
+        drop(in_inner);
+        drop(block(100));
+        assert_eq!(
+            (outer.stats().total, inner.stats().total, scope.stats().total),
+            (100 * round, 0, 100 * round)
+        );
+    }
+}
+
+#[test]
 fn peaks_in_turn_do_not_add_up() {
     let ((), outer) = measure(|| (0..3).for_each(|_| measure(|| drop(block(1_000_000))).0));
     assert_eq!((outer.current, outer.max, outer.total), (0, 1_000_000, 3_000_000));
