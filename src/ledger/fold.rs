@@ -32,12 +32,17 @@ impl Writer {
         }
     }
 
-    /// Whether folding the home lane would change no zone: it ended where it began, and went no
-    /// higher than one that was folded from the same cell at the same balances.
+    /// How far a run from the current cell can go up without making a new peak in any zone, since one
+    /// that went as far was folded at the same balances.
+    #[inline(always)]
+    pub(super) fn covered(&self) -> i64 {
+        (self.cell.covered.get() - self.epoch).max(0)
+    }
+
+    /// Whether folding the home lane would change no zone.
     #[inline(always)]
     pub(super) fn is_covered(&self) -> bool {
-        let is_known = |high| high == 0 || self.epoch + high <= self.cell.covered.get();
-        self.slot.run.level_high().is_some_and(is_known)
+        self.slot.run.is_level_under(self.opening_high)
     }
 
     /// Says that a balance has changed, so that no earlier run covers a later one.
@@ -61,6 +66,9 @@ impl Writer {
     #[inline(never)]
     fn fold_home_zones(&mut self) {
         let moves = Moves::alike(self.slot.run.home_move());
+        if moves.home.net == 0 && moves.home.high <= self.covered() {
+            return;
+        }
         self.fold_zones(&moves, None, false);
         if self.fold_root(&moves, None, false) || moves.home.net != 0 {
             self.end_epoch();

@@ -181,19 +181,27 @@ impl Run {
         self.gate.store(RUN as usize, Ordering::Relaxed);
     }
 
-    /// Opens the next run, after [`Self::close`].
+    /// Opens the next run, after [`Self::close`], as if it had already been `head_start` bytes up.
+    /// Returns that high, for [`Self::is_level_under`].
     #[inline(always)]
-    pub(super) fn open(&self, home: &'static Cell, tag: Tag, in_scope: bool) {
+    pub(super) fn open(
+        &self,
+        home: &'static Cell,
+        tag: Tag,
+        in_scope: bool,
+        head_start: i64,
+    ) -> i64 {
         let balance = home.home_balance();
         self.home.set(home);
         self.home_tag.set(tag.0 as i64);
         self.origin.set(balance);
-        self.high.set(balance);
+        self.high.set(balance + head_start);
         if in_scope {
             self.allocated_before.set(home.allocated.read());
             self.freed_before.set(home.freed.read());
         }
         self.number.add(1);
+        balance + head_start
     }
 
     /// Says that the run is wholly folded.
@@ -239,11 +247,10 @@ impl Run {
         Move { net, high: net.max(self.high.get() - origin) }
     }
 
-    /// How high the home lane went, if it ended where it began.
+    /// Whether the home lane ended where it began, and never passed the high that it opened with.
     #[inline(always)]
-    pub(super) fn level_high(&self) -> Option<i64> {
-        let origin = self.origin.get();
-        (self.home.get().home_balance() == origin).then(|| self.high.get() - origin)
+    pub(super) fn is_level_under(&self, high: i64) -> bool {
+        self.high.get() == high && self.home.get().home_balance() == self.origin.get()
     }
 
     /// Both lanes' moves.

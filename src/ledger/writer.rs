@@ -17,6 +17,11 @@ use crate::sync::{Ordering, sized};
 /// How many cells a guard finds with one load.
 const RECENT: usize = sized(32, 2);
 
+/// Tells the compiler to lay the calling branch out of the way.
+#[cold]
+#[inline(always)]
+fn unlikely() {}
+
 /// The owner whose blocks the foreign lane frees.
 #[derive(Clone, Copy)]
 pub(super) struct Foreign {
@@ -46,6 +51,8 @@ pub(crate) struct Writer {
     pub(super) foreign: Option<Foreign>,
     /// Grows whenever one of the zones' gauges changes its balance.
     pub(super) epoch: i64,
+    /// The high that the run was opened with.
+    pub(super) opening_high: i64,
     pub(super) shortcuts: Shortcuts,
     /// False if the run has a scope, a foreign lane or shortcuts, or if the gate may be open while
     /// some zone has a hard budget.
@@ -67,6 +74,7 @@ impl Writer {
             recent: [slot.root; RECENT],
             cell: slot.root,
             epoch: 0,
+            opening_high: 0,
             is_plain: false,
             shortcuts: Shortcuts::default(),
             kind: 0,
@@ -148,6 +156,7 @@ impl Writer {
     pub(crate) fn find_cell(&mut self, zone: u32) -> Option<&'static Cell> {
         let recent = &mut self.recent[zone as usize % RECENT];
         if recent.id != zone {
+            unlikely();
             *recent = self.slot.cells.find(zone as usize).filter(|cell| cell.is_open.get() != 0)?;
         }
         Some(*recent)
@@ -186,7 +195,8 @@ impl Writer {
         let run = &self.slot.run;
         run.close();
         self.cell = cell;
-        run.open(cell, Tag::unscoped(Key::new(cell.id, self.kind)), false);
+        let tag = Tag::unscoped(Key::new(cell.id, self.kind));
+        self.opening_high = run.open(cell, tag, false, self.covered());
         true
     }
 
@@ -235,7 +245,11 @@ impl Writer {
             Some(owner) => owner.tag(),
             None => Tag::unscoped(Key::new(self.cell.id, self.kind)),
         };
-        self.slot.run.open(self.cell, tag, self.owner.is_some());
+        self.opening_high = match self.owner {
+            // The scopes have not seen what the zones have.
+            Some(_) => self.slot.run.open(self.cell, tag, true, 0),
+            None => self.slot.run.open(self.cell, tag, false, self.covered()),
+        };
         self.shortcuts = Shortcuts::default();
         let on = self.ledger.settings();
         self.is_plain = self.owner.is_none() && on & ZONE_BUDGETS == 0;

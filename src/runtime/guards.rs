@@ -173,7 +173,7 @@ impl Thread {
     }
 
     /// Switches now if that needs a new owner, which takes a lock that an allocation must not.
-    #[inline(never)]
+    #[cold]
     fn make_owner(&self) {
         let state = self.state.borrow();
         let cell = state.cell();
@@ -274,7 +274,7 @@ pub(crate) fn leave(ticket: Ticket) {
     }
 }
 
-#[inline(never)]
+#[cold]
 fn leave_slowly(Ticket(ticket): Ticket) {
     or_abort(or_abort(Visit::begin()).leave(ticket & !FLAGS, ticket & FLAGS));
 }
