@@ -47,11 +47,13 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
     const BUDGET: u64 = 100_000;
     with_server(BUDGET, |server| {
         let idle = Zone::named("request").stats().current;
+        // The slow checks, where a thread for each request is dear, cut this short.
+        let requests = if std::env::var_os("HEAPZONES_TEST_PERCENT").is_some() { 10 } else { 250 };
         let hungry = "fn a() { b(); }".repeat(300);
         let client = || {
             let (status, peak, body) = format(server, &hungry);
             assert!(status == 413 && peak > BUDGET && body.contains("memory budget"), "{body}");
-            for _ in 0..250 {
+            for _ in 0..requests {
                 let (status, peak, body) = format(server, "fn  a( ){b( )}");
                 assert_eq!((status, body.as_str()), (200, "fn a() {\n    b()\n}\n"));
                 assert!(0 < peak && peak < BUDGET);
@@ -66,7 +68,7 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
         // A round that reaches a new number of threads grows too, so take the one that grew least.
         let overheads = [(); 5].map(round);
         let least = overheads.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).min();
-        assert!(least.unwrap() < 1000 * 16, "{overheads:?}");
+        assert!(least.unwrap() < 4 * requests * 16, "{overheads:?}");
     });
 }
 
