@@ -59,16 +59,19 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
                 assert!(0 < peak && peak < BUDGET);
             }
         };
-        let round = |_| {
+        let round = || {
             thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(client))));
             wait_until_holding(idle);
             heapzones::snapshot().overhead
         };
         // Scopes that were not reused would add at least 64 bytes for each request of every round.
-        // A round that reaches a new number of threads grows too, so take the one that grew least.
-        let overheads = [(); 5].map(round);
-        let least = overheads.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).min();
-        assert!(least.unwrap() < 4 * requests * 16, "{overheads:?}");
+        // A round that reaches a new number of threads grows too, so wait for one that doesn't.
+        let mut overhead = round();
+        let is_flat = (0..50).any(|_| {
+            let before = std::mem::replace(&mut overhead, round());
+            overhead < before + 4 * requests * 16
+        });
+        assert!(is_flat, "{overhead}");
     });
 }
 
