@@ -55,51 +55,47 @@
 #![warn(missing_docs)]
 
 mod allocator;
-mod assertions;
-mod budget;
-mod census;
-mod context;
-mod cycle;
-mod figures;
-mod footprint;
-mod future;
-mod guard;
+mod analysis;
+mod handles;
 mod integrations;
-mod journal;
-mod kind;
 mod ledger;
 #[cfg(all(doctest, feature = "reports", feature = "rayon", feature = "tracing"))]
 mod manual;
 mod os;
-mod phase;
-mod recent;
 mod report;
 mod runtime;
-mod scope;
-mod snapshot;
 mod sync;
-mod zone;
+mod text;
 
 pub use allocator::{ZoneAlloc, is_installed, uncounted};
-pub use assertions::{assert_max_bytes, assert_no_alloc};
-pub use budget::{OverBudget, check_budget};
-pub use census::{census, end_generation, set_census};
-pub use context::ZoneContext;
-pub use cycle::{CycleTracer, RateWindow};
-pub use figures::{Census, Cycle, Estimate, KindRow, PhaseStats, Run, SizeRow};
-pub use footprint::{Footprint, FreeList, HeapStats, InspectHeap};
-pub use future::{InContext, Measured, ZoneFutureExt};
-pub use guard::Guard;
+#[allow(unused_imports)]
+pub use analysis::arena::*;
+pub use analysis::assertions::*;
+pub use analysis::census::{census, end_generation, set_census};
+pub use analysis::cycle::{CycleTracer, RateWindow};
+pub use analysis::figures::{
+    ArenaReport, Census, Cycle, Estimate, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats,
+    Run, ScopeReport, SizeRow, StackRow, Stacks, ThreadReport,
+};
+pub use analysis::footprint::{Footprint, FreeList, HeapStats, InspectHeap};
+pub use analysis::phase::{Estimator, Phase, phase};
+pub use analysis::report::{Ending, Report, report};
+pub use analysis::snapshot::{Snapshot, ZoneReport, snapshot};
+#[cfg(feature = "stacks")]
+#[allow(unused_imports)]
+pub use analysis::stacks::*;
+pub use handles::budget::{OverBudget, check_budget};
+pub use handles::context::*;
+pub use handles::future::*;
+pub use handles::guard::Guard;
+pub use handles::kind::Kind;
+pub use handles::scope::{StatsScope, measure};
+pub use handles::zone::{Zone, zone};
 #[cfg(feature = "tracing")]
 pub use integrations::ZoneLayer;
 #[cfg(feature = "rayon")]
 pub use integrations::{ParInContext, ZoneParallelExt};
-pub use kind::Kind;
 pub use ledger::{Count, ScopeStats, Stats};
-pub use phase::{Estimator, Phase, phase};
+pub use report::exit::{ReportGuard, report_on_exit};
 #[cfg(feature = "reports")]
-pub use report::{Recorder, Timeline};
-pub use report::{ReportGuard, report_on_exit};
-pub use scope::{StatsScope, measure};
-pub use snapshot::{Snapshot, ZoneReport, snapshot};
-pub use zone::{Zone, zone};
+pub use report::timeline::{Recorder, Timeline};

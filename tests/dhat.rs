@@ -82,7 +82,8 @@ fn compile(zone: Zone, source: &str) -> stages::Symbols {
 
 #[test]
 fn totals_blocks_and_peak_equal_dhats() {
-    let sources = [include_str!("../src/zone.rs"), include_str!("../src/snapshot.rs")];
+    let sources =
+        [include_str!("../src/handles/zone.rs"), include_str!("../src/analysis/snapshot.rs")];
     // Naming zones and kinds allocates, which dhat would count. So that is done beforehand.
     let zone = Zone::named("compile");
     for stage in ["lex", "parse", "visit", "print"] {

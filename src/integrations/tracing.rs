@@ -1,7 +1,8 @@
 //! A tracing layer that makes each entered span a zone.
 
+use crate::handles::guard::Guard;
+use crate::handles::zone::zone;
 use crate::runtime::library;
-use crate::{Guard, zone};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use tracing_core::Subscriber;

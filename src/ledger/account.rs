@@ -1,8 +1,8 @@
 //! What all threads share of a zone or a scope.
 
 use super::Stats;
+use super::base::word::Amount;
 use super::level::Level;
-use super::word::Amount;
 use crate::sync::{AtomicI64, Ordering, constructor};
 
 /// No budget. Larger limits cannot be reached, and sums with this one cannot overflow.

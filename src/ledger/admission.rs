@@ -1,10 +1,10 @@
 //! Budgets: admitting an allocation, and the gate that spares most allocations the question.
 
 use super::account::{Account, Budget};
+use super::base::tag::Tag;
 use super::gauge::Gauge;
 use super::scope::Scope;
 use super::seat::Seat;
-use super::tag::Tag;
 use super::writer::Writer;
 use super::zone::ZoneRecord;
 use super::{CENSUS, HARD_BUDGETS, Ledger, RUN, SLACK, ZONE_BUDGETS};

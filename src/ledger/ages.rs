@@ -3,7 +3,7 @@
 //! Ending a generation only adds one to a number. A row remembers the generation in which it was
 //! last written; its writer ages it on the next event, and a reader ages its own copy.
 
-use super::word::{Amount, Tally, Word};
+use super::base::word::{Amount, Tally, Word};
 use crate::sync::sized;
 use std::array::from_fn;
 use std::ops::AddAssign;

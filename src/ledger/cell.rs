@@ -1,8 +1,8 @@
 //! One slot's counters for one zone.
 
+use super::base::word::{Amount, Link, Tally, Word};
 use super::census::Census;
 use super::gauge::Gauge;
-use super::word::{Amount, Link, Tally, Word};
 use super::zone::ZoneRecord;
 use crate::sync::constructor;
 use std::iter::successors;

@@ -1,11 +1,11 @@
 //! The census: each cell's blocks by size class, and a row for each of their kinds.
 
 use super::ages::{AGES, AgeReading, Row};
+use super::base::memory::Page;
+use super::base::tag::{KindId, Tag};
+use super::base::word::{Amount, Tally};
 use super::cell::Cell;
-use super::memory::Page;
 use super::run::Freed;
-use super::tag::{KindId, Tag};
-use super::word::{Amount, Tally};
 use super::writer::Writer;
 use super::zone::ZoneRecord;
 use super::{CENSUS, Ledger, RUN};

@@ -1,9 +1,9 @@
 //! The slow path: allocations and frees that do not simply extend the open run.
 
+use super::base::tag::{Aside, Claim, Key, KindId, Tag};
 use super::owner::Owner;
 use super::scope::Scope;
 use super::seat::Seat;
-use super::tag::{Aside, Claim, Key, KindId, Tag};
 use super::writer::{Foreign, Writer};
 use super::zone::ZoneRecord;
 use super::{CENSUS, Ledger, RUN};

@@ -1,8 +1,8 @@
 //! One thread's reckoning of a [`Level`]: the balance as last seen, plus its own moves since.
 
 use super::BATCH;
+use super::base::word::Word;
 use super::level::Level;
-use super::word::Word;
 use crate::sync::{Ordering, constructor};
 
 /// No reservation is held.

@@ -3,13 +3,13 @@
 //! This is all that remains of a scope while its blocks outlive it.
 
 use super::Ledger;
-use super::list::Member;
-use super::lock::Lock;
-use super::memory::{NoMemory, Page};
+use super::base::list::Member;
+use super::base::lock::Lock;
+use super::base::memory::{NoMemory, Page};
+use super::base::tag::{Key, Tag};
+use super::base::word::{Link, Word};
 use super::scope::Scope;
 use super::shard::Shard;
-use super::tag::{Key, Tag};
-use super::word::{Link, Word};
 use crate::sync::{AtomicI64, AtomicU32, Ordering, constructor, sized};
 
 /// Added to an owner's count while its scope is live, so that the count cannot reach zero.

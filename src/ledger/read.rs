@@ -1,8 +1,8 @@
 //! Reading one zone, without the help of any other thread and without allocating.
 
+use super::base::tag::Aside;
+use super::base::word::Amount;
 use super::cell::Cell;
-use super::tag::Aside;
-use super::word::Amount;
 use super::zone::ZoneRecord;
 use super::{Count, Ledger, Stats};
 

@@ -6,10 +6,10 @@
 //! that contains only the home owner sees that lane alone. So two highs give every peak exactly.
 
 use super::RUN;
+use super::base::tag::Tag;
+use super::base::word::{Amount, Ref, Tally, Word};
 use super::cell::Cell;
 use super::gauge::Move;
-use super::tag::Tag;
-use super::word::{Amount, Ref, Tally, Word};
 use crate::sync::{AtomicUsize, Ordering, constructor};
 
 /// The fields of the fast path come first, to share a cache line.

@@ -6,14 +6,14 @@
 
 use super::ScopeStats;
 use super::account::Account;
+use super::base::list::{List, Member};
+use super::base::memory::{Memory, NoMemory};
+use super::base::word::{Link, Word, same};
 use super::level::Level;
-use super::list::{List, Member};
-use super::memory::{Memory, NoMemory};
 use super::owner::Owner;
 use super::run::Flow;
 use super::seat::Seat;
 use super::shard::Shard;
-use super::word::{Link, Word, same};
 use crate::sync::{AtomicU32, Ordering};
 use std::iter::successors;
 
@@ -182,6 +182,8 @@ impl Scope {
             total_blocks: stats.total_blocks,
             net,
             max_net: self.net.max(net_high, net) as u64,
+            arena_used: 0,
+            arena_reserved: 0,
         }
     }
 }

@@ -3,11 +3,11 @@
 //! A scope has as many seats as it has had threads inside at once. Totals stay in the seat when its
 //! occupant leaves, so a reader never meets them in transit to the scope.
 
+use super::base::word::{Link, Tally, Word, same};
 use super::gauge::{Gauge, Move};
 use super::run::Flow;
 use super::scope::Scope;
 use super::slot::Slot;
-use super::word::{Link, Tally, Word, same};
 use crate::sync::Ordering;
 use std::iter::successors;
 

@@ -1,11 +1,11 @@
 //! A thread's change of scope: which seats it leaves, and which it takes.
 
+use super::base::memory::NoMemory;
+use super::base::tag::{Key, KindId};
+use super::base::word::same;
 use super::cell::Cell;
-use super::memory::NoMemory;
 use super::scope::Scope;
 use super::seat::Seat;
-use super::tag::{Key, KindId};
-use super::word::same;
 use super::writer::Writer;
 use std::iter::successors;
 

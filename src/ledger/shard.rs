@@ -4,14 +4,14 @@
 //! scopes of different threads seldom meet.
 
 use super::Ledger;
-use super::list::{List, Member};
-use super::lock::Lock;
-use super::memory::NoMemory;
+use super::base::list::{List, Member};
+use super::base::lock::Lock;
+use super::base::memory::NoMemory;
+use super::base::tag::Key;
+use super::base::word::{Link, Word, same};
 use super::owner::Owner;
 use super::scope::{BURIED, Scope};
 use super::seat::Seat;
-use super::tag::Key;
-use super::word::{Link, Word, same};
 use crate::sync::constructor;
 
 /// All methods run under `lock`.

@@ -1,10 +1,10 @@
 //! The part of a thread's state that readers see. It outlives the thread, and the next inherits it.
 
 use super::Ledger;
+use super::base::memory::NoMemory;
+use super::base::word::Tally;
 use super::cell::Cell;
-use super::memory::NoMemory;
 use super::run::Run;
-use super::word::Tally;
 use super::zone::{ByZone, ZoneRecord};
 
 #[repr(C)]

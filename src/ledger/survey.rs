@@ -1,7 +1,7 @@
 //! Reading every zone at once, in time linear in the number of cells.
 
+use super::base::word::Amount;
 use super::cell::Cell;
-use super::word::Amount;
 use super::zone::ZoneRecord;
 use super::{Ledger, Stats};
 

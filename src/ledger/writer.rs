@@ -1,15 +1,15 @@
 //! One thread's private side of its slot: where it is, and how it goes elsewhere.
 
+use super::base::memory::NoMemory;
+use super::base::tag::{Key, KindId, Tag};
 use super::cell::Cell;
 use super::census::Shortcuts;
-use super::memory::NoMemory;
 use super::owner::Owner;
 use super::run::Run;
 use super::scope::Scope;
 use super::seat::Seat;
 use super::shard::Shard;
 use super::slot::Slot;
-use super::tag::{Key, KindId, Tag};
 use super::zone::ZoneRecord;
 use super::{HARD_BUDGETS, Ledger, ZONE_BUDGETS};
 use crate::sync::{Ordering, sized};

@@ -2,8 +2,8 @@
 
 use super::Ledger;
 use super::account::Account;
-use super::memory::{NoMemory, Page};
-use super::word::Word;
+use super::base::memory::{NoMemory, Page};
+use super::base::word::Word;
 use crate::sync::{constructor, sized};
 use std::iter::successors;
 

@@ -1,6 +1,6 @@
 //! Columns of text, lined up.
 
-use super::text::width;
+use crate::text::names::width;
 
 /// No line of a table is wider.
 pub(crate) const PAGE: usize = 100;

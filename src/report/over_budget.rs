@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::text::printable;
-use super::units::{count, size};
-use crate::OverBudget;
+use crate::handles::budget::OverBudget;
 use crate::runtime::library;
+use crate::text::names::printable;
+use crate::text::units::{count, size};
 
 impl fmt::Display for OverBudget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,6 +5,9 @@ mod guards;
 mod kinds;
 mod local;
 mod names;
+#[allow(dead_code)]
+pub(crate) mod run_note;
+pub(crate) mod shared;
 mod stack;
 mod thread;
 mod zones;

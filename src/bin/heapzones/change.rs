@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use heapzones::{Snapshot, ZoneReport};
 
-use crate::units::size;
+use crate::text::units::size;
 
 /// A path's rows. At least one is there.
 pub struct Pair<'a> {

@@ -5,8 +5,8 @@ use heapzones::{Snapshot, ZoneReport};
 use crate::Result;
 use crate::args::{Limit, Tolerance};
 use crate::change::{Change, Figure, Pair, pairs};
-use crate::text::{printable, shorten_path};
-use crate::units::{counted, size};
+use crate::text::names::{printable, shorten_path};
+use crate::text::units::{counted, size};
 
 /// Less growth than this is ignored: a longer path or argument is enough to cause it.
 const NOISE: u64 = 1024;

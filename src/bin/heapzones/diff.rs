@@ -7,8 +7,8 @@ use heapzones::Snapshot;
 use crate::args::DiffFormat;
 use crate::change::{Change, Figure, Pair, pairs};
 use crate::grid::{self, Column};
-use crate::text::{Distinct, printable, shorten_path};
-use crate::units::{counted, size};
+use crate::text::names::{Distinct, printable, shorten_path};
+use crate::text::units::{counted, size};
 
 const FIGURES: [Figure; 4] = [Figure::Max, Figure::RunMax, Figure::Total, Figure::Current];
 const HEADINGS: [&str; 5] = ["figure", "old", "new", "change", "%"];

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use heapzones::Snapshot;
 
-use crate::text::printable;
-use crate::units::counted;
+use crate::text::names::printable;
+use crate::text::units::counted;
 use crate::{Result, save, warn};
 
 fn is_dash(path: &Path) -> bool {

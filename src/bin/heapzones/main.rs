@@ -11,10 +11,10 @@ mod files;
 mod grid;
 #[path = "../../report/save.rs"]
 mod save;
-#[path = "../../report/text.rs"]
+#[path = "../../text/mod.rs"]
 #[allow(dead_code)]
 mod text;
-#[path = "../../report/units.rs"]
+#[path = "../../text/units.rs"]
 #[allow(dead_code)]
 mod units;
 

@@ -1,7 +1,8 @@
 //! The sequential iterator over one chunk of a parallel one.
 
+use crate::handles::context::ZoneContext;
+use crate::handles::guard::Guard;
 use crate::runtime::library;
-use crate::{Guard, ZoneContext};
 use std::collections::VecDeque;
 use std::iter::Fuse;
 

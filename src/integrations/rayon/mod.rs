@@ -3,7 +3,7 @@
 mod items;
 mod plumbing;
 
-use crate::ZoneContext;
+use crate::handles::context::ZoneContext;
 use plumbing::Within;
 use rayon::iter::plumbing::{Consumer, ProducerCallback, UnindexedConsumer};
 use rayon::iter::{IndexedParallelIterator, ParallelIterator};

@@ -2,7 +2,7 @@
 //! host's closures can run.
 
 use super::items::Items;
-use crate::ZoneContext;
+use crate::handles::context::ZoneContext;
 use rayon::iter::plumbing::{
     Consumer, Folder, Producer, ProducerCallback, Reducer, UnindexedConsumer,
 };

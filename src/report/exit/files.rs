@@ -7,9 +7,10 @@ use std::{env, io};
 
 use super::plan::Format;
 use super::warn;
+use crate::analysis::snapshot::Snapshot;
 use crate::report::save::{save, with_process_id};
-use crate::report::text::printable;
-use crate::{Recorder, Snapshot, Timeline};
+use crate::report::timeline::{Recorder, Timeline};
+use crate::text::names::printable;
 
 /// How often the recorder samples.
 const PERIOD: Duration = Duration::from_millis(10);

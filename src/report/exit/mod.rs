@@ -10,9 +10,11 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use self::plan::Plan;
-use super::units::size;
+use crate::analysis::census::{census, set_census};
+use crate::analysis::snapshot::snapshot;
+use crate::os;
 use crate::runtime::library;
-use crate::{census, os, set_census, snapshot};
+use crate::text::units::size;
 
 /// Prints the table of zones to stderr when the returned guard drops.
 ///

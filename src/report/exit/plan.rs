@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::warn;
-use crate::report::text::printable;
+use crate::text::names::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Tree, emit, frame};
-use crate::Snapshot;
+use crate::analysis::snapshot::Snapshot;
 
 impl Snapshot {
     /// Writes who held the memory at the process's peak as folded stacks, for a flame graph.

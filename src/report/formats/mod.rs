@@ -7,7 +7,7 @@ mod pprof;
 
 use std::io::{self, Write};
 
-use crate::ZoneReport;
+use crate::analysis::snapshot::ZoneReport;
 use crate::runtime::library;
 
 /// Encodes a report in the library's own memory, then hands it to the caller's writer in one
@@ -57,7 +57,7 @@ impl<'a> Tree<'a> {
 /// A zone's name as a frame of a stack.
 fn frame(zone: &ZoneReport) -> String {
     match zone.depth {
-        0 => super::text::NO_ZONE.to_owned(),
-        _ => super::text::printable_zone(&zone.name),
+        0 => crate::text::names::NO_ZONE.to_owned(),
+        _ => crate::text::names::printable_zone(&zone.name),
     }
 }

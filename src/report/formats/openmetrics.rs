@@ -10,7 +10,8 @@ use prometheus_client::registry::{Registry, Unit};
 
 use self::Figure::{Counter, Gauge, Seconds};
 use super::emit;
-use crate::{PhaseStats, Snapshot, ZoneReport};
+use crate::analysis::figures::PhaseStats;
+use crate::analysis::snapshot::{Snapshot, ZoneReport};
 
 /// How a metric's value is read from a `T`.
 enum Figure<T> {

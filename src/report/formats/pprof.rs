@@ -7,8 +7,8 @@ use flate2::write::GzEncoder;
 use prost::Message;
 
 use super::{Tree, emit, frame};
-use crate::Snapshot;
-use crate::report::text::printable;
+use crate::analysis::snapshot::Snapshot;
+use crate::text::names::printable;
 
 /// Go's heap sample types in Go's order, then ours.
 const SAMPLE_TYPES: [(&str, &str); 5] = [

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use crate::analysis::figures::{Census, KindRow, SizeRow};
+use crate::ledger::Count;
 use crate::report::grid::{self, Column, PAGE};
-use crate::report::text::{
+use crate::text::names::{
     Distinct, NO_ZONE, printable, printable_name, shorten, shorten_path, width,
 };
-use crate::report::units::{count, counted, size};
-use crate::{Census, Count, KindRow, SizeRow};
+use crate::text::units::{count, counted, size};
 
 const INDENT: &str = "  ";
 
@@ -33,7 +34,7 @@ struct Line {
 pub(super) fn write(out: &mut String, census: &Census) {
     let sections = sections(census);
     if sections.is_empty() {
-        *out += match crate::is_installed() {
+        *out += match crate::allocator::is_installed() {
             true => "The census is empty: it covers only blocks allocated while it is on.",
             false => super::NOT_INSTALLED,
         };

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter, Write};
 
-use crate::report::units::{count, size};
-use crate::{Footprint, FreeList, HeapStats};
+use crate::analysis::footprint::{Footprint, FreeList, HeapStats};
+use crate::text::units::{count, size};
 
 impl Display for Footprint {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -25,7 +25,7 @@ impl Display for Footprint {
 fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
     let mut sum = 0;
     // Every live block has a tag.
-    if footprint.tags == 0 && !crate::is_installed() {
+    if footprint.tags == 0 && !crate::allocator::is_installed() {
         writeln!(out, "heapzones is not installed, so the program's own bytes are unknown")?;
     } else {
         for (sign, name, bytes) in [
@@ -114,8 +114,15 @@ mod tests {
     use super::*;
 
     fn printed(heap: Option<HeapStats>, resident: Option<u64>) -> Vec<String> {
-        let footprint =
-            Footprint { requested: 400, tags: 80, overhead: 15, uncounted: 5, heap, resident };
+        let footprint = Footprint {
+            requested: 400,
+            charged: 0,
+            tags: 80,
+            overhead: 15,
+            uncounted: 5,
+            heap,
+            resident,
+        };
         let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
         footprint.to_string().lines().map(squeeze).collect()
     }
@@ -167,7 +174,7 @@ mod tests {
 
     #[test]
     fn without_the_allocator_it_says_so() {
-        let text = crate::ZoneAlloc::system().footprint().to_string();
+        let text = crate::allocator::ZoneAlloc::system().footprint().to_string();
         assert!(text.contains("not installed") && !text.contains("requested"), "{text}");
     }
 }

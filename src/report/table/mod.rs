@@ -9,9 +9,10 @@ mod zones;
 
 use std::fmt;
 
-use super::units::{counted, size};
+use crate::analysis::figures::Census;
+use crate::analysis::snapshot::Snapshot;
 use crate::runtime::library;
-use crate::{Census, Snapshot};
+use crate::text::units::{counted, size};
 
 /// What a report for people says in place of zeros.
 const NOT_INSTALLED: &str = "\

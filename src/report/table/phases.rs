@@ -1,9 +1,10 @@
 //! The block of phases.
 
+use crate::analysis::figures::PhaseStats;
+use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column, PAGE};
-use crate::report::text::{Distinct, file_name, printable, shorten_path, width};
-use crate::report::units::{count, duration, share, size};
-use crate::{PhaseStats, ZoneReport};
+use crate::text::names::{Distinct, file_name, printable, shorten_path, width};
+use crate::text::units::{count, duration, share, size};
 
 const WORST: &str = "worst input";
 

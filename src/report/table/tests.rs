@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::{PhaseStats, Run, ScopeStats, Snapshot, Stats, ZoneReport};
+use crate::analysis::figures::{PhaseStats, Run};
+use crate::analysis::snapshot::{Snapshot, ZoneReport};
+use crate::ledger::{ScopeStats, Stats};
 
 const KIB: u64 = 1024;
 
@@ -30,6 +32,7 @@ fn zone(path: &str, bytes: u64, own: u64) -> ZoneReport {
 fn phase(zone: ZoneReport, millis: u64, label: &str) -> ZoneReport {
     let (time, max) = (Duration::from_millis(millis), zone.stats.max);
     let worst = Run {
+        panicked: false,
         time,
         stats: ScopeStats::default(),
         absolute_max: max,
@@ -37,6 +40,9 @@ fn phase(zone: ZoneReport, millis: u64, label: &str) -> ZoneReport {
         size: None,
     };
     let phase = PhaseStats {
+        demand: max,
+        inputs: Vec::new(),
+        inputs_left_out: 0,
         runs: 3,
         time,
         total: max,
@@ -51,7 +57,20 @@ fn phase(zone: ZoneReport, millis: u64, label: &str) -> ZoneReport {
 }
 
 fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
-    Snapshot { zones, installed: true, exact: false, overhead: 2 * KIB, uncounted: 0, refused: 0 }
+    Snapshot {
+        zones,
+        installed: true,
+        exact: false,
+        overhead: 2 * KIB,
+        uncounted: 0,
+        refused: 0,
+        arenas: Vec::new(),
+        running: Vec::new(),
+        scopes: Vec::new(),
+        threads: Vec::new(),
+        failed: 0,
+        failures: Vec::new(),
+    }
 }
 
 #[track_caller]

@@ -1,9 +1,9 @@
 //! The tree of zones.
 
-use crate::ZoneReport;
+use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column};
-use crate::report::text::{Distinct, NO_ZONE, printable_zone, shorten, width};
-use crate::report::units::{BAR, bar, count, share, size};
+use crate::text::names::{Distinct, NO_ZONE, printable_zone, shorten, width};
+use crate::text::units::{BAR, bar, count, share, size};
 
 /// The columns that one level of the tree takes.
 const INDENT: usize = 3;

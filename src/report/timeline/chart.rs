@@ -15,7 +15,7 @@ pub(super) fn view(timeline: &Timeline) -> View {
     view.census = timeline.census.as_ref().map(CensusView::of);
 
     let highs = samples.highs();
-    let high = |(&column, zone): (&usize, &crate::ZoneReport)| {
+    let high = |(&column, zone): (&usize, &crate::analysis::snapshot::ZoneReport)| {
         let sampled = highs.get(column).map_or(0, |&(bytes, _)| bytes);
         sampled.max(zone.own_at_peak)
     };

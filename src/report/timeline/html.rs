@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::ser::Formatter;
 
 use super::view::View;
-use crate::Snapshot;
+use crate::analysis::snapshot::Snapshot;
 use crate::runtime::library;
 
 const PAGE: &str = include_str!("page/index.html");

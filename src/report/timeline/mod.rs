@@ -13,9 +13,10 @@ use std::time::Duration;
 
 pub use recorder::Recorder;
 
-use crate::journal::Log;
+use crate::analysis::figures::Census;
+use crate::analysis::journal::Log;
+use crate::analysis::snapshot::Snapshot;
 use crate::runtime::library;
-use crate::{Census, Snapshot};
 
 /// What a [`Recorder`] kept, with a snapshot and a census from when it finished.
 pub struct Timeline {

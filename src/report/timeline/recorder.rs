@@ -9,10 +9,12 @@ use std::{env, fmt, io, mem, process};
 
 use super::Timeline;
 use super::samples::{Reading, Sample, Samples};
-use crate::journal::{Journal, Log};
+use crate::analysis::census::census;
+use crate::analysis::journal::{Journal, Log};
+use crate::analysis::snapshot::snapshot;
+use crate::analysis::snapshot::tree_order;
+use crate::os;
 use crate::runtime::{LEDGER, library};
-use crate::snapshot::tree_order;
-use crate::{census, os, snapshot};
 
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 /// The thread rests at least this many times as long as a sample took.

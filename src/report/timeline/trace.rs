@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::Timeline;
 use super::samples::{Reading, Sample};
 use super::view::largest;
-use crate::journal::{Event, Generation, What};
-use crate::{Count, ZoneReport};
+use crate::analysis::journal::{Event, Generation, What};
+use crate::analysis::snapshot::ZoneReport;
+use crate::ledger::Count;
 
 /// The most zones that get counter tracks. A viewer draws a row for each track.
 const MOST_TRACKS: usize = 100;

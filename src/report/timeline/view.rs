@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::report::text::{printable, printable_name};
-use crate::{Census, Count, PhaseStats, Run, Snapshot, ZoneReport};
+use crate::analysis::figures::{Census, PhaseStats, Run};
+use crate::analysis::snapshot::{Snapshot, ZoneReport};
+use crate::ledger::Count;
+use crate::text::names::{printable, printable_name};
 
 /// How many zones get a colour of their own. The style sheet has as many.
 pub(super) const COLOURS: usize = 9;

@@ -12,9 +12,9 @@ use serde_json::error::Category;
 
 use self::schema::{FORMAT, Report, VERSION};
 use super::emit;
-use crate::Snapshot;
-use crate::report::text::{printable, shorten};
+use crate::analysis::snapshot::Snapshot;
 use crate::runtime::library;
+use crate::text::names::{printable, shorten};
 
 const CUT_OFF: &str = "the report is cut off";
 const FOREIGN: &str = "not a heapzones JSON report";

@@ -29,7 +29,7 @@ struct Zone {
     name: String,
     depth: usize,
     #[serde(with = "Stats")]
-    stats: crate::Stats,
+    stats: crate::ledger::Stats,
     own_current: u64,
     own_total: u64,
     at_peak: u64,
@@ -38,7 +38,7 @@ struct Zone {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::Stats", expecting = "a zone's figures")]
+#[serde(remote = "crate::ledger::Stats", expecting = "a zone's figures")]
 struct Stats {
     current: u64,
     max: u64,
@@ -69,11 +69,11 @@ struct Run {
     time_ns: u64,
     absolute_max: u64,
     #[serde(with = "ScopeStats")]
-    stats: crate::ScopeStats,
+    stats: crate::ledger::ScopeStats,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::ScopeStats", expecting = "a run's figures")]
+#[serde(remote = "crate::ledger::ScopeStats", expecting = "a run's figures")]
 struct ScopeStats {
     current: u64,
     max: u64,
@@ -82,6 +82,10 @@ struct ScopeStats {
     total_blocks: u64,
     net: i64,
     max_net: u64,
+    #[serde(skip)]
+    arena_used: u64,
+    #[serde(skip)]
+    arena_reserved: u64,
 }
 
 /// Stops at 584 years.
@@ -89,8 +93,8 @@ fn nanoseconds(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
-impl From<&crate::Snapshot> for Report {
-    fn from(snapshot: &crate::Snapshot) -> Self {
+impl From<&crate::analysis::snapshot::Snapshot> for Report {
+    fn from(snapshot: &crate::analysis::snapshot::Snapshot) -> Self {
         Self {
             format: FORMAT.to_owned(),
             version: VERSION,
@@ -104,9 +108,15 @@ impl From<&crate::Snapshot> for Report {
     }
 }
 
-impl From<Report> for crate::Snapshot {
+impl From<Report> for crate::analysis::snapshot::Snapshot {
     fn from(report: Report) -> Self {
         Self {
+            arenas: Vec::new(),
+            running: Vec::new(),
+            scopes: Vec::new(),
+            threads: Vec::new(),
+            failed: 0,
+            failures: Vec::new(),
             installed: report.installed,
             exact: report.exact,
             overhead: report.overhead,
@@ -117,8 +127,8 @@ impl From<Report> for crate::Snapshot {
     }
 }
 
-impl From<&crate::ZoneReport> for Zone {
-    fn from(zone: &crate::ZoneReport) -> Self {
+impl From<&crate::analysis::snapshot::ZoneReport> for Zone {
+    fn from(zone: &crate::analysis::snapshot::ZoneReport) -> Self {
         Self {
             path: zone.path.clone(),
             name: zone.name.clone(),
@@ -133,7 +143,7 @@ impl From<&crate::ZoneReport> for Zone {
     }
 }
 
-impl From<Zone> for crate::ZoneReport {
+impl From<Zone> for crate::analysis::snapshot::ZoneReport {
     fn from(zone: Zone) -> Self {
         Self {
             path: zone.path,
@@ -149,8 +159,8 @@ impl From<Zone> for crate::ZoneReport {
     }
 }
 
-impl From<&crate::PhaseStats> for Phase {
-    fn from(phase: &crate::PhaseStats) -> Self {
+impl From<&crate::analysis::figures::PhaseStats> for Phase {
+    fn from(phase: &crate::analysis::figures::PhaseStats) -> Self {
         Self {
             runs: phase.runs,
             time_ns: nanoseconds(phase.time),
@@ -165,9 +175,12 @@ impl From<&crate::PhaseStats> for Phase {
     }
 }
 
-impl From<Phase> for crate::PhaseStats {
+impl From<Phase> for crate::analysis::figures::PhaseStats {
     fn from(phase: Phase) -> Self {
         Self {
+            demand: phase.max,
+            inputs: Vec::new(),
+            inputs_left_out: 0,
             runs: phase.runs,
             time: Duration::from_nanos(phase.time_ns),
             total: phase.total,
@@ -181,8 +194,8 @@ impl From<Phase> for crate::PhaseStats {
     }
 }
 
-impl From<&crate::Run> for Run {
-    fn from(run: &crate::Run) -> Self {
+impl From<&crate::analysis::figures::Run> for Run {
+    fn from(run: &crate::analysis::figures::Run) -> Self {
         Self {
             label: run.label.clone(),
             size: run.size.map(|size| size as u64),
@@ -193,9 +206,10 @@ impl From<&crate::Run> for Run {
     }
 }
 
-impl From<Run> for crate::Run {
+impl From<Run> for crate::analysis::figures::Run {
     fn from(run: Run) -> Self {
         Self {
+            panicked: false,
             label: run.label,
             // A 32-bit machine may read what a 64-bit one wrote.
             size: run.size.map(|size| size.try_into().unwrap_or(usize::MAX)),

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use super::{CUT_OFF, FOREIGN};
-use crate::ZoneReport;
-use crate::report::text::{printable, shorten};
+use crate::analysis::snapshot::ZoneReport;
+use crate::text::names::{printable, shorten};
 
 const MAX_NESTING: usize = 64;
 const MAX_LEVELS: usize = 256;

@@ -1,0 +1,45 @@
+//! A snapshot's rows for scopes, threads and failed allocations.
+
+use crate::ledger::{Count, ScopeStats};
+
+/// A scope that was made by `StatsScope::named`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScopeReport {
+    /// The names of its named ancestors and its own, spelled as a zone's path. Two may share one.
+    pub path: String,
+    /// The figures, with all descendants.
+    pub stats: ScopeStats,
+    /// Its budget in bytes: the lower one, if it has two.
+    pub budget: Option<u64>,
+}
+
+/// What one living thread has done, whoever owns the blocks.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ThreadReport {
+    /// The thread's number, as in the trace.
+    pub id: u64,
+    /// The name that it was started with.
+    pub name: Option<String>,
+    /// The blocks that it has allocated.
+    pub allocated: Count,
+    /// The blocks that it has freed.
+    pub freed: Count,
+}
+
+/// An allocation that gave null.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The bytes requested.
+    pub size: u64,
+    /// The path of the zone that the thread was in.
+    pub zone: String,
+    /// The path of the nearest named scope that the thread was in.
+    pub scope: Option<String>,
+    /// The label of the run that the thread was in.
+    pub label: Option<String>,
+    /// The hard budget that refused it, or `None` if the inner allocator did.
+    pub budget: Option<u64>,
+}

@@ -1,0 +1,15 @@
+//! What is worked out from the counters.
+
+pub(crate) mod arena;
+pub(crate) mod assertions;
+pub(crate) mod census;
+pub(crate) mod cycle;
+pub(crate) mod figures;
+pub(crate) mod footprint;
+pub(crate) mod journal;
+pub(crate) mod phase;
+mod recent;
+pub(crate) mod report;
+pub(crate) mod snapshot;
+#[cfg(feature = "stacks")]
+pub(crate) mod stacks;

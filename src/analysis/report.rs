@@ -1,0 +1,43 @@
+//! One reading of all that is switched on.
+
+use crate::analysis::census::census;
+use crate::analysis::figures::{Census, Stacks};
+use crate::analysis::snapshot::{Snapshot, snapshot};
+
+/// Reads the zones, and the census and the call stacks if they have been on.
+pub fn report() -> Report {
+    let census = Some(census()).filter(|census| !census.kinds.is_empty());
+    Report { snapshot: snapshot(), census, stacks: None, peak_resident: None, ended: None }
+}
+
+/// One reading of all that is switched on. `Display` prints the tables.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The zones, phases, arenas, named scopes and threads.
+    pub snapshot: Snapshot,
+    /// The census, if it has been on.
+    pub census: Option<Census>,
+    /// The call stacks, if sampling has been on.
+    pub stacks: Option<Stacks>,
+    /// The highest resident size of the process in bytes, where the system tells it.
+    pub peak_resident: Option<u64>,
+    /// How the program ended. `None` unless the exit guard made the report.
+    pub ended: Option<Ending>,
+}
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The exit guard was dropped in the ordinary way.
+    Return,
+    /// It called `process::exit`.
+    Exit,
+    /// It panicked.
+    Panic,
+    /// It got the signal of this number.
+    Signal(i32),
+    /// It had not ended: the report is a periodic one.
+    Running,
+}

@@ -1,0 +1,150 @@
+//! One reading of every zone.
+
+use crate::analysis::arena::read_arenas;
+use crate::analysis::figures::{
+    ArenaReport, Failure, OpenRun, PhaseStats, ScopeReport, ThreadReport,
+};
+use crate::analysis::phase::{read_open_runs, read_phases};
+use crate::handles::zone::Zone;
+use crate::handles::zone::child_path;
+use crate::ledger::Stats;
+use crate::ledger::{Aside, ZoneRecord};
+use crate::runtime::{self, LEDGER};
+
+/// Reads every zone, on all threads. No thread has to stop or cooperate.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let _tokens = heapzones::Zone::named("lex").run(|| vec![1u32; 1000]);
+///
+/// let snapshot = heapzones::snapshot();
+/// assert_eq!(snapshot.get("/lex").unwrap().stats.current, 4000);
+/// println!("{snapshot}");
+/// # }
+/// ```
+pub fn snapshot() -> Snapshot {
+    let installation = runtime::installation();
+    // The holders at the peak come from folded runs, and with one thread they must be exact.
+    runtime::with_writer(|writer| writer.refold());
+    let overhead = runtime::overhead();
+    runtime::library(|| {
+        let survey = LEDGER.survey();
+        let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
+        let mut phase_of = read_phases();
+        let report = |(zone, path): (&'static ZoneRecord, String)| {
+            let row = &survey[zone.id as usize];
+            ZoneReport {
+                path,
+                name: zone.name.to_owned(),
+                depth: zone.depth as usize,
+                stats: row.stats,
+                own_current: row.own_current,
+                own_total: row.own_total,
+                at_peak: row.at_peak,
+                own_at_peak: row.own_at_peak,
+                phase: phase_of(Zone::of(zone)),
+            }
+        };
+        Snapshot {
+            zones: tree_order(&records).into_iter().map(report).collect(),
+            installed: installation.is_some(),
+            exact: installation == Some(true),
+            overhead,
+            uncounted: LEDGER.aside(Aside::Uncounted).bytes,
+            refused: runtime::refused(),
+            arenas: read_arenas(),
+            running: read_open_runs(),
+            scopes: Vec::new(),
+            threads: Vec::new(),
+            failed: 0,
+            failures: Vec::new(),
+        }
+    })
+}
+
+/// Takes all zones by number, and gives them with their paths: depth first, siblings in order of
+/// creation.
+pub(crate) fn tree_order(zones: &[&'static ZoneRecord]) -> Vec<(&'static ZoneRecord, String)> {
+    let parent = |zone: &ZoneRecord| zone.parent.map(|parent| parent.id as usize);
+    // Parents come before their children, so one pass backwards gives the size of every subtree.
+    let mut sizes = vec![1; zones.len()];
+    for (id, zone) in zones.iter().enumerate().rev() {
+        parent(zone).inspect(|&parent| sizes[parent] += sizes[id]);
+    }
+    // For each zone: its own row, and the row of its next child.
+    let mut rows = vec![(0, 1); zones.len()];
+    let mut ordered = vec![(LEDGER.root(), String::new()); zones.len()];
+    for (id, &zone) in zones.iter().enumerate() {
+        let Some(parent) = parent(zone) else {
+            ordered[0].1.push('/');
+            continue;
+        };
+        let (parent_row, row) = rows[parent];
+        rows[parent].1 += sizes[id];
+        rows[id] = (row, row + 1);
+        ordered[row] = (zone, child_path(&ordered[parent_row].1, zone.name));
+    }
+    ordered
+}
+
+/// The figures of every zone. `Display` prints the table.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// Every zone, depth first from the root, siblings in order of creation.
+    pub zones: Vec<ZoneReport>,
+    /// Whether a `ZoneAlloc` was the global allocator. If not, the zeros mean nothing.
+    pub installed: bool,
+    /// Whether that allocator was made with `exact()`.
+    pub exact: bool,
+    /// The library's own live bytes, without tags.
+    pub overhead: u64,
+    /// Live bytes that were allocated during `uncounted`.
+    pub uncounted: u64,
+    /// Requests for a zone or kind past a limit.
+    pub refused: u64,
+    /// A row for each name of an arena.
+    pub arenas: Vec<ArenaReport>,
+    /// The runs of phases that have not ended.
+    pub running: Vec<OpenRun>,
+    /// The 1,024 largest named scopes by `current`, largest first.
+    pub scopes: Vec<ScopeReport>,
+    /// The living threads.
+    pub threads: Vec<ThreadReport>,
+    /// How many allocations gave null.
+    pub failed: u64,
+    /// The last 8 of those, earliest first.
+    pub failures: Vec<Failure>,
+}
+
+impl Snapshot {
+    /// The row of the zone with this path, such as `"/"` or `"/compile/parse"`.
+    pub fn get(&self, path: &str) -> Option<&ZoneReport> {
+        self.zones.iter().find(|zone| zone.path == path)
+    }
+}
+
+/// One zone's row in a [`Snapshot`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ZoneReport {
+    /// The names from the root down, with `/` and `\` inside a name written `\/` and `\\`.
+    pub path: String,
+    /// The zone's name, unescaped. The root's is empty.
+    pub name: String,
+    /// The number of ancestors: 0 for the root.
+    pub depth: usize,
+    /// The figures, with all descendants.
+    pub stats: Stats,
+    /// Live bytes, without descendants.
+    pub own_current: u64,
+    /// Bytes ever charged, without descendants.
+    pub own_total: u64,
+    /// Bytes held when the process was at its peak, with descendants.
+    pub at_peak: u64,
+    /// Bytes held when the process was at its peak, without descendants.
+    pub own_at_peak: u64,
+    /// The zone's runs as a phase, if it had any.
+    pub phase: Option<PhaseStats>,
+}

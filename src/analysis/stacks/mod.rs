@@ -1,0 +1,1 @@
+//! Sampled call stacks: which line holds the memory.

@@ -1,0 +1,103 @@
+//! Budgets on zones and scopes.
+
+use crate::handles::scope::StatsScope;
+use crate::handles::zone::Zone;
+use crate::ledger::{Budget, Overdraft};
+use crate::runtime::{self, LEDGER};
+
+impl Zone {
+    /// Makes [`check_budget`] fail in this zone and its descendants while the zone's `current` is
+    /// above `bytes`. `None` removes the budget. An `(overflow)` zone takes none.
+    pub fn set_soft_budget(self, bytes: Option<u64>) {
+        self.set_budget(Budget::Soft, bytes);
+    }
+
+    /// Like a soft budget, and also makes an allocation fail if it would take the zone's `current`
+    /// above `bytes`.
+    ///
+    /// `try_reserve` then gives an error, but **infallible code such as `Vec::push` aborts the
+    /// process**. Prefer a soft budget unless all code in the zone is fallible.
+    ///
+    /// A shrink, or a thread that is panicking, is never refused. Several threads together may
+    /// overshoot by 64 KiB each.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() {
+    /// let uploads = heapzones::Zone::named("uploads");
+    /// uploads.set_hard_budget(Some(1000));
+    /// let mut body = Vec::<u8>::new();
+    /// assert!(uploads.run(|| body.try_reserve_exact(1001)).is_err());
+    /// assert!(uploads.run(|| body.try_reserve_exact(1000)).is_ok());
+    /// # }
+    /// ```
+    pub fn set_hard_budget(self, bytes: Option<u64>) {
+        self.set_budget(Budget::Hard, bytes);
+    }
+
+    fn set_budget(self, budget: Budget, bytes: Option<u64>) {
+        // An overflow pools unrelated zones, so a budget meant for one would fail the others.
+        if !runtime::is_overflow(self.record()) {
+            LEDGER.set_zone_budget(self.record(), budget, bytes);
+        }
+    }
+}
+
+impl StatsScope {
+    /// Makes [`check_budget`] fail in this scope and its descendants while the scope's `current` is
+    /// above `bytes`. `None` removes the budget.
+    pub fn set_soft_budget(&self, bytes: Option<u64>) {
+        LEDGER.set_scope_budget(self.0, Budget::Soft, bytes);
+    }
+
+    /// Like [`Zone::set_hard_budget`], for this scope: **infallible code that passes it aborts the
+    /// process**.
+    pub fn set_hard_budget(&self, bytes: Option<u64>) {
+        LEDGER.set_scope_budget(self.0, Budget::Hard, bytes);
+    }
+}
+
+/// Fails while the thread's zone, its scope or one of their ancestors is above a budget, soft or
+/// hard. It looks at zones first, innermost first, and then at scopes.
+///
+/// Call it wherever the work can be given up. It costs little while every budget is far off.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// fn query() -> Result<usize, heapzones::OverBudget> {
+///     let mut rows = Vec::new();
+///     for _ in 0..1000 {
+///         heapzones::check_budget()?;
+///         rows.push(vec![1u8; 1000]);
+///     }
+///     Ok(rows.len())
+/// }
+///
+/// fn main() {
+///     let scope = heapzones::StatsScope::new();
+///     scope.set_soft_budget(Some(64 << 10));
+///     assert_eq!(scope.run(query).unwrap_err().limit, 64 << 10);
+/// }
+/// ```
+pub fn check_budget() -> Result<(), OverBudget> {
+    match runtime::with_writer(|writer| writer.overdraft()) {
+        Some(Overdraft { zone, limit, current }) => {
+            Err(OverBudget { zone: zone.map(Zone::of), scope: None, limit, current })
+        }
+        None => Ok(()),
+    }
+}
+
+/// The error of [`check_budget`]. `Display` names the account, the limit and the amount.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OverBudget {
+    /// The zone that is above its budget, or `None` for a scope.
+    pub zone: Option<Zone>,
+    /// The path of the scope that is above its budget, if it has a name.
+    pub scope: Option<String>,
+    /// The budget in bytes: the lower one, if there are two.
+    pub limit: u64,
+    /// The account's live bytes.
+    pub current: u64,
+}

@@ -1,0 +1,140 @@
+//! Where the ledger's records live: taken straight from `System`, and never given back.
+
+use super::word::Link;
+use crate::sync::{AtomicUsize, Ordering, constructor, repeat};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr::NonNull;
+
+/// `System` refused a record of this layout.
+#[derive(Debug)]
+pub(crate) struct NoMemory(pub(crate) Layout);
+
+/// The source of records. It goes round the global allocator, which is what it is a part of.
+pub(crate) struct Memory {
+    /// Relaxed: a statistic that orders nothing.
+    taken: AtomicUsize,
+}
+
+impl Memory {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { taken: AtomicUsize::new(0) }
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.taken.load(Ordering::Relaxed) as u64
+    }
+
+    /// Keeps a value for good.
+    pub(crate) fn keep<T>(&self, value: T) -> Result<&'static T, NoMemory> {
+        let place = self.take(Layout::new::<T>())?.cast::<T>();
+        // SAFETY: `place` is fresh, fits a `T`, and is never freed.
+        unsafe {
+            place.write(value);
+            Ok(place.as_ref())
+        }
+    }
+
+    /// Keeps an array for good, building it in place: the host's stack may be small.
+    pub(crate) fn keep_array<T, const N: usize>(
+        &self,
+        mut make: impl FnMut(usize) -> T,
+    ) -> Result<&'static [T; N], NoMemory> {
+        let place = self.take(Layout::new::<[T; N]>())?.cast::<T>();
+        // SAFETY: `place` is fresh, fits `N` values, all written here, and is never freed.
+        unsafe {
+            (0..N).for_each(|index| place.add(index).write(make(index)));
+            Ok(place.cast().as_ref())
+        }
+    }
+
+    /// Keeps an empty page for good.
+    pub(crate) fn keep_page<T: Sync + 'static, const N: usize>(
+        &self,
+    ) -> Result<&'static Page<T, N>, NoMemory> {
+        let links: *const [Link<T>; N] = self.keep_array(|_| Link::null())?;
+        // SAFETY: a page is a transparent wrapper of such an array.
+        Ok(unsafe { &*links.cast() })
+    }
+
+    /// Keeps a copy of a name for good.
+    pub(crate) fn keep_str(&self, text: &str) -> Result<&'static str, NoMemory> {
+        let place = self.take(Layout::for_value(text))?;
+        // SAFETY: `place` is fresh, as long as `text`, and never freed; the copy is valid UTF-8.
+        unsafe {
+            place.as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
+            Ok(str::from_utf8_unchecked(std::slice::from_raw_parts(place.as_ptr(), text.len())))
+        }
+    }
+
+    fn take(&self, layout: Layout) -> Result<NonNull<u8>, NoMemory> {
+        let layout = if layout.size() == 0 { Layout::new::<usize>() } else { layout };
+        // SAFETY: the size is not zero.
+        let place = NonNull::new(unsafe { System.alloc(layout) }).ok_or(NoMemory(layout))?;
+        self.taken.fetch_add(layout.size(), Ordering::Relaxed);
+        Ok(place)
+    }
+}
+
+/// One level of a sparse table. It has one writer at a time, and entries are never removed.
+#[repr(transparent)]
+pub(crate) struct Page<T, const N: usize>([Link<T>; N]);
+
+impl<T: Sync + 'static, const N: usize> Page<T, N> {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self(repeat!(Link::null()))
+        }
+    }
+
+    /// Any index is safe, also one from a garbled tag.
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> Option<&'static T> {
+        self.0.get(index)?.get()
+    }
+
+    /// The entry, made if there is none. An index past the end is like a lack of memory.
+    #[inline]
+    pub(crate) fn get_or_insert(
+        &self,
+        index: usize,
+        make: impl FnOnce() -> Result<&'static T, NoMemory>,
+    ) -> Result<&'static T, NoMemory> {
+        let link = self.0.get(index).ok_or(NoMemory(Layout::new::<T>()))?;
+        if let Some(entry) = link.get() {
+            return Ok(entry);
+        }
+        let entry = make()?;
+        link.set(Some(entry));
+        Ok(entry)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, &'static T)> {
+        (0..N).filter_map(|index| Some((index, self.get(index)?)))
+    }
+}
+
+/// A table of two levels.
+impl<T: Sync + 'static, const INNER: usize, const N: usize> Page<Page<T, INNER>, N> {
+    #[inline]
+    pub(crate) fn find(&self, index: usize) -> Option<&'static T> {
+        self.get(index / INNER)?.get(index % INNER)
+    }
+
+    pub(crate) fn find_or_insert(
+        &self,
+        index: usize,
+        memory: &Memory,
+        make: impl FnOnce() -> Result<&'static T, NoMemory>,
+    ) -> Result<&'static T, NoMemory> {
+        let page = self.get_or_insert(index / INNER, || memory.keep_page())?;
+        page.get_or_insert(index % INNER, make)
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, &'static T)> {
+        self.iter().flat_map(|(outer, page)| {
+            page.iter().map(move |(inner, entry)| (outer * INNER + inner, entry))
+        })
+    }
+}

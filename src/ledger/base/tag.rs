@@ -1,0 +1,103 @@
+//! The eight bytes after each block: who owns it, and when it was born.
+//!
+//! ```text
+//! 63        62..32       31   30..13   12..0
+//! counted   generation   0    zone     kind       allocated in no scope
+//! counted   generation   1    owner record        allocated in a scope
+//! ```
+//!
+//! The upper half is zero unless the census counted the block.
+
+const KIND_BITS: u32 = 13;
+const SCOPED: u32 = 1 << 31;
+const IN_CENSUS: u32 = 1 << 31;
+
+/// The last two keys stand for [`Aside`]; there are not that many zones.
+const FIRST_ASIDE: u32 = SCOPED - 2;
+
+/// A kind's number. Zero is no kind.
+pub(crate) type KindId = u16;
+
+/// A zone and a kind, in 31 bits.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Key(pub(crate) u32);
+
+impl Key {
+    #[inline]
+    pub(crate) fn new(zone: u32, kind: KindId) -> Self {
+        Self(zone << KIND_BITS | u32::from(kind))
+    }
+
+    pub(crate) fn zone(self) -> u32 {
+        self.0 >> KIND_BITS
+    }
+
+    pub(crate) fn kind(self) -> KindId {
+        (self.0 % (1 << KIND_BITS)) as KindId
+    }
+}
+
+/// Why a block belongs to no zone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Aside {
+    Library,
+    Uncounted,
+}
+
+/// What a tag says of its block. After an overrun the numbers may be anything.
+pub(crate) enum Claim {
+    Unscoped(Key),
+    Scoped(u32),
+    Aside(Aside),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(transparent)]
+pub(crate) struct Tag(pub(crate) u64);
+
+static_assertions::assert_eq_size!(Tag, [u8; 8]);
+
+impl Tag {
+    /// The tag of no block: it has a generation without the census bit.
+    pub(crate) const NONE: Self = Self(0x5bd1_e995_7fed_3c21);
+
+    #[inline]
+    pub(crate) fn unscoped(key: Key) -> Self {
+        Self(key.0.into())
+    }
+
+    #[inline]
+    pub(crate) fn scoped(owner: u32) -> Self {
+        Self((SCOPED | owner).into())
+    }
+
+    pub(crate) fn aside(aside: Aside) -> Self {
+        Self((FIRST_ASIDE + aside as u32).into())
+    }
+
+    pub(crate) fn claim(self) -> Claim {
+        match self.0 as u32 {
+            FIRST_ASIDE => Claim::Aside(Aside::Library),
+            key @ ..FIRST_ASIDE => Claim::Unscoped(Key(key)),
+            owner @ SCOPED.. => Claim::Scoped(owner - SCOPED),
+            _ => Claim::Aside(Aside::Uncounted),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn born_in(self, generation: i64) -> Self {
+        Self(self.0 | u64::from(IN_CENSUS | generation as u32) << 32)
+    }
+
+    #[inline]
+    pub(crate) fn without_birth(self) -> Self {
+        Self((self.0 as u32).into())
+    }
+
+    /// The generations ended since the birth, modulo 2³¹, if the census counted the block.
+    #[inline]
+    pub(crate) fn age(self, generation: i64) -> Option<u32> {
+        let birth = (self.0 >> 32) as u32;
+        (birth & IN_CENSUS != 0).then(|| (generation as u32).wrapping_sub(birth) & !IN_CENSUS)
+    }
+}

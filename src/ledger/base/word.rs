@@ -1,0 +1,223 @@
+//! Numbers and pointers that have one writer at a time and any number of readers.
+//!
+//! Every store releases and every foreign load acquires. So a reader that sees one store has seen
+//! all that its writer did before, and each protocol can be argued from program order alone.
+
+use super::figures::Count;
+use crate::sync::{AtomicI64, AtomicPtr, Ordering, constructor};
+use std::ptr;
+
+/// A number with a single writer. Sums wrap, since the allocation path must not panic.
+pub(crate) struct Word(AtomicI64);
+
+impl Word {
+    constructor! {
+        pub(crate) fn new(value: i64) -> Self {
+            Self(AtomicI64::new(value))
+        }
+    }
+
+    /// The value, for its writer. Relaxed: earlier writers handed over through a lease or a lock.
+    #[inline(always)]
+    pub(crate) fn get(&self) -> i64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// The value, for anyone.
+    #[inline(always)]
+    pub(crate) fn read(&self) -> i64 {
+        self.0.load(Ordering::Acquire)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, value: i64) {
+        self.0.store(value, Ordering::Release);
+    }
+
+    /// Adds without a locked instruction, and returns the sum.
+    #[inline(always)]
+    pub(crate) fn add(&self, amount: i64) -> i64 {
+        let sum = self.get().wrapping_add(amount);
+        self.set(sum);
+        sum
+    }
+
+    #[inline(always)]
+    pub(crate) fn raise(&self, value: i64) {
+        if value > self.get() {
+            self.set(value);
+        }
+    }
+}
+
+/// Blocks and bytes that may be negative, as one thread's part of a sum can be.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Amount {
+    pub(crate) bytes: i64,
+    pub(crate) blocks: i64,
+}
+
+impl Amount {
+    /// As a figure that only ever grows.
+    pub(crate) fn total(self) -> Count {
+        Count { blocks: self.blocks as u64, bytes: self.bytes as u64 }
+    }
+
+    /// As a difference, which a racing read can find below zero.
+    pub(crate) fn live(self) -> Count {
+        Count { blocks: self.blocks.max(0) as u64, bytes: self.bytes.max(0) as u64 }
+    }
+}
+
+impl std::ops::Add for Amount {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes.wrapping_add(other.bytes),
+            blocks: self.blocks.wrapping_add(other.blocks),
+        }
+    }
+}
+
+impl std::ops::Sub for Amount {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes.wrapping_sub(other.bytes),
+            blocks: self.blocks.wrapping_sub(other.blocks),
+        }
+    }
+}
+
+impl std::ops::AddAssign for Amount {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+/// An [`Amount`] with a single writer.
+pub(crate) struct Tally {
+    pub(crate) bytes: Word,
+    pub(crate) blocks: Word,
+}
+
+impl Tally {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { bytes: Word::new(0), blocks: Word::new(0) }
+        }
+    }
+
+    /// Adds one block, and returns the sum of bytes.
+    #[inline(always)]
+    pub(crate) fn count(&self, size: i64) -> i64 {
+        self.blocks.add(1);
+        self.bytes.add(size)
+    }
+
+    /// Takes one block away.
+    #[inline]
+    pub(crate) fn discount(&self, size: i64) {
+        self.blocks.add(-1);
+        self.bytes.add(-size);
+    }
+
+    #[inline]
+    pub(crate) fn read(&self) -> Amount {
+        Amount { bytes: self.bytes.read(), blocks: self.blocks.read() }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, amount: Amount) {
+        self.bytes.set(amount.bytes);
+        self.blocks.set(amount.blocks);
+    }
+}
+
+/// An `Option<&'static T>` that can be changed.
+pub(crate) struct Link<T>(AtomicPtr<T>);
+
+impl<T: Sync + 'static> Link<T> {
+    constructor! {
+        pub(crate) fn null() -> Self {
+            Self(AtomicPtr::new(ptr::null_mut()))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&'static T> {
+        Self::target(self.0.load(Ordering::Acquire))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, to: Option<&'static T>) {
+        self.0.store(Self::pointer(to), Ordering::Release);
+    }
+
+    /// Fills an empty link, and returns what it then holds: `to`, or what a racing call put there.
+    pub(crate) fn fill(&self, to: &'static T) -> &'static T {
+        let (null, new) = (ptr::null_mut(), Self::pointer(Some(to)));
+        let earlier = self.0.compare_exchange(null, new, Ordering::AcqRel, Ordering::Acquire).err();
+        earlier.and_then(Self::target).unwrap_or(to)
+    }
+
+    /// Empties the link. Unlike `set`, this may race with [`Self::push`].
+    pub(crate) fn take(&self) -> Option<&'static T> {
+        Self::target(self.0.swap(ptr::null_mut(), Ordering::AcqRel))
+    }
+
+    /// Puts `node`, whose own link is `next`, in front of a chain that any thread may push to.
+    pub(crate) fn push(&self, node: &'static T, next: &Self) {
+        let node = Self::pointer(Some(node));
+        // AcqRel: whoever follows the chain sees each node as its pusher left it.
+        let _ = self.0.fetch_update(Ordering::AcqRel, Ordering::Acquire, |head| {
+            next.set(Self::target(head));
+            Some(node)
+        });
+    }
+
+    #[inline(always)]
+    fn pointer(to: Option<&'static T>) -> *mut T {
+        to.map_or(ptr::null_mut(), |to| ptr::from_ref(to).cast_mut())
+    }
+
+    #[inline(always)]
+    fn target(pointer: *mut T) -> Option<&'static T> {
+        // SAFETY: a link holds only what `pointer` made: null, or a `&'static T`. It was stored
+        // with Release and loaded with Acquire, so the target's initialisation is visible.
+        unsafe { pointer.as_ref() }
+    }
+}
+
+/// A [`Link`] that is never empty, so that following it needs no test.
+pub(crate) struct Ref<T>(AtomicPtr<T>);
+
+impl<T: Sync + 'static> Ref<T> {
+    constructor! {
+        pub(crate) fn new(to: &'static T) -> Self {
+            Self(AtomicPtr::new(ptr::from_ref(to).cast_mut()))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> &'static T {
+        // SAFETY: `new` and `set` store only `&'static T`, and Acquire pairs with their Release.
+        unsafe { &*self.0.load(Ordering::Acquire) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, to: &'static T) {
+        self.0.store(ptr::from_ref(to).cast_mut(), Ordering::Release);
+    }
+}
+
+/// Whether two optional references are to the same record.
+#[inline]
+pub(crate) fn same<T>(a: Option<&T>, b: Option<&T>) -> bool {
+    a.map(ptr::from_ref) == b.map(ptr::from_ref)
+}

@@ -1,0 +1,4 @@
+//! Numbers and users' names as text, for messages and reports alike.
+
+pub(crate) mod names;
+pub(crate) mod units;
