@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Event, What};
 
 /// Each sort of event has its own room, so that a flood of one can't push out the others.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Log {
     runs: Vec<Event>,
     cycles: Vec<Event>,

@@ -10,9 +10,9 @@ mod event;
 mod log;
 mod thread;
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
+use std::{mem, process};
 
 #[cfg(feature = "reports")]
 pub(crate) use event::Generation;
@@ -23,22 +23,37 @@ pub(crate) use thread::Thread;
 use crate::analysis::figures::Census;
 use crate::os;
 use crate::runtime::library;
+use crate::runtime::shared::Shared;
 
-/// The id of the process in which a journal is open, or 0. It only says whether to take the lock,
-/// which orders everything else, so relaxed accesses are enough.
-static OPEN_IN: AtomicU32 = AtomicU32::new(0);
+/// How many journals are open. It only says whether to take the lock, which orders everything
+/// else, so relaxed accesses are enough.
+static OPEN: AtomicUsize = AtomicUsize::new(0);
 
 /// A log for each open journal, at its place.
-static LOGS: Mutex<Vec<Option<Log>>> = Mutex::new(Vec::new());
+static LOGS: Shared<Vec<Option<OpenLog>>> = Shared::new(Vec::new());
 
-fn logs() -> MutexGuard<'static, Vec<Option<Log>>> {
-    LOGS.lock().unwrap_or_else(PoisonError::into_inner)
+#[derive(Default)]
+struct OpenLog {
+    /// The process whose events these are.
+    process: u32,
+    log: Log,
+}
+
+impl OpenLog {
+    /// The events of this process. A forked child starts with none.
+    fn own(&mut self) -> &mut Log {
+        let process = process::id();
+        if self.process != process {
+            *self = Self { process, log: Log::default() };
+        }
+        &mut self.log
+    }
 }
 
 /// Tells the open journals of something that the calling thread did. Without any, `what` isn't run.
 #[inline]
 pub(crate) fn record(start: Duration, end: Duration, what: impl FnOnce() -> What) {
-    if OPEN_IN.load(Relaxed) != 0 {
+    if OPEN.load(Relaxed) != 0 {
         library(|| append(start, end, what()));
     }
 }
@@ -51,17 +66,13 @@ pub(crate) fn record_generation(census: &Census) {
 
 #[cold]
 fn append(start: Duration, end: Duration, what: What) {
-    // A forked child has none of its parent's recorders, and may have inherited the lock held.
-    if OPEN_IN.load(Relaxed) != std::process::id() {
-        return;
-    }
     let event = Event { thread: Thread::current(), start, end, what };
-    for log in logs().iter_mut().flatten() {
-        log.push(event.clone());
+    for log in LOGS.lock().iter_mut().flatten() {
+        log.own().push(event.clone());
     }
 }
 
-/// Collects events from its opening until it is closed.
+/// Collects events from its opening until it drops.
 #[derive(Debug)]
 pub(crate) struct Journal {
     place: usize,
@@ -69,22 +80,34 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub(crate) fn open() -> Self {
-        let mut logs = logs();
+        let mut logs = LOGS.lock();
         let place = logs.iter().position(Option::is_none).unwrap_or_else(|| {
             logs.push(None);
             logs.len() - 1
         });
-        logs[place] = Some(Log::default());
-        OPEN_IN.store(std::process::id(), Relaxed);
+        logs[place] = Some(OpenLog::default());
+        OPEN.fetch_add(1, Relaxed);
         Self { place }
     }
 
-    pub(crate) fn close(self) -> Log {
-        let mut logs = logs();
-        let log = logs[self.place].take();
-        if logs.iter().all(Option::is_none) {
-            OPEN_IN.store(0, Relaxed);
-        }
-        log.unwrap_or_default()
+    /// Takes the events so far out of it.
+    pub(crate) fn take(&self) -> Log {
+        self.with_log(mem::take)
+    }
+
+    /// A copy of the events so far.
+    pub(crate) fn copy(&self) -> Log {
+        self.with_log(|log| log.clone())
+    }
+
+    fn with_log(&self, f: impl FnOnce(&mut Log) -> Log) -> Log {
+        f(LOGS.lock()[self.place].get_or_insert_default().own())
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        LOGS.lock()[self.place] = None;
+        OPEN.fetch_sub(1, Relaxed);
     }
 }

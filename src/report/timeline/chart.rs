@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use super::Timeline;
 use super::samples::Sample;
-use super::view::{COLOURS, CensusView, Chart, View, largest};
+use super::view::{COLOURS, Chart, View, largest};
 
 /// Colours that go to the largest holders at the peak. The rest go to whatever else stood highest.
 const HOLDERS: usize = 6;
 
 pub(super) fn view(timeline: &Timeline) -> View {
     let Timeline { samples, columns, .. } = timeline;
-    let mut view = View::of(&timeline.snapshot);
-    view.census = timeline.census.as_ref().map(CensusView::of);
+    let mut view = View::of_report(&timeline.report);
 
     let highs = samples.highs();
     let high = |(&column, zone): (&usize, &crate::analysis::snapshot::ZoneReport)| {
@@ -20,7 +19,7 @@ pub(super) fn view(timeline: &Timeline) -> View {
         sampled.max(zone.own_at_peak)
     };
     view.featured.truncate(HOLDERS);
-    let zones = columns.iter().zip(&timeline.snapshot.zones);
+    let zones = columns.iter().zip(&timeline.report.snapshot.zones);
     for row in largest(zones.map(high), COLOURS) {
         if view.featured.len() < COLOURS && !view.featured.contains(&row) {
             view.featured.push(row);

@@ -1,13 +1,14 @@
 //! The HTML report: the page's files, with the figures set into them.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
+use super::emit;
 use super::view::View;
+use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
-use crate::runtime::library;
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -19,25 +20,35 @@ const SCRIPT: &str = concat!(
     include_str!("page/sections.js"),
 );
 
-impl Snapshot {
-    /// Writes a page that needs no network: who held the memory at the peak, the tree of zones,
-    /// and the phases. A `Timeline` writes the same page with a chart and the census.
+impl Report {
+    /// Writes a page that needs no network: who held the memory at the peak, a flame graph, and a
+    /// table for each part of the report. A `Timeline` writes the same page with a chart.
     ///
     /// # Errors
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        library(|| write(&View::of(self), out))
+        emit(out, || encode(&View::of_report(self)))
     }
 }
 
-pub(super) fn write(view: &View, out: impl Write) -> io::Result<()> {
+impl Snapshot {
+    /// Writes the page of [`Report::write_html`], without the census and the call stacks.
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write_html(&self, out: impl Write) -> io::Result<()> {
+        emit(out, || encode(&View::of(self)))
+    }
+}
+
+pub(super) fn encode(view: &View) -> io::Result<Vec<u8>> {
     let (head, tail) = PAGE.split_once("{{data}}").expect("the page has a place for its data");
-    let mut out = BufWriter::new(out);
-    out.write_all(head.replace("{{style}}", STYLE).as_bytes())?;
-    view.serialize(&mut serde_json::Serializer::with_formatter(&mut out, InScript))?;
-    out.write_all(tail.replace("{{script}}", SCRIPT).as_bytes())?;
-    out.flush()
+    let mut page = head.replace("{{style}}", STYLE).into_bytes();
+    view.serialize(&mut serde_json::Serializer::with_formatter(&mut page, InScript))?;
+    page.extend(tail.replace("{{script}}", SCRIPT).into_bytes());
+    Ok(page)
 }
 
 /// JSON for the inside of a `<script>` element, which only a `<` can end or confuse.

@@ -13,24 +13,24 @@ use std::time::Duration;
 
 pub use recorder::Recorder;
 
-use crate::analysis::figures::Census;
 use crate::analysis::journal::Log;
-use crate::analysis::snapshot::Snapshot;
+use crate::analysis::report::Report;
 use crate::runtime::library;
 
-/// What a [`Recorder`] kept, with a snapshot and a census from when it finished.
+/// What a [`Recorder`] kept, with a [`Report`] from when it finished.
 pub struct Timeline {
     program: String,
     process: u32,
-    /// The clock at the first sample.
+    /// The clock when the recorder started.
     started: Duration,
+    /// Whether this is a forked child of the process that started the recorder.
+    forked: bool,
     samples: samples::Samples,
     log: Log,
-    snapshot: Snapshot,
-    /// For each of the snapshot's rows, its column in the samples.
+    /// The last sample is made from it.
+    pub(crate) report: Report,
+    /// For each of the report's zones, its column in the samples.
     columns: Vec<usize>,
-    /// `None` if the census has never covered a block.
-    census: Option<Census>,
 }
 
 impl Timeline {
@@ -43,17 +43,16 @@ impl Timeline {
     ///
     /// Those of `out`.
     pub fn write_trace(&self, out: impl Write) -> io::Result<()> {
-        library(|| trace::write(self, out))
+        emit(out, || trace::encode(self))
     }
 
-    /// Writes a page that needs no network: who held the memory at the peak, a stacked chart over
-    /// time, the tree of zones, the phases, and the census if it was on.
+    /// Writes the page of [`Report::write_html`], with a chart of live bytes over time.
     ///
     /// # Errors
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        library(|| html::write(&chart::view(self), out))
+        emit(out, || html::encode(&chart::view(self)))
     }
 
     fn since_start(&self, time: Duration) -> Duration {
@@ -61,10 +60,15 @@ impl Timeline {
     }
 }
 
+fn emit(mut out: impl Write, encode: impl FnOnce() -> io::Result<Vec<u8>>) -> io::Result<()> {
+    out.write_all(&library(encode)?)?;
+    out.flush()
+}
+
 impl fmt::Debug for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Timeline")
-            .field("zones", &self.snapshot.zones.len())
+            .field("zones", &self.report.snapshot.zones.len())
             .field("samples", &self.samples.kept.len())
             .field("events", &self.log.events().count())
             .finish_non_exhaustive()

@@ -1,17 +1,16 @@
 //! The thread that takes samples.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{env, fmt, io, mem, process};
 
 use super::Timeline;
 use super::samples::{Reading, Sample, Samples};
-use crate::analysis::census::census;
 use crate::analysis::journal::{Journal, Log};
-use crate::analysis::snapshot::snapshot;
+use crate::analysis::report::{Report, report};
 use crate::analysis::snapshot::tree_order;
 use crate::os;
 use crate::runtime::{LEDGER, library};
@@ -41,16 +40,21 @@ const REST: u32 = 4;
 /// ```
 #[must_use = "dropping a recorder discards the recording"]
 pub struct Recorder {
+    /// The process that has the thread. A forked child must touch neither it nor `sampling`.
+    process: u32,
+    started: Duration,
     /// `None` once stopped.
-    running: Option<Running>,
+    thread: Option<JoinHandle<()>>,
+    sampling: Arc<Sampling>,
+    journal: Journal,
 }
 
-struct Running {
-    process: u32,
+/// What a recorder shares with its thread.
+#[derive(Default)]
+struct Sampling {
     /// Unparking the thread publishes the store, so relaxed accesses are enough.
-    stop: Arc<AtomicBool>,
-    thread: JoinHandle<Samples>,
-    journal: Journal,
+    stop: AtomicBool,
+    samples: Mutex<Samples>,
 }
 
 impl Recorder {
@@ -79,67 +83,98 @@ impl Recorder {
     /// If the thread can't be started.
     pub fn start(period: Duration) -> io::Result<Self> {
         library(|| {
-            let mut samples = Samples::default();
-            take_sample(&mut samples);
-            let stop = Arc::new(AtomicBool::new(false));
-            let stopped = Arc::clone(&stop);
-            let sample = move || library(move || sample_until(&stopped, period, samples));
+            let sampling = Arc::new(Sampling::default());
+            let started = sampling.take_sample();
+            let shared = Arc::clone(&sampling);
+            let sample = move || library(move || shared.run(period));
             // It has no name, since std would copy one on the new thread, as the host's allocation.
-            let thread = thread::Builder::new().spawn(sample)?;
-            let running =
-                Some(Running { process: process::id(), stop, thread, journal: Journal::open() });
-            Ok(Self { running })
+            let thread = Some(thread::Builder::new().spawn(sample)?);
+            Ok(Self { process: process::id(), started, thread, sampling, journal: Journal::open() })
         })
     }
 
     /// Stops the thread, and takes a last sample.
-    pub fn finish(mut self) -> Timeline {
+    pub fn finish(self) -> Timeline {
+        self.finish_with(report)
+    }
+
+    /// Stops the thread, and ends the recording with the report that `read` then gives.
+    pub(crate) fn finish_with(mut self, read: impl FnOnce() -> Report) -> Timeline {
         library(|| {
-            let (mut samples, log) = self.stop().unwrap_or_default();
-            let snapshot = snapshot();
-            let zones: Vec<_> = LEDGER.zones().take(snapshot.zones.len()).collect();
-            let rows = tree_order(&zones).into_iter();
-            let columns: Vec<_> = rows.map(|(zone, _)| zone.id as usize).collect();
-
-            // The last sample is the snapshot, so that a report's parts agree.
-            let mut last =
-                Sample { time: os::now(), zones: vec![Reading::default(); columns.len()] };
-            for (&column, zone) in columns.iter().zip(&snapshot.zones) {
-                let (current, total) = (zone.own_current, zone.own_total);
-                last.zones[column] = Reading { current, total };
-            }
-            samples.push(last, snapshot.zones[0].stats.max);
-
-            Timeline {
-                program: program_name(),
-                process: process::id(),
-                started: samples.kept[0].time,
-                samples,
-                log,
-                snapshot,
-                columns,
-                census: Some(census()).filter(|census| !census.kinds.is_empty()),
-            }
+            self.stop();
+            let samples = self.samples().map(|mut samples| mem::take(&mut *samples));
+            self.timeline(samples, self.journal.take(), read)
         })
     }
 
-    fn stop(&mut self) -> Option<(Samples, Log)> {
-        let running = self.running.take()?;
-        if running.process != process::id() {
-            // This is a forked child. It has no such thread, and would wait for ever.
-            mem::forget(running);
-            return None;
+    /// A copy of the recording, ended with the report that `read` then gives. Recording goes on.
+    #[allow(dead_code)]
+    pub(crate) fn so_far(&self, read: impl FnOnce() -> Report) -> Timeline {
+        library(|| {
+            let samples = self.samples().map(|samples| samples.clone());
+            self.timeline(samples, self.journal.copy(), read)
+        })
+    }
+
+    fn is_forked(&self) -> bool {
+        self.process != process::id()
+    }
+
+    /// `None` in a forked child, which may have inherited their lock held.
+    fn samples(&self) -> Option<MutexGuard<'_, Samples>> {
+        (!self.is_forked()).then(|| self.sampling.samples())
+    }
+
+    fn timeline(
+        &self,
+        samples: Option<Samples>,
+        log: Log,
+        read: impl FnOnce() -> Report,
+    ) -> Timeline {
+        // Looking up the names of frames can take seconds, which are not the program's.
+        let time = os::now();
+        let report = read();
+        let zones = &report.snapshot.zones;
+        let records: Vec<_> = LEDGER.zones().take(zones.len()).collect();
+        let rows = tree_order(&records).into_iter();
+        let columns: Vec<_> = rows.map(|(zone, _)| zone.id as usize).collect();
+
+        // The last sample is the report, so that a page's parts agree.
+        let mut last = Sample { time, zones: vec![Reading::default(); columns.len()] };
+        for (&column, zone) in columns.iter().zip(zones) {
+            last.zones[column] = Reading { current: zone.own_current, total: zone.own_total };
         }
-        let log = running.journal.close();
-        running.stop.store(true, Relaxed);
-        running.thread.thread().unpark();
-        Some((running.thread.join().unwrap_or_default(), log))
+        let mut samples = samples.unwrap_or_default();
+        samples.push(last, zones[0].stats.max);
+
+        Timeline {
+            program: program_name(),
+            process: process::id(),
+            started: self.started,
+            forked: self.is_forked(),
+            samples,
+            log,
+            report,
+            columns,
+        }
+    }
+
+    fn stop(&mut self) {
+        let Some(thread) = self.thread.take() else { return };
+        if self.is_forked() {
+            // The child has no such thread, and would wait for ever.
+            return mem::forget(thread);
+        }
+        self.sampling.stop.store(true, Relaxed);
+        thread.thread().unpark();
+        // If it panicked, the samples that it took are still good.
+        let _ = thread.join();
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        library(|| drop(self.stop()));
+        library(|| self.stop());
     }
 }
 
@@ -149,28 +184,36 @@ impl fmt::Debug for Recorder {
     }
 }
 
-fn sample_until(stop: &AtomicBool, period: Duration, mut samples: Samples) -> Samples {
-    let period = period.max(SHORTEST_PERIOD);
-    let mut due = os::now().saturating_add(period);
-    while !stop.load(Relaxed) {
-        let now = os::now();
-        if now < due {
-            thread::park_timeout(due - now);
-        } else {
-            take_sample(&mut samples);
-            let cost = os::now() - now;
-            due = now.saturating_add(period.max(cost * (REST + 1)));
+impl Sampling {
+    fn samples(&self) -> MutexGuard<'_, Samples> {
+        self.samples.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes samples until it is told to stop.
+    fn run(&self, period: Duration) {
+        let period = period.max(SHORTEST_PERIOD);
+        let mut due = os::now().saturating_add(period);
+        while !self.stop.load(Relaxed) {
+            let now = os::now();
+            if now < due {
+                thread::park_timeout(due - now);
+            } else {
+                self.take_sample();
+                let cost = os::now() - now;
+                due = now.saturating_add(period.max(cost * (REST + 1)));
+            }
         }
     }
-    samples
-}
 
-fn take_sample(samples: &mut Samples) {
-    let survey = LEDGER.survey();
-    let readings =
-        survey.iter().map(|zone| Reading { current: zone.own_current, total: zone.own_total });
-    let sample = Sample { time: os::now(), zones: readings.collect() };
-    samples.push(sample, survey[0].stats.max);
+    /// Returns the sample's time.
+    fn take_sample(&self) -> Duration {
+        let survey = LEDGER.survey();
+        let readings =
+            survey.iter().map(|zone| Reading { current: zone.own_current, total: zone.own_total });
+        let time = os::now();
+        self.samples().push(Sample { time, zones: readings.collect() }, survey[0].stats.max);
+        time
+    }
 }
 
 fn program_name() -> String {

@@ -16,7 +16,7 @@ pub(super) struct Reading {
     pub(super) total: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Sample {
     pub(super) time: Duration,
     /// A zone has the same column in every sample. Those created later are past the end.
@@ -35,7 +35,7 @@ impl Sample {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Samples {
     /// Oldest first.
     pub(super) kept: Vec<Sample>,
@@ -50,13 +50,14 @@ pub(super) struct Samples {
 impl Samples {
     /// Adds a sample, taken when the process's `max` was as given.
     pub(super) fn push(&mut self, sample: Sample, max: u64) {
-        if let Some(last) = self.kept.last().filter(|_| max > self.max) {
+        // `reset_peaks` lowers it, and that makes a new peak too.
+        if let Some(last) = self.kept.last().filter(|_| max != self.max) {
             // The peak lies between the two. Unless this sample is near it, guess the middle.
             let caught = sample.level() >= max - max / 50;
             let middle = (last.time + sample.time) / 2;
             self.peak_time = Some(if caught { sample.time } else { middle });
         }
-        self.max = self.max.max(max);
+        self.max = max;
 
         let room = (MOST_READINGS / sample.zones.len().max(1)).clamp(LEAST_ROOM, MOST_SAMPLES);
         if self.kept.len() >= room {
@@ -154,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn the_peak_is_placed_where_the_max_last_rose() {
+    fn the_peak_is_placed_where_the_max_last_changed() {
         let mut samples = Samples::default();
         let mut push = |second, level, max| {
             samples.push(sample(second, &[level]), max);
@@ -165,5 +166,6 @@ mod tests {
         assert_eq!(push(20, 60, 60), Some(20));
         assert_eq!(push(30, 10, 90), Some(25));
         assert_eq!(push(40, 90, 90), Some(25));
+        assert_eq!(push(50, 30, 30), Some(50), "after `reset_peaks`");
     }
 }

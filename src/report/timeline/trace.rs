@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -17,10 +17,10 @@ use crate::ledger::Count;
 /// The most zones that get counter tracks. A viewer draws a row for each track.
 const MOST_TRACKS: usize = 100;
 
-pub(super) fn write(timeline: &Timeline, out: impl Write) -> io::Result<()> {
-    let mut trace = Trace { timeline, out: BufWriter::new(out), separator: "" };
+pub(super) fn encode(timeline: &Timeline) -> io::Result<Vec<u8>> {
+    let mut trace = Trace { timeline, out: Vec::new(), separator: "" };
     trace.out.write_all(b"{\"traceEvents\":[")?;
-    let tracks = tracks(&timeline.snapshot.zones);
+    let tracks = tracks(&timeline.report.snapshot.zones);
     let notes = notes(timeline);
     trace.names()?;
     trace.marks(&notes)?;
@@ -33,7 +33,7 @@ pub(super) fn write(timeline: &Timeline, out: impl Write) -> io::Result<()> {
         "dropped_events": timeline.log.dropped,
     });
     writeln!(trace.out, "\n],\"displayTimeUnit\":\"ms\",\"otherData\":{other}}}")?;
-    trace.out.flush()
+    Ok(trace.out)
 }
 
 /// The rows of the zones that get tracks: the root, and those of highest `max`.
@@ -49,7 +49,7 @@ fn tracks(zones: &[ZoneReport]) -> Vec<usize> {
 
 /// What a reader must know not to be misled.
 fn notes(timeline: &Timeline) -> Vec<String> {
-    let snapshot = &timeline.snapshot;
+    let snapshot = &timeline.report.snapshot;
     let (samples, events) = (timeline.samples.dropped, timeline.log.dropped);
     let used = snapshot.zones.iter().filter(|z| z.stats.max > 0).count();
     let mut notes = Vec::new();
@@ -59,6 +59,9 @@ fn notes(timeline: &Timeline) -> Vec<String> {
     if snapshot.refused > 0 {
         let refused = snapshot.refused;
         notes.push(format!("refused {refused} requests for a zone or kind"));
+    }
+    if timeline.forked {
+        notes.push("recorded in a forked child: it has its own runs, but one sample".to_owned());
     }
     if samples > 0 || events > 0 {
         notes.push(format!(
@@ -71,13 +74,13 @@ fn notes(timeline: &Timeline) -> Vec<String> {
     notes
 }
 
-struct Trace<'a, W> {
+struct Trace<'a> {
     timeline: &'a Timeline,
-    out: W,
+    out: Vec<u8>,
     separator: &'static str,
 }
 
-impl<W: Write> Trace<'_, W> {
+impl Trace<'_> {
     /// Writes one event. Those of the whole process have the thread 0.
     fn emit(&mut self, thread: u32, time: Duration, mut event: Value) -> io::Result<()> {
         event["pid"] = self.timeline.process.into();
@@ -110,7 +113,7 @@ impl<W: Write> Trace<'_, W> {
         for note in notes {
             self.emit(0, Duration::ZERO, mark(note, json!({})))?;
         }
-        let zones = &self.timeline.snapshot.zones;
+        let zones = &self.timeline.report.snapshot.zones;
         if let (Some(time), Some(root)) = (self.timeline.samples.peak_time, zones.first()) {
             let holders: BTreeMap<_, _> = largest(zones.iter().map(|zone| zone.own_at_peak), 10)
                 .into_iter()
@@ -177,7 +180,7 @@ impl<W: Write> Trace<'_, W> {
                 let series = [("live", "bytes", current), ("rate", "bytes/s", rate.unwrap_or(0))];
                 for ((what, unit, value), last) in series.into_iter().zip(&mut written[track]) {
                     if last.replace(value) != Some(value) || next == at {
-                        let name = format!("{what} {}", timeline.snapshot.zones[row].path);
+                        let name = format!("{what} {}", timeline.report.snapshot.zones[row].path);
                         let args = json!({unit: value});
                         let event = json!({"ph": "C", "cat": "zone", "name": name, "args": args});
                         self.emit(0, sample.time, event)?;
@@ -199,7 +202,7 @@ fn with_descendants(timeline: &Timeline, sample: &Sample) -> Vec<Reading> {
         current: a.current.saturating_add(b.current),
         total: a.total.saturating_add(b.total),
     };
-    let zones = &timeline.snapshot.zones;
+    let zones = &timeline.report.snapshot.zones;
     let mut readings = vec![Reading::default(); zones.len()];
     // Backwards, a zone's children come just before it. This holds their sum at each depth.
     let mut below: Vec<Reading> = Vec::new();

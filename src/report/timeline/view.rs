@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::analysis::figures::{Census, PhaseStats, Run};
+use crate::analysis::report::Report;
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
 use crate::ledger::Count;
 use crate::text::names::{printable, printable_name};
@@ -27,6 +28,10 @@ pub(super) struct View {
 }
 
 impl View {
+    pub(super) fn of_report(report: &Report) -> Self {
+        Self { census: report.census.as_ref().map(CensusView::of), ..Self::of(&report.snapshot) }
+    }
+
     pub(super) fn of(snapshot: &Snapshot) -> Self {
         let at_peak = snapshot.zones.iter().map(|zone| zone.own_at_peak);
         Self {
