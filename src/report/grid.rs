@@ -1,6 +1,6 @@
 //! Columns of text, lined up.
 
-use crate::text::names::width;
+use crate::text::names::{shorten_path, width};
 
 /// No line of a table is wider.
 pub(crate) const PAGE: usize = 100;
@@ -11,7 +11,8 @@ const GAP: usize = 2;
 /// A heading and the cells below it.
 #[derive(Debug)]
 pub(crate) struct Column {
-    cells: Vec<String>,
+    /// The heading and each cell, with a line break after each: one block, however many rows.
+    cells: String,
     width: usize,
     flush_right: bool,
 }
@@ -19,12 +20,13 @@ pub(crate) struct Column {
 impl Column {
     /// A column of words.
     pub(crate) fn left(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
-        let cells: Vec<_> = [heading.to_owned()].into_iter().chain(cells).collect();
-        Self {
-            width: cells.iter().map(|cell| width(cell)).max().unwrap_or(0),
-            cells,
-            flush_right: false,
+        let mut column = Self { cells: String::new(), width: 0, flush_right: false };
+        for cell in [heading.to_owned()].into_iter().chain(cells) {
+            debug_assert!(!cell.contains('\n'), "a cell must be printable: {cell:?}");
+            column.width = column.width.max(width(&cell));
+            column.cells.extend([&cell, "\n"]);
         }
+        column
     }
 
     /// A column of figures.
@@ -38,11 +40,25 @@ pub(crate) fn room_beside(columns: &[Column]) -> usize {
     PAGE.saturating_sub(columns.iter().map(|column| column.width + GAP).sum())
 }
 
+/// Shortens the widest columns of words, as paths, until all fit the page.
+pub(crate) fn fit(columns: &mut [Column]) {
+    let needed = |most: usize| -> usize {
+        let width = |c: &Column| if c.flush_right { c.width } else { c.width.min(most) };
+        columns.iter().map(|column| width(column) + GAP).sum()
+    };
+    let most = (1..=PAGE).rfind(|most| needed(*most) <= PAGE + GAP).unwrap_or(1);
+    for column in columns.iter_mut().filter(|column| !column.flush_right && column.width > most) {
+        let mut cells = column.cells.lines();
+        *column = Column::left(cells.next().unwrap_or(""), cells.map(|c| shorten_path(c, most)));
+    }
+}
+
 /// Appends the headings and then each row, a line each.
 pub(crate) fn write(out: &mut String, columns: &[Column]) {
-    for row in 0..columns.first().map_or(0, |column| column.cells.len()) {
-        for column in columns {
-            let cell = column.cells.get(row).map_or("", String::as_str);
+    let mut cells: Vec<_> = columns.iter().map(|column| column.cells.lines()).collect();
+    for _ in 0..columns.first().map_or(0, |column| column.cells.lines().count()) {
+        for (column, cells) in columns.iter().zip(&mut cells) {
+            let cell = cells.next().unwrap_or("");
             let padding = column.width - width(cell);
             let before = if column.flush_right { padding } else { 0 };
             out.extend(std::iter::repeat_n(' ', before));

@@ -60,6 +60,12 @@ pub(crate) fn printable_zone(name: &str) -> String {
     }
 }
 
+/// What follows `ancestor` in a zone's path, if the zone is a descendant of it.
+pub(crate) fn path_below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
+    let ancestor = if ancestor == "/" { "" } else { ancestor };
+    path.strip_prefix(ancestor)?.strip_prefix('/').filter(|rest| !rest.is_empty())
+}
+
 /// The longest start of `text` that fits in `columns`.
 fn head(text: &str, columns: usize) -> &str {
     let mut used = 0;
@@ -146,6 +152,15 @@ mod tests {
         assert_eq!(printable("\u{202e}txt.exe "), r"\u{202e}txt.exe\u{20}");
         assert_eq!(printable(r"C:\src\解析 é.rs"), r"C:\src\解析 é.rs");
         assert_ne!(printable_name("a\n"), printable_name(r"a\n"));
+    }
+
+    #[test]
+    fn only_whole_names_make_an_ancestor() {
+        assert_eq!(path_below("/a/b/c", "/a"), Some("b/c"));
+        assert_eq!(path_below("/a", "/"), Some("a"));
+        for (path, other) in [("/", "/"), ("/a", "/a"), ("/ab", "/a"), (r"/a\/b", "/a")] {
+            assert_eq!(path_below(path, other), None);
+        }
     }
 
     #[test]

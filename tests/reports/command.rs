@@ -106,7 +106,7 @@ fn output_keeps_links_and_permissions() {
     symlink(&target, &link).unwrap();
     fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();
     assert_eq!(folder.run("show new.json --output link").status, 0);
-    assert!(link.is_symlink() && folder.read("old.json").starts_with(b"zone"));
+    assert!(link.is_symlink() && folder.read("old.json").starts_with(b"Peak"));
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 

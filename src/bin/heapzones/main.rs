@@ -8,6 +8,7 @@ mod files;
 
 // The library's own layout and saving, compiled in so that they need not be public.
 #[path = "../../report/grid.rs"]
+#[allow(dead_code)]
 mod grid;
 #[path = "../../report/save.rs"]
 mod save;

@@ -2,14 +2,18 @@
 
 mod census;
 mod footprint;
+mod lists;
+mod opening;
 mod phases;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod zones;
 
 use std::fmt;
 
 use crate::analysis::figures::Census;
+use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
 use crate::runtime::library;
 use crate::text::units::{counted, size};
@@ -22,10 +26,30 @@ heapzones: not installed, so nothing was counted. Make it the global allocator:
     static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
 ";
 
-/// Prints the tree of zones, then the phases if there are any, within 100 columns.
+/// Prints the peak and who held most of it, the tree of zones, and then whatever else there is:
+/// phases, open runs, arenas, named scopes, threads and failed allocations. It fits 100 columns.
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display(f, |out| write_snapshot(out, self))
+        Page::new(f).snapshot(self, |out| opening::write_answer(out, &self.zones, None))
+    }
+}
+
+/// Prints what its snapshot does, with the peak resident size and how the program ended, and then
+/// the call sites and the census if it has them.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut page = Page::new(f);
+        page.snapshot(&self.snapshot, |out| {
+            opening::write_answer(out, &self.snapshot.zones, self.peak_resident);
+            opening::write_ending(out, self.ended);
+        })?;
+        if !self.snapshot.installed {
+            return Ok(());
+        }
+        if let Some(census) = &self.census {
+            page.section(|out| census::write(out, census))?;
+        }
+        Ok(())
     }
 }
 
@@ -36,18 +60,54 @@ impl fmt::Display for Census {
     }
 }
 
-/// Lays a table out in the library's own memory, and hands it over in one piece.
+/// Prints a page of one section.
 fn display(f: &mut fmt::Formatter<'_>, write: impl FnOnce(&mut String)) -> fmt::Result {
-    let mut out = String::new();
-    library(|| write(&mut out));
-    f.write_str(out.trim_end())
+    Page::new(f).section(write)
 }
 
-fn write_snapshot(out: &mut String, snapshot: &Snapshot) {
+/// Sections of text, with an empty line between them and no line break after the last.
+struct Page<'a, 'f> {
+    f: &'a mut fmt::Formatter<'f>,
+    is_empty: bool,
+}
+
+impl<'a, 'f> Page<'a, 'f> {
+    fn new(f: &'a mut fmt::Formatter<'f>) -> Self {
+        Self { f, is_empty: true }
+    }
+
+    /// Lays a section out in the library's own memory, and hands it over. Only one section is in
+    /// memory at a time, since a report may be printed when little is left.
+    fn section(&mut self, write: impl FnOnce(&mut String)) -> fmt::Result {
+        let mut out = String::new();
+        library(|| write(&mut out));
+        if out.is_empty() {
+            return Ok(());
+        }
+        if !std::mem::take(&mut self.is_empty) {
+            self.f.write_str("\n\n")?;
+        }
+        self.f.write_str(out.trim_end())
+    }
+
+    fn snapshot(&mut self, snapshot: &Snapshot, opening: impl FnOnce(&mut String)) -> fmt::Result {
+        if snapshot.installed {
+            self.section(opening)?;
+            self.section(|out| zones::write(out, &snapshot.zones))?;
+            self.section(|out| phases::write(out, &snapshot.zones))?;
+            self.section(|out| lists::write_running(out, &snapshot.running))?;
+            self.section(|out| lists::write_arenas(out, &snapshot.arenas))?;
+            self.section(|out| lists::write_scopes(out, &snapshot.scopes))?;
+            self.section(|out| lists::write_threads(out, &snapshot.threads))?;
+            self.section(|out| lists::write_failures(out, snapshot.failed, &snapshot.failures))?;
+        }
+        self.section(|out| write_uncounted(out, snapshot))
+    }
+}
+
+fn write_uncounted(out: &mut String, snapshot: &Snapshot) {
     if snapshot.installed {
-        zones::write(out, &snapshot.zones);
-        phases::write(out, &snapshot.zones);
-        *out += &format!("\nNot counted above: {} used by heapzones", size(snapshot.overhead));
+        *out += &format!("Not counted above: {} used by heapzones", size(snapshot.overhead));
         if snapshot.uncounted > 0 {
             *out += &format!(", {} allocated in `uncounted`", size(snapshot.uncounted));
         }

@@ -1,5 +1,6 @@
-//! The block of phases.
+//! The tree of phases, and each one's worst input.
 
+use super::tree::{self, Node};
 use crate::analysis::figures::PhaseStats;
 use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column, PAGE};
@@ -7,81 +8,113 @@ use crate::text::names::{Distinct, file_name, printable, shorten_path, width};
 use crate::text::units::{count, duration, share, size};
 
 const WORST: &str = "worst input";
+const PANICKED: &str = " (panicked)";
+
+/// A zone's path, and its runs.
+type Row<'a> = (&'a str, &'a PhaseStats);
 
 pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
-    let phases: Vec<(&str, &PhaseStats)> =
+    let rows: Vec<Row> =
         zones.iter().filter_map(|zone| Some((zone.path.as_str(), zone.phase.as_ref()?))).collect();
-    if phases.is_empty() {
+    if rows.is_empty() {
         return;
     }
-    let whole = outermost_seconds(zones);
+    let nodes: Vec<Node> = tree::nest(rows.iter().map(|(path, _)| *path))
+        .map(|(depth, name)| Node { name: printable(name), depth })
+        .collect();
+    let outermost = rows.iter().zip(&nodes).filter(|(_, node)| node.depth == 0);
+    let seconds = outermost.map(|((_, phase), _)| phase.time.as_secs_f64()).sum();
+
+    let mut columns = figures(&rows, seconds);
+    let room = grid::room_beside(&columns).min(PAGE / 2);
+    columns.insert(0, Column::left("phase", tree::draw(&nodes, room)));
+
+    let labels = || rows.iter().map(|(_, phase)| Label::worst(phase));
+    let room = grid::room_beside(&columns);
+    let needed = labels().flatten().map(|label| label.least_width().max(WORST.len())).max();
+    if needed.is_some_and(|needed| needed <= room) {
+        let cells = labels().map(|label| label.map_or("-".to_owned(), |label| label.fit(room)));
+        columns.push(Column::left(WORST, cells));
+    }
+    grid::write(out, &columns);
+    if needed.is_some_and(|needed| needed > room) {
+        out.push('\n');
+        write_worst_apart(out, &rows);
+    }
+    write_panics(out, &rows);
+}
+
+/// `seconds` is the time of the phases that are inside no other.
+fn figures(rows: &[Row], seconds: f64) -> Vec<Column> {
     let column = |heading, cell: &dyn Fn(&PhaseStats) -> String| {
-        Column::right(heading, phases.iter().map(|(_, phase)| cell(phase)))
+        Column::right(heading, rows.iter().map(|(_, phase)| cell(phase)))
     };
     let mut columns = vec![
         column("runs", &|phase| count(phase.runs)),
         column("time", &|phase| duration(phase.time)),
-        column("share", &|phase| share(phase.time.as_secs_f64(), whole)),
+        column("% time", &|phase| share(phase.time.as_secs_f64(), seconds)),
         column("run max", &|phase| size(phase.max)),
-        column("headroom", &|phase| size(phase.max_net)),
-        column("abs. max", &|phase| size(phase.absolute_max)),
-        column("retained", &|phase| size(phase.retained)),
     ];
-    let room = grid::room_beside(&columns).min(PAGE / 2);
-    let mut distinct = Distinct::default();
-    let names: Vec<String> =
-        phases.iter().map(|(path, _)| distinct.fit(&printable(path), room, shorten_path)).collect();
-    columns.insert(0, Column::left("phase", names.clone()));
+    if rows.iter().any(|(_, phase)| used_an_arena(phase)) {
+        columns.push(column("demand", &|phase| size(phase.demand)));
+    }
+    columns.extend([
+        // A producer's `max_net` is all that it ever sent to other threads.
+        column("growth", &|phase| size(phase.max_net.min(phase.absolute_max))),
+        column("process peak", &|phase| size(phase.absolute_max)),
+        column("avg. kept", &|phase| size(phase.retained / phase.runs.max(1))),
+    ]);
+    columns
+}
 
-    let labels: Vec<Option<String>> = phases.iter().map(|(_, phase)| worst(phase)).collect();
-    let needed = labels.iter().flatten().map(|label| least_width(label)).max();
-    let room = grid::room_beside(&columns);
-    out.push('\n');
-    match needed {
-        None => grid::write(out, &columns),
-        Some(needed) if needed.max(WORST.len()) <= room => {
-            let cells = labels.iter().map(|label| label.as_deref().unwrap_or("-"));
-            columns.push(Column::left(WORST, cells.map(|cell| shorten_path(cell, room))));
-            grid::write(out, &columns);
-        }
-        Some(_) => {
-            grid::write(out, &columns);
-            out.push('\n');
-            write_worst_apart(out, names, labels);
-        }
+fn used_an_arena(phase: &PhaseStats) -> bool {
+    phase.demand != phase.max || phase.worst.iter().any(|run| run.stats.arena_used > 0)
+}
+
+/// The input of a phase's worst run.
+struct Label {
+    text: String,
+    mark: &'static str,
+}
+
+impl Label {
+    fn worst(phase: &PhaseStats) -> Option<Self> {
+        let run = phase.worst.first()?;
+        let mark = if run.panicked { PANICKED } else { "" };
+        Some(Self { text: printable(run.label.as_deref()?), mark })
+    }
+
+    /// The fewest columns that show its file name whole.
+    fn least_width(&self) -> usize {
+        width(&self.text).min(width(file_name(&self.text)) + 1) + self.mark.len()
+    }
+
+    fn fit(&self, room: usize) -> String {
+        shorten_path(&self.text, room.saturating_sub(self.mark.len())) + self.mark
     }
 }
 
-/// The label of the run with the highest `max`.
-fn worst(phase: &PhaseStats) -> Option<String> {
-    phase.worst.first()?.label.as_deref().map(printable)
-}
-
-/// The fewest columns that show a label's file name whole.
-fn least_width(label: &str) -> usize {
-    width(label).min(width(file_name(label)) + 1)
-}
-
-fn write_worst_apart(out: &mut String, names: Vec<String>, labels: Vec<Option<String>>) {
-    let (names, labels): (Vec<_>, Vec<_>) =
-        names.into_iter().zip(labels).filter_map(|(name, label)| Some((name, label?))).unzip();
+fn write_worst_apart(out: &mut String, rows: &[Row]) {
+    let labelled = || rows.iter().filter_map(|(path, phase)| Some((path, Label::worst(phase)?)));
+    let mut paths = Distinct::default();
+    let names = labelled().map(|(path, _)| paths.fit(&printable(path), PAGE / 2, shorten_path));
     let mut columns = vec![Column::left("phase", names)];
     let room = grid::room_beside(&columns);
-    let cells = labels.iter().map(|label| shorten_path(label, room));
-    columns.push(Column::left(WORST, cells));
+    columns.push(Column::left(WORST, labelled().map(|(_, label)| label.fit(room))));
     grid::write(out, &columns);
 }
 
-/// The time of the phases that are inside no other, which is what a share is of.
-fn outermost_seconds(zones: &[ZoneReport]) -> f64 {
-    let mut seconds = 0.0;
-    let mut inside = None;
-    for zone in zones {
-        inside = inside.filter(|depth| zone.depth > *depth);
-        if let (None, Some(phase)) = (inside, &zone.phase) {
-            seconds += phase.time.as_secs_f64();
-            inside = Some(zone.depth);
-        }
+/// Names the phases with a run that panicked, as far as their worst runs show. Such a run ranks
+/// last, but its bytes, a backtrace's among them, are in the phase's figures.
+fn write_panics(out: &mut String, rows: &[Row]) {
+    let mut gap = "\n";
+    for (path, phase) in rows {
+        let Some(run) = phase.worst.iter().find(|run| run.panicked) else {
+            continue;
+        };
+        let fit = |text| shorten_path(&printable(text), PAGE / 3);
+        let input =
+            run.label.as_deref().map_or(String::new(), |label| format!(" on {}", fit(label)));
+        *out += &format!("{}A run of {} panicked{input}.\n", std::mem::take(&mut gap), fit(path));
     }
-    seconds
 }

@@ -2,9 +2,12 @@ use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::figures::{PhaseStats, Run};
+use crate::analysis::figures::{
+    ArenaReport, Failure, OpenRun, PhaseStats, Run, ScopeReport, ThreadReport,
+};
+use crate::analysis::report::{Ending, Report};
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
-use crate::ledger::{ScopeStats, Stats};
+use crate::ledger::{Count, ScopeStats, Stats};
 
 const KIB: u64 = 1024;
 
@@ -40,10 +43,10 @@ fn phase(zone: ZoneReport, millis: u64, label: &str) -> ZoneReport {
         size: None,
     };
     let phase = PhaseStats {
-        demand: max,
+        demand: max / 2,
         inputs: Vec::new(),
         inputs_left_out: 0,
-        runs: 3,
+        runs: 2,
         time,
         total: max,
         retained: max / 8,
@@ -91,17 +94,20 @@ fn the_table_shows_the_tree_and_the_phases() {
         phase(zone("/print", 320 * KIB, 320 * KIB), 10, "b.rs"),
     ]);
     let expected = r"
+Peak heap 800.0 KiB, largest part in /print (40.0%).
+
 zone            at peak  share                current        max      total  blocks
 (process)     800.0 KiB   100%  ██████████  400.0 KiB  800.0 KiB  800.0 KiB  25,600
 ├─ parse      400.0 KiB  50.0%  █████       200.0 KiB  400.0 KiB  400.0 KiB  12,800
-│  └─ lex     200.0 KiB  25.0%  ██▌         100.0 KiB  200.0 KiB  200.0 KiB   6,400
+│  ├─ lex     200.0 KiB  25.0%  ██▌         100.0 KiB  200.0 KiB  200.0 KiB   6,400
+│  └─ (own)   200.0 KiB  25.0%  ██▌         100.0 KiB          -  200.0 KiB   6,400
 ├─ print      320.0 KiB  40.0%  ████        160.0 KiB  320.0 KiB  320.0 KiB  10,240
 └─ (no zone)   80.0 KiB  10.0%  █            40.0 KiB          -   80.0 KiB   2,560
 
-phase       runs     time  share    run max   headroom   abs. max  retained  worst input
-/parse         3  30.0 ms  75.0%  200.0 KiB  100.0 KiB  400.0 KiB  50.0 KiB  …/src/syntax/expr.rs
-/parse/lex     3  20.0 ms  50.0%  100.0 KiB   50.0 KiB  200.0 KiB  25.0 KiB  a\n.rs
-/print         3  10.0 ms  25.0%  160.0 KiB   80.0 KiB  320.0 KiB  40.0 KiB  b.rs
+phase   runs     time  % time    run max     growth  process peak  avg. kept  worst input
+/parse     2  30.0 ms   75.0%  200.0 KiB  100.0 KiB     400.0 KiB   25.0 KiB  …/src/syntax/expr.rs
+└─ lex     2  20.0 ms   50.0%  100.0 KiB   50.0 KiB     200.0 KiB   12.5 KiB  a\n.rs
+/print     2  10.0 ms   25.0%  160.0 KiB   80.0 KiB     320.0 KiB   20.0 KiB  b.rs
 
 Not counted above: 2.0 KiB used by heapzones.";
     assert_eq!(table.to_string(), expected.trim_start());
@@ -132,7 +138,8 @@ fn siblings_that_differ_only_in_the_middle_stay_apart() {
     let zones = vec![zone("/", 0, 0), zone(&path(1), 0, 0), zone(&path(2), 0, 0)];
     let table = snapshot(zones).to_string();
     let lines: Vec<_> = table.lines().collect();
-    assert_ne!(lines[2], lines[3]);
+    assert!(lines[4].starts_with("├─ x") && lines[5].starts_with("├─ x"), "{table}");
+    assert_ne!(lines[4], lines[5]);
 }
 
 #[test]
@@ -156,5 +163,119 @@ fn refusals_are_counted() {
 fn a_filtered_snapshot_still_prints() {
     assert!(snapshot(vec![]).to_string().starts_with("zone"));
     let table = snapshot(vec![zone("/a/b/c", 64, 64), zone("/d", 32, 32)]).to_string();
-    assert!(table.contains("─ c") && table.contains("─ d"), "{table}");
+    assert!(table.contains("\n/a/b/c ") && table.contains("\n/d "), "{table}");
+}
+
+#[test]
+fn a_parent_has_a_row_of_its_own_from_a_hundredth_of_the_peak() {
+    for (own, rows) in [(99, 0), (100, 1)] {
+        let parent = zone("/a", 10_000, own);
+        let child = zone("/a/(own)", 10_000 - own, 10_000 - own);
+        let table = snapshot(vec![zone("/", 10_000, 0), parent, child]).to_string();
+        assert_eq!(table.matches("─ (own)").count(), rows, "{table}");
+    }
+}
+
+#[test]
+fn a_report_opens_with_the_answer_and_how_the_program_ended() {
+    let snapshot = snapshot(vec![zone("/", 4 * KIB, 3 * KIB), zone("/a", KIB, KIB)]);
+    let answer = "Peak heap 4.0 KiB, largest part in no zone (75.0%). Peak resident size 2.0 MiB.";
+    for (ended, line) in [
+        (None, ""),
+        (Some(Ending::Return), ""),
+        (Some(Ending::Exit), "The program called `exit`."),
+        (Some(Ending::Panic), "The program panicked."),
+        (Some(Ending::Signal(15)), "The program got signal 15."),
+        (Some(Ending::Running), "The program was still running."),
+    ] {
+        let (snapshot, peak_resident) = (snapshot.clone(), Some(2 << 20));
+        let report = Report { snapshot, census: None, stacks: None, peak_resident, ended };
+        assert_eq!(report.to_string().lines().take(2).collect::<Vec<_>>(), [answer, line]);
+    }
+}
+
+#[test]
+fn a_phase_shows_its_demand_its_panic_and_no_more_growth_than_the_process_had() {
+    let mut parse = phase(zone("/parse", 8 * KIB, 8 * KIB), 1, "a.js");
+    let stats = parse.phase.as_mut().unwrap();
+    (stats.demand, stats.max_net, stats.worst[0].panicked) = (3 * KIB, 1 << 30, true);
+    let table = snapshot(vec![zone("/", 8 * KIB, 0), parse]).to_string();
+    let expected = "
+phase   runs    time  % time  run max   demand   growth  process peak  avg. kept  worst input
+/parse     2  1.0 ms    100%  4.0 KiB  3.0 KiB  8.0 KiB       8.0 KiB      512 B  a.js (panicked)
+
+A run of /parse panicked on a.js.
+";
+    assert!(table.contains(expected), "{table}");
+}
+
+/// A snapshot with `rows` of each list, all called `name`.
+fn with_lists(name: &str, bytes: u64, rows: u64) -> Snapshot {
+    let (path, label) = (format!("/{name}"), Some(format!("{name}.rs")));
+    let half = bytes / 2;
+    let stats = ScopeStats {
+        current: half,
+        max: bytes,
+        total: bytes,
+        total_blocks: bytes,
+        arena_reserved: half,
+        ..ScopeStats::default()
+    };
+    let mut snapshot = snapshot(vec![zone("/", 0, 0)]);
+    for id in 1..=rows {
+        let (zone, time) = (path.clone(), Duration::from_secs(2));
+        snapshot.running.push(OpenRun { zone, label: label.clone(), time, stats });
+        snapshot.arenas.push(ArenaReport {
+            name: name.to_owned(),
+            used: 0,
+            max_used: half,
+            total_used: bytes,
+            reserved: half,
+            max_reserved: bytes,
+        });
+        snapshot.scopes.push(ScopeReport { path: path.clone(), stats, budget: Some(bytes) });
+        let (allocated, freed) = (Count { blocks: id, bytes }, Count { blocks: 1, bytes: half });
+        let name = (id == 1).then(|| name.to_owned());
+        snapshot.threads.push(ThreadReport { id, name, allocated, freed });
+        let (zone, scope, budget) = (path.clone(), Some(path.clone()), (id == 1).then_some(half));
+        snapshot.failures.push(Failure { size: bytes, zone, scope, label: label.clone(), budget });
+    }
+    Snapshot { failed: 1000, ..snapshot }
+}
+
+#[test]
+fn open_runs_arenas_scopes_threads_and_failures_are_listed() {
+    let expected = "
+running   time  current      max   demand  input
+/a       2.0 s  1.0 KiB  2.0 KiB  1.0 KiB  a.rs
+/a       2.0 s  1.0 KiB  2.0 KiB  1.0 KiB  a.rs
+
+arena  used  max used  reserved  max reserved  total used
+a       0 B   1.0 KiB   1.0 KiB       2.0 KiB     2.0 KiB
+a       0 B   1.0 KiB   1.0 KiB       2.0 KiB     2.0 KiB
+
+scope  current      max    total  blocks   budget
+/a     1.0 KiB  2.0 KiB  2.0 KiB   2,048  2.0 KiB
+/a     1.0 KiB  2.0 KiB  2.0 KiB   2,048  2.0 KiB
+
+thread  allocated  blocks    freed  blocks
+a #1      2.0 KiB       1  1.0 KiB       1
+#2        2.0 KiB       2  1.0 KiB       1
+
+1,000 allocations failed. The last ones:
+failed in     size         refused by  scope  input
+/a         2.0 KiB  budget of 1.0 KiB  /a     a.rs
+/a         2.0 KiB      the allocator  /a     a.rs
+";
+    let table = with_lists("a", 2 * KIB, 2).to_string();
+    assert!(table.contains(expected), "{table}");
+}
+
+#[test]
+fn long_lists_of_long_names_fit() {
+    for name in ["z", "解析器", "\x1b[31m\n", "a/b "] {
+        let table = with_lists(&name.repeat(80), u64::MAX, 25).to_string();
+        assert_fits(&table);
+        assert_eq!(table.matches("\nand 5 more\n").count(), 5, "{table}");
+    }
 }

@@ -1,19 +1,15 @@
 //! The tree of zones.
 
+use super::tree::{self, Node};
 use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column};
-use crate::text::names::{Distinct, NO_ZONE, printable_zone, shorten, width};
+use crate::text::names::{NO_ZONE, printable, printable_zone};
 use crate::text::units::{BAR, bar, count, share, size};
 
-/// The columns that one level of the tree takes.
-const INDENT: usize = 3;
-
-/// Indentation stops where it would leave a name fewer columns than this.
-const NAME: usize = 18;
+/// What the table calls the blocks that a parent holds itself.
+const OWN: &str = "(own)";
 
 struct Row {
-    name: String,
-    depth: usize,
     at_peak: u64,
     current: u64,
     /// Nobody tracks the peak of a zone without its descendants.
@@ -23,11 +19,8 @@ struct Row {
 }
 
 pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
-    let root = zones.first().filter(|zone| zone.depth == 0);
-    let mut rows: Vec<Row> = zones.iter().map(zone_row).collect();
-    rows.extend(root.map(|root| no_zone_row(root, zones)));
-    let peak = root.map_or(0, |root| root.at_peak);
-
+    let peak = zones.first().map_or(0, |top| top.at_peak);
+    let (nodes, rows) = rows(zones, peak);
     let column =
         |heading, cell: &dyn Fn(&Row) -> String| Column::right(heading, rows.iter().map(cell));
     let mut columns = vec![
@@ -39,8 +32,7 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
         column("blocks", &|row| count(row.blocks)),
     ];
     let room = grid::room_beside(&columns);
-    let names = Column::left("zone", tree(&rows, room));
-    columns.insert(0, names);
+    columns.insert(0, Column::left("zone", tree::draw(&nodes, room)));
     // Names come first: the bars get only what those leave.
     if peak > 0 && grid::room_beside(&columns) >= BAR {
         let bars = rows.iter().map(|row| bar(row.at_peak, peak));
@@ -49,13 +41,52 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     grid::write(out, &columns);
 }
 
+/// A row for each zone. A parent's own blocks follow as its last child where they matter, so that
+/// its children add up to it.
+fn rows(zones: &[ZoneReport], peak: u64) -> (Vec<Node>, Vec<Row>) {
+    let mut rows = (Vec::new(), Vec::new());
+    // The last zone and its ancestors, each with the blocks of its children if it has any.
+    let mut open: Vec<(&ZoneReport, Option<u64>)> = Vec::new();
+    let depths = tree::nest(zones.iter().map(|zone| zone.path.as_str())).map(|(depth, _)| depth);
+    // One more turn, at depth 0, ends the zones that are still open.
+    for (depth, zone) in depths.zip(zones.iter().map(Some)).chain([(0, None)]) {
+        while open.len() > depth
+            && let Some((parent, children)) = open.pop()
+        {
+            let name = match children {
+                _ if parent.depth == 0 => NO_ZONE,
+                Some(_) if holds_much_itself(parent, peak) => OWN,
+                _ => continue,
+            };
+            let node = Node { name: name.to_owned(), depth: open.len() + 1 };
+            rows.extend([(node, own_row(parent, children.unwrap_or(0)))]);
+        }
+        let Some(zone) = zone else { break };
+        if let Some((_, children)) = open.last_mut() {
+            *children = Some(children.unwrap_or(0).saturating_add(zone.stats.total_blocks));
+        }
+        open.push((zone, None));
+        rows.extend([(Node { name: name(zone, depth), depth }, zone_row(zone))]);
+    }
+    rows
+}
+
+/// Whether its own bytes are a hundredth of the peak, now or at the peak.
+fn holds_much_itself(zone: &ZoneReport, peak: u64) -> bool {
+    zone.own_at_peak.max(zone.own_current) >= peak.div_ceil(100).max(1)
+}
+
+fn name(zone: &ZoneReport, depth_in_table: usize) -> String {
+    match depth_in_table {
+        _ if zone.depth == 0 => "(process)".to_owned(),
+        0 => printable(&zone.path),
+        _ if zone.name == OWN => OWN.replacen('(', r"\u{28}", 1),
+        _ => printable_zone(&zone.name),
+    }
+}
+
 fn zone_row(zone: &ZoneReport) -> Row {
     Row {
-        name: match zone.depth {
-            0 => "(process)".to_owned(),
-            _ => printable_zone(&zone.name),
-        },
-        depth: zone.depth,
         at_peak: zone.at_peak,
         current: zone.stats.current,
         max: Some(zone.stats.max),
@@ -64,68 +95,15 @@ fn zone_row(zone: &ZoneReport) -> Row {
     }
 }
 
-/// The root's own blocks, shown as its last child so that the top level adds up.
-fn no_zone_row(root: &ZoneReport, zones: &[ZoneReport]) -> Row {
-    let children = zones.iter().filter(|zone| zone.depth == 1);
+fn own_row(zone: &ZoneReport, blocks_of_children: u64) -> Row {
+    // A child that adopted blocks may hold them without having allocated any.
+    let is_alone = zone.own_total == zone.stats.total
+        && (zone.own_current, zone.own_at_peak) == (zone.stats.current, zone.at_peak);
     Row {
-        name: NO_ZONE.to_owned(),
-        depth: 1,
-        at_peak: root.own_at_peak,
-        current: root.own_current,
-        max: (root.own_total == root.stats.total).then_some(root.stats.max),
-        total: root.own_total,
-        blocks: children.fold(root.stats.total_blocks, |rest, child| {
-            rest.saturating_sub(child.stats.total_blocks)
-        }),
+        at_peak: zone.own_at_peak,
+        current: zone.own_current,
+        max: is_alone.then_some(zone.stats.max),
+        total: zone.own_total,
+        blocks: zone.stats.total_blocks.saturating_sub(blocks_of_children),
     }
-}
-
-/// Each row's name after the lines that join it to its parent, within `room` columns. Where the
-/// tree is too deep to draw, a row gives its depth as a number.
-fn tree(rows: &[Row], room: usize) -> Vec<String> {
-    let fits = |row: &Row| {
-        let indent = row.depth.saturating_mul(INDENT);
-        indent.saturating_add(width(&row.name).min(NAME)) <= room
-    };
-    let levels = match rows.iter().all(fits) {
-        true => usize::MAX,
-        false => (room.saturating_sub(NAME) / INDENT).max(1),
-    };
-
-    // For the row and each ancestor: its depth, whether a sibling follows, its children's names.
-    let mut open: Vec<(usize, bool, Distinct)> = Vec::new();
-    let mut cells = Vec::with_capacity(rows.len());
-    for (row, has_next) in rows.iter().zip(siblings_follow(rows)) {
-        while open.pop_if(|(depth, ..)| *depth >= row.depth).is_some() {}
-        let mut cell = String::new();
-        for (_, has_next, _) in open.iter().skip(1).take(levels - 1) {
-            cell += if *has_next { "│  " } else { "   " };
-        }
-        if row.depth > levels {
-            cell += &format!("   [{}] ", row.depth);
-        } else if row.depth > 0 {
-            cell += if has_next { "├─ " } else { "└─ " };
-        }
-        let columns = room.saturating_sub(width(&cell));
-        cell += &match open.last_mut() {
-            Some((.., siblings)) => siblings.fit(&row.name, columns, shorten),
-            None => shorten(&row.name, columns),
-        };
-        cells.push(cell);
-        open.push((row.depth, has_next, Distinct::default()));
-    }
-    cells
-}
-
-/// For each row, whether its parent has a later child.
-fn siblings_follow(rows: &[Row]) -> Vec<bool> {
-    let mut follows = vec![false; rows.len()];
-    let mut open: Vec<usize> = Vec::new();
-    for (index, row) in rows.iter().enumerate() {
-        while let Some(earlier) = open.pop_if(|earlier| rows[*earlier].depth >= row.depth) {
-            follows[earlier] = rows[earlier].depth == row.depth;
-        }
-        open.push(index);
-    }
-    follows
 }
