@@ -1,5 +1,9 @@
 //! Adapters for other crates, each behind its feature.
 
+#[cfg(feature = "jemalloc")]
+mod jemalloc;
+#[cfg(feature = "mimalloc")]
+mod mimalloc;
 #[cfg(feature = "rayon")]
 mod rayon;
 #[cfg(feature = "tracing")]

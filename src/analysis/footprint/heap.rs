@@ -8,7 +8,8 @@ use crate::os::{self, SystemHeap};
 
 /// An allocator that can say how much it holds, for [`ZoneAlloc::footprint`](crate::ZoneAlloc::footprint).
 ///
-/// [`System`] has it. To build the result for another allocator, start from the default:
+/// [`System`] has it, and so have mimalloc and jemalloc with the features of those names. To build
+/// the result for another allocator, start from the default:
 ///
 /// ```
 /// use heapzones::{HeapStats, InspectHeap};
@@ -45,6 +46,10 @@ pub struct HeapStats {
     pub free: u64,
     /// The free blocks by size. Empty if the allocator doesn't say.
     pub free_lists: Vec<FreeList>,
+    /// The allocator can't tell its padding from its free space, so `free` has both.
+    pub(crate) padding_is_free: bool,
+    /// The most that the tags can cost once blocks are rounded up to the allocator's size classes.
+    pub(crate) most_for_tags: Option<u64>,
 }
 
 /// An allocator's free blocks in one range of sizes. Ranges may overlap.
@@ -80,7 +85,7 @@ impl InspectHeap for System {
             SystemHeap::Totals { in_use, held } => (held > 0).then(|| HeapStats {
                 in_use,
                 free: held.saturating_sub(in_use),
-                free_lists: Vec::new(),
+                ..HeapStats::default()
             }),
         })
     }

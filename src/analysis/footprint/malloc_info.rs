@@ -37,6 +37,7 @@ pub(super) fn parse(xml: &str) -> Option<HeapStats> {
             .into_iter()
             .map(|((min_size, max_size), free)| FreeList { min_size, max_size, free })
             .collect(),
+        ..HeapStats::default()
     })
 }
 

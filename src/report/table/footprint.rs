@@ -21,31 +21,39 @@ impl Display for Footprint {
     }
 }
 
-/// Each row is added to those above it, and a row marked `=` is their sum.
+/// Each row is added to those above it or taken from them, and a row marked `=` is their sum.
 fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
+    let heap = footprint.heap.as_ref();
     let mut sum = 0;
     // Every live block has a tag.
     if footprint.tags == 0 && !crate::allocator::is_installed() {
         writeln!(out, "heapzones is not installed, so the program's own bytes are unknown")?;
     } else {
-        for (sign, name, bytes) in [
-            (' ', "requested", footprint.requested),
-            ('+', "tags", footprint.tags),
-            ('+', "heapzones' own", footprint.overhead),
-            ('+', "uncounted", footprint.uncounted),
-        ] {
-            write_row(out, sign, name, Some(bytes.into()), "")?;
-            sum += i128::from(bytes);
+        let rounding = heap.and_then(|heap| heap.most_for_tags).map_or(String::new(), |most| {
+            format!("at most {} with rounding to size classes", size(most.max(footprint.tags)))
+        });
+        let mut add = |sign, name, bytes: u64, note| {
+            sum += if sign == '-' { -i128::from(bytes) } else { bytes.into() };
+            write_row(out, sign, name, Some(bytes.into()), note)
+        };
+        add(' ', "requested", footprint.requested, "")?;
+        if footprint.charged > 0 {
+            add('-', "charged", footprint.charged, "outside the allocator")?;
         }
+        add('+', "tags", footprint.tags, &rounding)?;
+        add('+', "heapzones' own", footprint.overhead, "")?;
+        add('+', "uncounted", footprint.uncounted, "")?;
     }
 
-    let heap = footprint.heap.as_ref();
     let in_use = heap.map(|heap| i128::from(heap.in_use));
     let free = heap.map(|heap| i128::from(heap.free));
-    let padding = in_use.map(|in_use| in_use - sum);
-    write_row(out, '+', "padding and C blocks", padding, "")?;
+    let padding_is_free = heap.is_some_and(|heap| heap.padding_is_free);
+    if !padding_is_free {
+        write_row(out, '+', "padding and C blocks", in_use.map(|in_use| in_use - sum), "")?;
+    }
     write_row(out, '=', "in use in the allocator", in_use, "")?;
-    write_row(out, '+', "free in the allocator", free, "")?;
+    let note = if padding_is_free { "with the padding and C blocks" } else { "" };
+    write_row(out, '+', "free in the allocator", free, note)?;
 
     let explained = in_use.unwrap_or(sum) + free.unwrap_or(0);
     let resident = footprint.resident.map(i128::from);
@@ -54,6 +62,7 @@ fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
         None => "",
         Some(..0) => "pages that are untouched, given back or swapped out",
         Some(_) if heap.is_none() => "the unknown rows, code, stacks and mappings",
+        Some(_) if footprint.charged > 0 => "resident charges, code, stacks and mappings",
         Some(_) => "code, stacks and mappings",
     };
     write_row(out, '+', "unexplained", rest, causes)?;
@@ -114,9 +123,17 @@ mod tests {
     use super::*;
 
     fn printed(heap: Option<HeapStats>, resident: Option<u64>) -> Vec<String> {
+        printed_with_charges(0, heap, resident)
+    }
+
+    fn printed_with_charges(
+        charged: u64,
+        heap: Option<HeapStats>,
+        resident: Option<u64>,
+    ) -> Vec<String> {
         let footprint = Footprint {
-            requested: 400,
-            charged: 0,
+            requested: 400 + charged,
+            charged,
             tags: 80,
             overhead: 15,
             uncounted: 5,
@@ -132,6 +149,7 @@ mod tests {
             in_use: 600,
             free: 300,
             free_lists: lists.iter().copied().map(FreeList::uniform).collect(),
+            ..HeapStats::default()
         })
     }
 
@@ -156,6 +174,27 @@ mod tests {
                 "in no list 124 B",
             ]
         );
+    }
+
+    #[test]
+    fn charges_are_taken_out_before_the_allocators_rows() {
+        let rows = printed_with_charges(250, heap(&[]), Some(1000));
+        assert_eq!(rows[..2], ["requested 650 B", "- charged 250 B outside the allocator"]);
+        assert_eq!(rows[5], "+ padding and C blocks 100 B");
+        assert!(rows[8].starts_with("+ unexplained 100 B resident charges"));
+    }
+
+    #[test]
+    fn what_an_allocator_knows_of_its_rounding_is_noted() {
+        let heap = heap(&[]).map(|heap| HeapStats {
+            padding_is_free: true,
+            most_for_tags: Some(160),
+            ..heap
+        });
+        let rows = printed(heap, Some(1000));
+        assert_eq!(rows[1], "+ tags 80 B at most 160 B with rounding to size classes");
+        assert!(rows[4].starts_with("= in use"));
+        assert_eq!(rows[5], "+ free in the allocator 300 B with the padding and C blocks");
     }
 
     #[test]

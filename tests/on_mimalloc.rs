@@ -1,0 +1,55 @@
+//! The footprint of a process whose allocator is mimalloc.
+
+#![cfg(all(feature = "mimalloc", target_os = "linux"))]
+
+#[path = "hosts/child.rs"]
+mod child;
+#[path = "integrations/resident.rs"]
+mod resident;
+
+use heapzones::ZoneAlloc;
+use mimalloc::MiMalloc;
+use resident::{MIB, heap, is_near, rows, unexplained};
+
+#[global_allocator]
+static ALLOC: ZoneAlloc<MiMalloc> = ZoneAlloc::new(MiMalloc);
+
+fn keep_freed_pages() {
+    /// `mi_option_purge_delay`, which the bindings don't name.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: the option exists, and no other thread is setting one.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 3_600_000) };
+}
+
+fn give_back_freed_pages() {
+    // SAFETY: it has no preconditions.
+    unsafe { libmimalloc_sys::mi_collect(true) };
+}
+
+#[test]
+fn rounding_counts_as_free_and_is_said_to() {
+    child::in_child(|| {
+        let before = heap();
+        // 520 bytes are rounded up to 640.
+        let _kept = rows(400_000, 512);
+        let after = heap();
+        assert!(is_near(after.free - before.free, 400_000 * 120), "{after:?}");
+        assert!(ALLOC.footprint().to_string().contains("with the padding"));
+    });
+}
+
+#[test]
+fn an_arena_that_is_empty_again_still_counts() {
+    child::in_child(|| {
+        keep_freed_pages();
+        let rest = unexplained();
+        // Untouched, it takes up most of the first arena, which has 1 GiB.
+        let filler = std::hint::black_box(Vec::<u8>::with_capacity(990 * MIB as usize));
+        let resident = || ALLOC.footprint().resident.unwrap();
+        let filled = resident();
+        drop(rows(1, 100 * MIB as usize));
+        assert!(resident() > filled + 90 * MIB);
+        drop(filler);
+        assert!(is_near(unexplained(), rest), "{}", ALLOC.footprint());
+    });
+}
