@@ -3,18 +3,25 @@
 use std::io::{self, ErrorKind, Read};
 use std::time::Duration;
 
-use heapzones::Snapshot;
+use heapzones::{Ending, Report, Snapshot};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::samples::{V1, assert_inert, awkward, flat, load, v1};
+use crate::whole::{FULL, full, load_whole};
 
 fn written(snapshot: &Snapshot) -> Vec<u8> {
     let mut json = Vec::new();
     snapshot.write_json(&mut json).unwrap();
     json
+}
+
+fn written_whole(report: &Report) -> Value {
+    let mut json = Vec::new();
+    report.write_json(&mut json).unwrap();
+    serde_json::from_slice(&json).unwrap()
 }
 
 #[track_caller]
@@ -53,9 +60,77 @@ fn version_1_is_read() {
 }
 
 #[test]
-fn version_1_is_written() {
-    let json: Value = serde_json::from_slice(&written(&load(&v1()))).unwrap();
+fn what_an_early_file_lacks_is_empty_and_its_demand_is_its_max() {
+    let Report { snapshot, census, stacks, peak_resident, ended, .. } = load_whole(&v1());
+    assert_eq!((census, stacks, peak_resident, ended), (None, None, None, None));
+    assert!(snapshot.arenas.is_empty() && snapshot.scopes.is_empty() && snapshot.failed == 0);
+    let phase = snapshot.zones[2].phase.as_ref().unwrap();
+    assert_eq!((phase.demand, phase.inputs.len(), phase.inputs_left_out), (500_000, 0, 0));
+    assert_eq!((phase.worst[0].panicked, phase.worst[0].stats.demand()), (false, 500_000));
+}
+
+#[test]
+fn every_field_is_read() {
+    let report = Report::read_json(FULL.as_bytes()).unwrap();
+    assert_eq!((report.ended, report.peak_resident), (Some(Ending::Return), Some(4 << 20)));
+    let snapshot = &report.snapshot;
+    let phase = snapshot.zones[2].phase.as_ref().unwrap();
+    assert_eq!((phase.demand, phase.inputs[0].total_blocks), (450_000, 600));
+    assert_eq!((phase.worst[0].stats.demand(), phase.worst[1].panicked), (450_000, true));
+    assert_eq!(snapshot.arenas[0].max_reserved, 200_000);
+    assert_eq!(snapshot.running[0].time, Duration::from_millis(2500));
+    assert_eq!((snapshot.scopes[0].budget, snapshot.scopes[3].budget), (Some(1 << 20), None));
+    assert_eq!(snapshot.threads[1].freed.bytes, 110_000);
+    assert_eq!((snapshot.failed, snapshot.failures[1].size), (2, 1 << 40));
+    assert_eq!(report.census.unwrap().kinds[1].live_by_age[7].bytes, 81_000);
+    let rows = report.stacks.unwrap().rows;
+    let lines: Vec<_> = rows[1].frames.iter().map(|frame| frame.line).collect();
+    assert_eq!((lines, rows[2].growing), (vec![Some(57), Some(7)], true));
+}
+
+#[test]
+fn every_field_is_written_and_each_frame_once() {
+    assert_eq!(written_whole(&load_whole(&full())), full());
+}
+
+/// Removes from `new` every key that `old` doesn't have in the same place.
+fn keep_keys_of(old: &Value, new: &mut Value) {
+    match new {
+        Value::Object(fields) => {
+            fields.retain(|key, _| old.get(key).is_some());
+            fields.iter_mut().for_each(|(key, field)| keep_keys_of(&old[key], field));
+        }
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(at, item)| keep_keys_of(&old[at], item));
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn the_first_readers_find_all_of_their_fields_unchanged() {
+    let mut json = written_whole(&load_whole(&full()));
+    keep_keys_of(&v1(), &mut json);
     assert_eq!(json, v1());
+}
+
+#[test]
+fn endings_are_spelled_out_and_only_a_whole_report_has_one() {
+    for (ending, text) in [
+        (Ending::Return, "return"),
+        (Ending::Exit, "exit"),
+        (Ending::Panic, "panic"),
+        (Ending::Signal(15), "signal 15"),
+        (Ending::Running, "running"),
+    ] {
+        let mut report = load_whole(&v1());
+        report.ended = Some(ending);
+        let json = written_whole(&report);
+        assert_eq!((json["ended"].as_str(), load_whole(&json).ended), (Some(text), Some(ending)));
+    }
+    assert_eq!(written_whole(&load_whole(&v1())).get("ended"), None);
+    let of_snapshot: Value = serde_json::from_slice(&written(&load(&full()))).unwrap();
+    assert_eq!((of_snapshot.get("ended"), &of_snapshot["scopes"]), (None, &full()["scopes"]));
 }
 
 #[test]
@@ -123,8 +198,13 @@ fn other_files_are_told_apart() {
 fn size_and_depth_are_limited() {
     assert_refused(b"{\"a\"".chain(io::repeat(b' ')), "256 MiB");
     let nested = |n| V1.replacen('{', &format!("{{\"a\":{}{},", "[".repeat(n), "]".repeat(n)), 1);
-    assert!(Snapshot::read_json(nested(63).as_bytes()).is_ok());
-    assert_refused(nested(64).as_bytes(), "more than 64 deep");
+    assert_eq!(Snapshot::read_json(nested(1_000_000).as_bytes()).unwrap(), load(&v1()));
+    assert_refused(format!("{{\"version\":{}", "[".repeat(1_000_000)).as_bytes(), "recursion");
+
+    let mut report = full();
+    report["stacks"]["frames"][0]["function"] = "f".repeat(1 << 20).into();
+    report["stacks"]["rows"][0]["frames"] = vec![0; 8 << 10].into();
+    assert_refused(report.to_string().as_bytes(), "more than 8 GiB");
 
     let mut report = flat(vec![("z", 0); 257]);
     for depth in 1..=257 {
@@ -146,8 +226,11 @@ fn damage_is_named() {
         ("/zones/2/stats", json!({}), "missing field `current`"),
         ("/zones/2/stats/max", json!(-1), "invalid value"),
         ("/zones/2/stats/max", json!("\x1b[2J"), "invalid type"),
+        ("/ended", json!("signal"), "\"ended\" must be"),
+        ("/stacks/rows/0/frames/1", json!(7), "names frame 7"),
+        ("/census/kinds/0/live_by_age", json!([]), "length 8"),
     ] {
-        let mut report = v1();
+        let mut report = full();
         *report.pointer_mut(place).unwrap() = value;
         assert_refused(report.to_string().as_bytes(), cause);
     }
@@ -197,15 +280,15 @@ proptest! {
     fn a_mutated_report_is_refused_or_fully_usable(
         mutations in prop::collection::vec(any::<(Index, Index, u8)>(), 1..4)
     ) {
-        let mut bytes = V1.as_bytes().to_vec();
+        let mut bytes = FULL.as_bytes().to_vec();
         mutations.into_iter().for_each(|mutation| mutate(&mut bytes, mutation));
-        match Snapshot::read_json(&bytes[..]) {
-            Ok(snapshot) => {
-                prop_assert_eq!(&Snapshot::read_json(&written(&snapshot)[..])?, &snapshot);
-                assert_inert(&snapshot.to_string());
-                snapshot.write_folded(io::sink())?;
-                snapshot.write_openmetrics(io::sink())?;
-                snapshot.write_pprof(io::sink())?;
+        match Report::read_json(&bytes[..]) {
+            Ok(report) => {
+                prop_assert_eq!(&load_whole(&written_whole(&report)), &report);
+                assert_inert(&report.snapshot.to_string());
+                report.write_folded(io::sink())?;
+                report.snapshot.write_openmetrics(io::sink())?;
+                report.write_pprof(io::sink())?;
             }
             Err(error) => {
                 prop_assert_eq!(error.kind(), ErrorKind::InvalidData);

@@ -13,6 +13,8 @@ mod live;
 #[cfg(feature = "reports")]
 mod samples;
 mod support;
+#[cfg(feature = "reports")]
+mod whole;
 
 #[global_allocator]
 static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Tree, emit, frame};
+use super::samples::{Tree, function_name, zone_name};
+use super::{Numbering, emit};
+use crate::analysis::figures::Stacks;
+use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
 
 impl Snapshot {
@@ -27,20 +30,45 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_folded(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || {
-            let tree = Tree::new(&self.zones);
-            let frames: Vec<_> = self.zones.iter().map(|zone| escape(&frame(zone))).collect();
-            let mut text = Vec::new();
-            for (row, zone) in self.zones.iter().enumerate() {
-                if zone.own_at_peak > 0 {
-                    let mut stack: Vec<_> = tree.stack(row).map(|row| &*frames[row]).collect();
-                    stack.reverse();
-                    writeln!(text, "{} {}", stack.join(";"), zone.own_at_peak)?;
-                }
-            }
-            Ok(text)
-        })
+        emit(out, || encode(self, None))
     }
+}
+
+impl Report {
+    /// As [`Snapshot::write_folded`], with the functions of the call stacks below their zones:
+    /// `compile;parse;main;parse_file 4096`.
+    ///
+    /// A zone's lines add up to its exact figure, also where the stacks are estimates.
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write_folded(&self, out: impl Write) -> io::Result<()> {
+        emit(out, || encode(&self.snapshot, self.stacks.as_ref()))
+    }
+}
+
+fn encode(snapshot: &Snapshot, stacks: Option<&Stacks>) -> io::Result<Vec<u8>> {
+    let zones = &snapshot.zones;
+    let tree = Tree::new(zones, stacks);
+    let values = tree.values(zones.iter().map(|zone| zone.own_at_peak), |row| row.at_peak.bytes);
+    let names: Vec<_> = zones.iter().map(|zone| escape(&zone_name(zone))).collect();
+    // Stacks that differ only in their lines of source become one.
+    let (mut places, mut lines) = (Numbering::default(), Vec::new());
+    for ((zone, row), bytes) in tree.samples().zip(values).filter(|(_, bytes)| *bytes > 0) {
+        let frames = row.iter().flat_map(|row| &row.frames);
+        let mut stack: Vec<_> = frames.map(|frame| escape(&function_name(frame))).collect();
+        stack.extend(tree.ancestry(zone).map(|zone| names[zone].clone()));
+        stack.reverse();
+        let stack = stack.join(";");
+        let place = places.number(stack.clone(), || lines.push((stack, 0)));
+        lines[place].1 += u128::from(bytes);
+    }
+    let mut text = Vec::new();
+    for (stack, bytes) in lines {
+        writeln!(text, "{stack} {bytes}")?;
+    }
+    Ok(text)
 }
 
 /// The format has no escapes, so this rewrites whatever its readers would take for syntax.

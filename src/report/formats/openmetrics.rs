@@ -1,5 +1,6 @@
 //! OpenMetrics text, which Prometheus scrapes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -10,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 
 use self::Figure::{Counter, Gauge, Seconds};
 use super::emit;
-use crate::analysis::figures::PhaseStats;
+use crate::analysis::figures::{ArenaReport, PhaseStats, ScopeReport};
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
 
 /// How a metric's value is read from a `T`.
@@ -29,6 +30,7 @@ const OF_PROCESS: &[Metric<Snapshot>] = &[
     ("overhead_bytes", "Live bytes of heapzones itself, without tags.", Gauge(|s| s.overhead)),
     ("uncounted_bytes", "Live bytes that the program chose not to count.", Gauge(|s| s.uncounted)),
     ("refused", "Requests for a zone or kind past a limit.", Counter(|s| s.refused)),
+    ("failed_allocations", "Allocations that gave null.", Counter(|s| s.failed)),
 ];
 
 #[rustfmt::skip]
@@ -52,10 +54,43 @@ const OF_PHASE: &[Metric<PhaseStats>] = &[
     ("phase_retained_bytes", "Bytes that finished runs still held at their ends.", Counter(|p| p.retained)),
     ("phase_max_bytes", "The highest max of a run.", Gauge(|p| p.max)),
     ("phase_headroom_bytes", "The highest net growth during a run.", Gauge(|p| p.max_net)),
+    ("phase_demand_bytes", "The highest max of a run, with the bytes used in arenas for their chunks.", Gauge(|p| p.demand)),
 ];
 
+#[rustfmt::skip]
+const OF_ARENA: &[Metric<ArenaReport>] = &[
+    ("arena_used_bytes", "Bytes in use in the arenas of this name.", Gauge(|a| a.used)),
+    ("arena_max_used_bytes", "The most bytes in use so far.", Gauge(|a| a.max_used)),
+    ("arena_allocated_bytes", "The sum of all rises of the bytes in use.", Counter(|a| a.total_used)),
+    ("arena_reserved_bytes", "Bytes in the chunks of the arenas of this name.", Gauge(|a| a.reserved)),
+    ("arena_max_reserved_bytes", "The most bytes in chunks so far.", Gauge(|a| a.max_reserved)),
+];
+
+/// The named scopes that share a path.
+type Scopes = Vec<ScopeReport>;
+
+/// All are gauges, since any sum falls when one of its scopes ends.
+#[rustfmt::skip]
+const OF_SCOPES: &[Metric<Scopes>] = &[
+    ("scope_instances", "Named scopes with this path.", Gauge(|s| s.len() as u64)),
+    ("scope_current_bytes", "Their live bytes, with descendants.", Gauge(|s| sum(s, |s| s.stats.current))),
+    ("scope_current_blocks", "Their live blocks, with descendants.", Gauge(|s| sum(s, |s| s.stats.current_blocks))),
+    ("scope_total_bytes", "Bytes that they have allocated, with descendants.", Gauge(|s| sum(s, |s| s.stats.total))),
+    ("scope_max_bytes", "The highest max of one of them.", Gauge(|s| s.iter().map(|s| s.stats.max).max().unwrap_or(0))),
+];
+
+#[rustfmt::skip]
+const OF_BUDGETS: &[Metric<Scopes>] = &[
+    ("scope_budget_bytes", "Their budgets added up, if each has one.", Gauge(|s| sum(s, |s| s.budget.unwrap_or(0)))),
+];
+
+fn sum(scopes: &[ScopeReport], figure: fn(&ScopeReport) -> u64) -> u64 {
+    scopes.iter().fold(0, |sum, scope| sum.saturating_add(figure(scope)))
+}
+
 impl Snapshot {
-    /// Writes the figures as OpenMetrics 1.0 text, with a zone's path as the label `zone`.
+    /// Writes the figures as OpenMetrics 1.0 text, with a zone's path as the label `zone`, a named
+    /// scope's as `scope`, and an arena's name as `arena`.
     ///
     /// Serve it with the content type
     /// `application/openmetrics-text; version=1.0.0; charset=utf-8`. Without the allocator, the
@@ -99,29 +134,42 @@ impl Collector for Metrics {
                 return Ok(());
             }
         }
-        let zones = snapshot.zones.iter();
-        let zones: Vec<_> = zones.map(|zone| (label(&zone.path), zone)).collect();
-        let phases: Vec<_> = zones
-            .iter()
-            .filter_map(|(label, zone)| Some((label.clone(), zone.phase.as_ref()?)))
-            .collect();
-        encode_by_zone(&mut out, OF_ZONE, &zones)?;
-        encode_by_zone(&mut out, OF_PHASE, &phases)
+        let zones = || snapshot.zones.iter().map(|zone| (&*zone.path, zone));
+        encode_rows(&mut out, OF_ZONE, "zone", zones())?;
+        let phases = zones().filter_map(|(path, zone)| Some((path, zone.phase.as_ref()?)));
+        encode_rows(&mut out, OF_PHASE, "zone", phases)?;
+
+        // Spelled as in a path, so that a backslash in a name can't pass for one of our escapes.
+        let names: Vec<_> = snapshot.arenas.iter().map(|a| a.name.replace('\\', r"\\")).collect();
+        let arenas = names.iter().map(String::as_str).zip(&snapshot.arenas);
+        encode_rows(&mut out, OF_ARENA, "arena", arenas)?;
+
+        let mut by_path: BTreeMap<&str, Scopes> = BTreeMap::new();
+        for scope in &snapshot.scopes {
+            by_path.entry(&scope.path).or_default().push(scope.clone());
+        }
+        let scopes = || by_path.iter().map(|(path, scopes)| (*path, scopes));
+        encode_rows(&mut out, OF_SCOPES, "scope", scopes())?;
+        let budgets = scopes().filter(|(_, scopes)| scopes.iter().all(|s| s.budget.is_some()));
+        encode_rows(&mut out, OF_BUDGETS, "scope", budgets)
     }
 }
 
-fn encode_by_zone<T>(
+/// Writes each metric with a series for each row, which the label `key` tells apart.
+fn encode_rows<'a, T: 'a>(
     out: &mut DescriptorEncoder,
     metrics: &[Metric<T>],
-    rows: &[(String, &T)],
+    key: &str,
+    rows: impl Iterator<Item = (&'a str, &'a T)>,
 ) -> fmt::Result {
+    let rows: Vec<_> = rows.map(|(name, row)| (label(name), row)).collect();
     if rows.is_empty() {
         return Ok(());
     }
     metrics.iter().try_for_each(|metric| {
         describe(out, metric, |out| {
             rows.iter().try_for_each(|(label, row)| {
-                let labels = [("zone", label.as_str())];
+                let labels = [(key, label.as_str())];
                 metric.2.encode(row, &mut out.encode_family(&labels)?)
             })
         })

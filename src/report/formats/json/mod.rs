@@ -1,23 +1,18 @@
 //! The JSON report: the one format that is read back.
 
-mod input;
+mod encoding;
+mod field;
+mod read;
 mod schema;
+mod stacks;
 mod validate;
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 
-use serde::Deserialize;
-use serde_json::Value;
-use serde_json::error::Category;
-
-use self::schema::{FORMAT, Report, VERSION};
+use self::schema::File;
 use super::emit;
+use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
-use crate::runtime::library;
-use crate::text::names::{printable, shorten};
-
-const CUT_OFF: &str = "the report is cut off";
-const FOREIGN: &str = "not a heapzones JSON report";
 
 impl Snapshot {
     /// Writes the snapshot as JSON, which [`read_json`](Self::read_json) and the `heapzones`
@@ -35,14 +30,10 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || {
-            let mut json = serde_json::to_vec_pretty(&Report::from(self))?;
-            json.push(b'\n');
-            Ok(json)
-        })
+        emit(out, || encode(&File::from(self)))
     }
 
-    /// Reads what [`write_json`](Self::write_json) wrote.
+    /// Reads what [`write_json`](Self::write_json) wrote, or the snapshot of a whole [`Report`].
     ///
     /// The text may be UTF-8, UTF-16 or UTF-32, with any layout and order of keys. Unknown fields
     /// are ignored.
@@ -55,62 +46,46 @@ impl Snapshot {
     ///
     /// # Errors
     ///
-    /// Those of `input`, and [`InvalidData`](ErrorKind::InvalidData) with the cause if the text
-    /// is empty, cut off, not a report, of a newer version, larger than 256 MiB or nested more
-    /// than 64 deep, or if its zones are not one tree of at most 256 levels.
+    /// Those of `input`, and [`InvalidData`](io::ErrorKind::InvalidData) with the cause if the
+    /// text is empty, cut off, damaged, not a report, of a newer version or larger than 256 MiB,
+    /// or if its zones are not one tree of at most 256 levels.
     pub fn read_json(input: impl Read) -> io::Result<Snapshot> {
-        let bytes = input::read(input)?;
-        library(|| parse(bytes).map_err(invalid))
+        read::read(input).map(|report| report.snapshot)
     }
 }
 
-fn invalid(cause: String) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, cause)
-}
-
-fn parse(bytes: Vec<u8>) -> Result<Snapshot, String> {
-    let text = input::decode(bytes)?;
-    let text = text.trim_start_matches('\u{feff}');
-    validate::outline(text)?;
-    check_version(text)?;
-    let snapshot = Snapshot::from(serde_json::from_str::<Report>(text).map_err(explain)?);
-    validate::tree(&snapshot.zones).map_err(|cause| format!("the report is damaged: {cause}"))?;
-    Ok(snapshot)
-}
-
-/// The two fields that every version has. They are read first, since the rest depends on them.
-#[derive(Deserialize)]
-struct Header {
-    #[serde(default)]
-    format: Value,
-    #[serde(default)]
-    version: Value,
-}
-
-fn check_version(text: &str) -> Result<(), String> {
-    let header: Header = serde_json::from_str(text).map_err(explain)?;
-    if header.format != FORMAT {
-        return Err(format!("{FOREIGN}: it lacks \"format\": \"{FORMAT}\""));
+impl Report {
+    /// Writes the whole report as JSON: what [`Snapshot::write_json`] writes, and more fields.
+    ///
+    /// ```
+    /// let report = heapzones::report();
+    /// let mut json = Vec::new();
+    /// report.write_json(&mut json)?;
+    /// assert_eq!(heapzones::Report::read_json(json.as_slice())?, report);
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write_json(&self, out: impl Write) -> io::Result<()> {
+        emit(out, || encode(&File::from(self)))
     }
-    match header.version.as_u64() {
-        Some(VERSION) => Ok(()),
-        Some(version) if version > VERSION => Err(format!(
-            "the report is of version {version}, and this heapzones reads only version \
-             {VERSION}: upgrade heapzones"
-        )),
-        _ => {
-            Err("the report is damaged: its \"version\" must be a plain integer, such as 1"
-                .to_owned())
-        }
+
+    /// Reads what [`write_json`](Self::write_json) or [`Snapshot::write_json`] wrote.
+    ///
+    /// What the file lacks reads as empty, except a phase's `demand`, which reads as its `max`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Snapshot::read_json`].
+    pub fn read_json(input: impl Read) -> io::Result<Report> {
+        read::read(input)
     }
 }
 
-fn explain(error: serde_json::Error) -> String {
-    // The message may quote the file.
-    let detail = shorten(&printable(&error.to_string()), 160);
-    match error.classify() {
-        Category::Eof => format!("{CUT_OFF} at line {}", error.line()),
-        Category::Data => format!("the report is damaged: {detail}"),
-        Category::Syntax | Category::Io => format!("not valid JSON: {detail}"),
-    }
+fn encode(file: &File) -> io::Result<Vec<u8>> {
+    let mut json = serde_json::to_vec_pretty(file)?;
+    json.push(b'\n');
+    Ok(json)
 }

@@ -6,50 +6,201 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::field::{Field, Json, line_each, objects};
+use super::stacks::StacksJson;
+use crate::analysis::figures::{
+    ArenaReport, Census, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats, Run,
+    ScopeReport, SizeRow, ThreadReport,
+};
+use crate::analysis::report::{Ending, Report};
+use crate::analysis::snapshot::{Snapshot, ZoneReport};
+use crate::ledger::{Count, ScopeStats, Stats};
 
 pub(super) const FORMAT: &str = "heapzones";
 pub(super) const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Report {
-    format: String,
-    version: u64,
+pub(super) struct File {
+    pub(super) format: Value,
+    pub(super) version: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    peak_resident: Option<u64>,
     installed: bool,
     exact: bool,
     overhead: u64,
     uncounted: u64,
     refused: u64,
-    zones: Vec<Zone>,
+    zones: Vec<ZoneJson>,
+    #[serde(default, serialize_with = "line_each")]
+    arenas: Vec<ArenaJson>,
+    #[serde(default, serialize_with = "line_each")]
+    running: Vec<OpenRunJson>,
+    #[serde(default, serialize_with = "line_each")]
+    scopes: Vec<ScopeJson>,
+    #[serde(default, serialize_with = "line_each")]
+    threads: Vec<ThreadJson>,
+    #[serde(default)]
+    failed: u64,
+    #[serde(default, serialize_with = "line_each")]
+    failures: Vec<FailureJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    census: Option<CensusJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stacks: Option<StacksJson>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(expecting = "a zone")]
-struct Zone {
-    path: String,
-    name: String,
-    depth: usize,
-    #[serde(with = "Stats")]
-    stats: crate::ledger::Stats,
-    own_current: u64,
-    own_total: u64,
-    at_peak: u64,
-    own_at_peak: u64,
-    phase: Option<Phase>,
+objects! {
+    #[serde(expecting = "a zone")]
+    ZoneJson for ZoneReport {
+        path: String,
+        name: String,
+        depth: usize,
+        stats: Stats,
+        own_current: u64,
+        own_total: u64,
+        at_peak: u64,
+        own_at_peak: u64,
+        phase: Option<PhaseStats>,
+    }
+
+    #[serde(expecting = "a zone's figures")]
+    StatsJson for Stats {
+        current: u64,
+        max: u64,
+        total: u64,
+        current_blocks: u64,
+        total_blocks: u64,
+    }
+
+    #[serde(expecting = "a run")]
+    RunJson for Run {
+        label: Option<String>,
+        size: Option<usize>,
+        #[serde(rename = "time_ns")]
+        time: Duration,
+        absolute_max: u64,
+        #[serde(default)]
+        panicked: bool,
+        stats: ScopeStats,
+    }
+
+    #[serde(expecting = "the figures of a run or a scope")]
+    ScopeStatsJson for ScopeStats {
+        current: u64,
+        max: u64,
+        total: u64,
+        current_blocks: u64,
+        total_blocks: u64,
+        net: i64,
+        max_net: u64,
+        #[serde(default)]
+        arena_used: u64,
+        #[serde(default)]
+        arena_reserved: u64,
+    }
+
+    #[serde(expecting = "an input")]
+    InputJson for InputStats {
+        label: String,
+        runs: u64,
+        demand: u64,
+        total: u64,
+        total_blocks: u64,
+    }
+
+    #[serde(expecting = "an arena")]
+    ArenaJson for ArenaReport {
+        name: String,
+        used: u64,
+        max_used: u64,
+        total_used: u64,
+        reserved: u64,
+        max_reserved: u64,
+    }
+
+    #[serde(expecting = "an open run")]
+    OpenRunJson for OpenRun {
+        zone: String,
+        label: Option<String>,
+        #[serde(rename = "time_ns")]
+        time: Duration,
+        stats: ScopeStats,
+    }
+
+    #[serde(expecting = "a scope")]
+    ScopeJson for ScopeReport {
+        path: String,
+        stats: ScopeStats,
+        budget: Option<u64>,
+    }
+
+    #[serde(expecting = "a thread")]
+    ThreadJson for ThreadReport {
+        id: u64,
+        name: Option<String>,
+        allocated: Count,
+        freed: Count,
+    }
+
+    #[serde(expecting = "a failed allocation")]
+    FailureJson for Failure {
+        size: u64,
+        zone: String,
+        scope: Option<String>,
+        label: Option<String>,
+        budget: Option<u64>,
+    }
+
+    #[serde(expecting = "blocks and bytes")]
+    CountJson for Count {
+        blocks: u64,
+        bytes: u64,
+    }
+
+    #[serde(expecting = "a census")]
+    CensusJson for Census {
+        generation: u64,
+        #[serde(serialize_with = "line_each")]
+        kinds: Vec<KindRow>,
+        #[serde(serialize_with = "line_each")]
+        sizes: Vec<SizeRow>,
+    }
+
+    #[serde(expecting = "a kind's row")]
+    KindJson for KindRow {
+        zone: String,
+        kind: Option<String>,
+        live: Count,
+        total: Count,
+        live_by_age: [Count; 8],
+        freed_by_age: [Count; 8],
+        growing: bool,
+    }
+
+    #[serde(expecting = "a size class")]
+    SizeJson for SizeRow {
+        zone: String,
+        min_size: u64,
+        live: Count,
+        total: Count,
+    }
+
+    #[serde(expecting = "a frame")]
+    FrameJson for Frame {
+        function: Option<String>,
+        file: Option<String>,
+        line: Option<u32>,
+    }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::ledger::Stats", expecting = "a zone's figures")]
-struct Stats {
-    current: u64,
-    max: u64,
-    total: u64,
-    current_blocks: u64,
-    total_blocks: u64,
-}
-
+/// Written out, since a missing `demand` takes the value of another field.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "a phase")]
-struct Phase {
+pub(super) struct PhaseJson {
     runs: u64,
     time_ns: u64,
     total: u64,
@@ -58,164 +209,131 @@ struct Phase {
     max: u64,
     max_net: u64,
     absolute_max: u64,
-    worst: Vec<Run>,
+    demand: Option<u64>,
+    worst: Vec<RunJson>,
+    #[serde(default, serialize_with = "line_each")]
+    inputs: Vec<InputJson>,
+    #[serde(default)]
+    inputs_left_out: u64,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(expecting = "a run")]
-struct Run {
-    label: Option<String>,
-    size: Option<u64>,
-    time_ns: u64,
-    absolute_max: u64,
-    #[serde(with = "ScopeStats")]
-    stats: crate::ledger::ScopeStats,
-}
+impl Field for PhaseStats {
+    type Json = PhaseJson;
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::ledger::ScopeStats", expecting = "a run's figures")]
-struct ScopeStats {
-    current: u64,
-    max: u64,
-    total: u64,
-    current_blocks: u64,
-    total_blocks: u64,
-    net: i64,
-    max_net: u64,
-    #[serde(skip)]
-    arena_used: u64,
-    #[serde(skip)]
-    arena_reserved: u64,
-}
+    fn to_json(&self) -> PhaseJson {
+        PhaseJson {
+            runs: self.runs,
+            time_ns: self.time.to_json(),
+            total: self.total,
+            retained: self.retained,
+            net: self.net,
+            max: self.max,
+            max_net: self.max_net,
+            absolute_max: self.absolute_max,
+            demand: Some(self.demand),
+            worst: self.worst.to_json(),
+            inputs: self.inputs.to_json(),
+            inputs_left_out: self.inputs_left_out,
+        }
+    }
 
-/// Stops at 584 years.
-fn nanoseconds(time: Duration) -> u64 {
-    time.as_nanos().try_into().unwrap_or(u64::MAX)
-}
-
-impl From<&crate::analysis::snapshot::Snapshot> for Report {
-    fn from(snapshot: &crate::analysis::snapshot::Snapshot) -> Self {
+    fn from_json(json: PhaseJson) -> Self {
         Self {
-            format: FORMAT.to_owned(),
-            version: VERSION,
+            runs: json.runs,
+            time: Field::from_json(json.time_ns),
+            total: json.total,
+            retained: json.retained,
+            net: json.net,
+            max: json.max,
+            max_net: json.max_net,
+            absolute_max: json.absolute_max,
+            demand: json.demand.unwrap_or(json.max),
+            worst: Field::from_json(json.worst),
+            inputs: Field::from_json(json.inputs),
+            inputs_left_out: json.inputs_left_out,
+        }
+    }
+}
+
+impl From<&Snapshot> for File {
+    fn from(snapshot: &Snapshot) -> Self {
+        Self {
+            format: FORMAT.into(),
+            version: VERSION.into(),
+            ended: None,
+            peak_resident: None,
             installed: snapshot.installed,
             exact: snapshot.exact,
             overhead: snapshot.overhead,
             uncounted: snapshot.uncounted,
             refused: snapshot.refused,
-            zones: snapshot.zones.iter().map(Zone::from).collect(),
+            zones: snapshot.zones.to_json(),
+            arenas: snapshot.arenas.to_json(),
+            running: snapshot.running.to_json(),
+            scopes: snapshot.scopes.to_json(),
+            threads: snapshot.threads.to_json(),
+            failed: snapshot.failed,
+            failures: snapshot.failures.to_json(),
+            census: None,
+            stacks: None,
         }
     }
 }
 
-impl From<Report> for crate::analysis::snapshot::Snapshot {
-    fn from(report: Report) -> Self {
+impl From<&Report> for File {
+    fn from(report: &Report) -> Self {
         Self {
-            arenas: Vec::new(),
-            running: Vec::new(),
-            scopes: Vec::new(),
-            threads: Vec::new(),
-            failed: 0,
-            failures: Vec::new(),
-            installed: report.installed,
-            exact: report.exact,
-            overhead: report.overhead,
-            uncounted: report.uncounted,
-            refused: report.refused,
-            zones: report.zones.into_iter().map(Zone::into).collect(),
+            ended: report.ended.map(spell_ending),
+            peak_resident: report.peak_resident,
+            census: report.census.to_json(),
+            stacks: report.stacks.as_ref().map(StacksJson::from),
+            ..Self::from(&report.snapshot)
         }
     }
 }
 
-impl From<&crate::analysis::snapshot::ZoneReport> for Zone {
-    fn from(zone: &crate::analysis::snapshot::ZoneReport) -> Self {
-        Self {
-            path: zone.path.clone(),
-            name: zone.name.clone(),
-            depth: zone.depth,
-            stats: zone.stats,
-            own_current: zone.own_current,
-            own_total: zone.own_total,
-            at_peak: zone.at_peak,
-            own_at_peak: zone.own_at_peak,
-            phase: zone.phase.as_ref().map(Phase::from),
-        }
+impl TryFrom<File> for Report {
+    type Error = String;
+
+    fn try_from(file: File) -> Result<Self, String> {
+        Ok(Self {
+            snapshot: Snapshot {
+                installed: file.installed,
+                exact: file.exact,
+                overhead: file.overhead,
+                uncounted: file.uncounted,
+                refused: file.refused,
+                zones: Field::from_json(file.zones),
+                arenas: Field::from_json(file.arenas),
+                running: Field::from_json(file.running),
+                scopes: Field::from_json(file.scopes),
+                threads: Field::from_json(file.threads),
+                failed: file.failed,
+                failures: Field::from_json(file.failures),
+            },
+            ended: file.ended.as_deref().map(read_ending).transpose()?,
+            peak_resident: file.peak_resident,
+            census: Field::from_json(file.census),
+            stacks: file.stacks.map(StacksJson::try_into).transpose()?,
+        })
     }
 }
 
-impl From<Zone> for crate::analysis::snapshot::ZoneReport {
-    fn from(zone: Zone) -> Self {
-        Self {
-            path: zone.path,
-            name: zone.name,
-            depth: zone.depth,
-            stats: zone.stats,
-            own_current: zone.own_current,
-            own_total: zone.own_total,
-            at_peak: zone.at_peak,
-            own_at_peak: zone.own_at_peak,
-            phase: zone.phase.map(Phase::into),
-        }
+fn spell_ending(ending: Ending) -> String {
+    match ending {
+        Ending::Return => "return".to_owned(),
+        Ending::Exit => "exit".to_owned(),
+        Ending::Panic => "panic".to_owned(),
+        Ending::Signal(number) => format!("signal {number}"),
+        Ending::Running => "running".to_owned(),
     }
 }
 
-impl From<&crate::analysis::figures::PhaseStats> for Phase {
-    fn from(phase: &crate::analysis::figures::PhaseStats) -> Self {
-        Self {
-            runs: phase.runs,
-            time_ns: nanoseconds(phase.time),
-            total: phase.total,
-            retained: phase.retained,
-            net: phase.net,
-            max: phase.max,
-            max_net: phase.max_net,
-            absolute_max: phase.absolute_max,
-            worst: phase.worst.iter().map(Run::from).collect(),
-        }
-    }
-}
-
-impl From<Phase> for crate::analysis::figures::PhaseStats {
-    fn from(phase: Phase) -> Self {
-        Self {
-            demand: phase.max,
-            inputs: Vec::new(),
-            inputs_left_out: 0,
-            runs: phase.runs,
-            time: Duration::from_nanos(phase.time_ns),
-            total: phase.total,
-            retained: phase.retained,
-            net: phase.net,
-            max: phase.max,
-            max_net: phase.max_net,
-            absolute_max: phase.absolute_max,
-            worst: phase.worst.into_iter().map(Run::into).collect(),
-        }
-    }
-}
-
-impl From<&crate::analysis::figures::Run> for Run {
-    fn from(run: &crate::analysis::figures::Run) -> Self {
-        Self {
-            label: run.label.clone(),
-            size: run.size.map(|size| size as u64),
-            time_ns: nanoseconds(run.time),
-            absolute_max: run.absolute_max,
-            stats: run.stats,
-        }
-    }
-}
-
-impl From<Run> for crate::analysis::figures::Run {
-    fn from(run: Run) -> Self {
-        Self {
-            panicked: false,
-            label: run.label,
-            // A 32-bit machine may read what a 64-bit one wrote.
-            size: run.size.map(|size| size.try_into().unwrap_or(usize::MAX)),
-            time: Duration::from_nanos(run.time_ns),
-            absolute_max: run.absolute_max,
-            stats: run.stats,
-        }
-    }
+fn read_ending(text: &str) -> Result<Ending, &'static str> {
+    let signal = text.strip_prefix("signal ").and_then(|number| number.parse().ok());
+    [Ending::Return, Ending::Exit, Ending::Panic, Ending::Running]
+        .into_iter()
+        .find(|ending| spell_ending(*ending) == text)
+        .or(signal.map(Ending::Signal))
+        .ok_or(r#"its "ended" must be "return", "exit", "panic", "signal N" or "running""#)
 }

@@ -1,0 +1,105 @@
+//! From a reader to a report, or to the cause why it is none.
+
+use std::io::{self, ErrorKind, Read};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::error::Category;
+
+use super::encoding::{decode, without_marks};
+use super::schema::{FORMAT, File, VERSION};
+use super::validate;
+use crate::analysis::report::Report;
+use crate::runtime::library;
+use crate::text::names::{printable, shorten};
+
+const MAX_BYTES: usize = 256 << 20;
+
+const CUT_OFF: &str = "the report is cut off";
+const DAMAGED: &str = "the report is damaged";
+const FOREIGN: &str = "not a heapzones JSON report";
+
+pub(super) fn read(input: impl Read) -> io::Result<Report> {
+    let bytes = read_bytes(input.take(MAX_BYTES as u64 + 1))?;
+    library(|| parse(&bytes).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause)))
+}
+
+/// As `read_to_end`, but only the buffer is the library's: what `input` allocates is the caller's.
+fn read_bytes(mut input: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut chunk = [0; 16 << 10];
+    loop {
+        match input.read(&mut chunk) {
+            Ok(0) => return Ok(bytes),
+            Ok(length) => {
+                library(|| bytes.try_reserve(length))?;
+                bytes.extend_from_slice(&chunk[..length]);
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Report, String> {
+    let (text, fault) = decode(bytes);
+    let text = without_marks(&text);
+    match text.trim_start().chars().next() {
+        Some('{') => {}
+        None => return Err("the file is empty".to_owned()),
+        Some('\x1f') => return Err(format!("{FOREIGN}: it is compressed with gzip")),
+        Some(_) => return Err(format!("{FOREIGN}: it does not start with '{{'")),
+    }
+    if bytes.len() > MAX_BYTES {
+        return Err(format!("larger than {} MiB, the limit for a report", MAX_BYTES >> 20));
+    }
+    if let Some(fault) = fault {
+        let ends_inside_a_character = text.ends_with(char::REPLACEMENT_CHARACTER);
+        return Err(if ends_inside_a_character { CUT_OFF.to_owned() } else { fault });
+    }
+    let file: File = serde_json::from_str(text).or_else(|error| {
+        // Another format or version is the better explanation of fields that don't fit.
+        if error.is_data() {
+            let header: Header = serde_json::from_str(text).map_err(explain)?;
+            check_version(&header.format, &header.version)?;
+        }
+        Err(explain(error))
+    })?;
+    check_version(&file.format, &file.version)?;
+    let report = Report::try_from(file).map_err(|cause| format!("{DAMAGED}: {cause}"))?;
+    validate::tree(&report.snapshot.zones).map_err(|cause| format!("{DAMAGED}: {cause}"))?;
+    Ok(report)
+}
+
+/// The two fields that every version has.
+#[derive(Deserialize)]
+struct Header {
+    #[serde(default)]
+    format: Value,
+    #[serde(default)]
+    version: Value,
+}
+
+fn check_version(format: &Value, version: &Value) -> Result<(), String> {
+    if format != FORMAT {
+        return Err(format!("{FOREIGN}: it lacks \"format\": \"{FORMAT}\""));
+    }
+    match version.as_u64() {
+        Some(VERSION) => Ok(()),
+        Some(version) if version > VERSION => Err(format!(
+            "the report is of version {version}, and this heapzones reads only version \
+             {VERSION}: upgrade heapzones"
+        )),
+        _ => Err(format!("{DAMAGED}: its \"version\" must be a plain integer, such as 1")),
+    }
+}
+
+fn explain(error: serde_json::Error) -> String {
+    // The message may quote the file.
+    let detail = shorten(&printable(&error.to_string()), 160);
+    match error.classify() {
+        Category::Eof => format!("{CUT_OFF} at line {}", error.line()),
+        Category::Data => format!("{DAMAGED}: {detail}"),
+        Category::Syntax | Category::Io => format!("not valid JSON: {detail}"),
+    }
+}
