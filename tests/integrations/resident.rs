@@ -52,7 +52,7 @@ fn freed_pages_are_free_until_they_are_given_back() {
     in_child(|| {
         keep_freed_pages();
         let (start, rest) = (heap(), unexplained());
-        drop((rows(200_000, 504), rows(100, MIB as usize - 8)));
+        drop((rows(200_000, 504), rows(12_800, 8184)));
         let kept = heap();
         assert!(is_near(kept.in_use, start.in_use), "{kept:?}");
         assert!(is_near(kept.free - start.free, 200_000 * (512 + 24) + 100 * MIB), "{kept:?}");
