@@ -5,6 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process;
 
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
 /// `path` with each `%p` replaced by the process id.
 pub(crate) fn with_process_id(path: &Path) -> PathBuf {
     match path.to_str() {
@@ -14,46 +17,61 @@ pub(crate) fn with_process_id(path: &Path) -> PathBuf {
 }
 
 /// Writes `bytes` to a temporary file beside `path` and renames it, so that a failure leaves the
-/// old file as it was. A pipe or a device can't be replaced, and is written directly.
+/// old file as it was. What can't be replaced so is written in place.
 pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if is_descriptor(path) || old.as_ref().is_some_and(|old| !old.is_file()) {
+    if is_stream(path) {
         return File::options().append(true).open(path)?.write_all(bytes);
     }
-    // A symbolic link stays, and what it points to is replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let (temporary, file) = create_beside(&path)?;
-    let result = fill(file, bytes, old).and_then(|()| fs::rename(&temporary, &path));
-    if result.is_err() {
-        let _ = fs::remove_file(&temporary);
-    }
-    result
-}
-
-/// Whether `path` names one of the process's open files. If that is redirected to a regular file,
-/// a rename would throw away the program's other output.
-fn is_descriptor(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-        .iter()
-        .any(|start| path.starts_with(start))
-}
-
-fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
-    let mut attempt = 0;
-    loop {
-        let temporary = path.with_file_name(format!(".heapzones-{}-{attempt}.tmp", process::id()));
-        match File::create_new(&temporary) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists && attempt < 100 => attempt += 1,
-            file => return Ok((temporary, file?)),
-        }
+    let path = follow_links(path)?;
+    match replace(&path, bytes) {
+        Err(error) if forbids_replacing(&error) && path.is_file() => fs::write(&path, bytes),
+        result => result,
     }
 }
 
-fn fill(mut file: File, bytes: &[u8], old: Option<fs::Metadata>) -> io::Result<()> {
-    if let Some(old) = old {
+/// Whether `path` is a pipe, a device or one of the process's open files. If the last is redirected
+/// to a regular file, a rename would throw away the program's other output.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    descriptors.iter().any(|start| path.starts_with(start))
+        || fs::metadata(path).is_ok_and(|old| !old.is_file())
+}
+
+/// The file that `path` leads to, which need not exist. A symbolic link stays when it is replaced.
+pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else {
+            return Ok(path);
+        };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// A new file in `folder`, which goes when it is dropped.
+pub(crate) fn temporary_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    // `create_new` gives it the permissions of any new file, where the default is the owner's alone.
+    let create = |path: &Path| File::create_new(path);
+    tempfile::Builder::new().prefix(".heapzones-").suffix(".tmp").make_in(folder, create)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut temporary = temporary_in(path.parent().unwrap_or(path))?;
+    let file = temporary.as_file_mut();
+    if let Ok(old) = fs::metadata(path) {
         // Some file systems have no permissions, which is no reason to lose the report.
         let _ = file.set_permissions(old.permissions());
     }
     file.write_all(bytes)?;
-    file.sync_all()
+    file.sync_all()?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+/// A read-only folder, or a file that is mounted by itself, as in a container.
+fn forbids_replacing(error: &io::Error) -> bool {
+    use ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy)
 }
