@@ -3,11 +3,29 @@
 use crate::analysis::census::census;
 use crate::analysis::figures::{Census, Stacks};
 use crate::analysis::snapshot::{Snapshot, snapshot};
+use crate::os;
+use crate::runtime::library;
 
 /// Reads the zones, and the census and the call stacks if they have been on.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let _tokens = heapzones::Zone::named("lex").run(|| vec![1u32; 1000]);
+///
+/// let report = heapzones::report();
+/// assert_eq!(report.snapshot.get("/lex").unwrap().stats.max, 4000);
+/// println!("{report}");
+/// # }
+/// ```
 pub fn report() -> Report {
-    let census = Some(census()).filter(|census| !census.kinds.is_empty());
-    Report { snapshot: snapshot(), census, stacks: None, peak_resident: None, ended: None }
+    library(|| {
+        // Read first: the other readings add to it.
+        let peak_resident = os::peak_resident();
+        let snapshot = snapshot();
+        let census = Some(census()).filter(|census| !census.kinds.is_empty());
+        Report { snapshot, census, stacks: None, peak_resident, ended: None }
+    })
 }
 
 /// One reading of all that is switched on. `Display` prints the tables.

@@ -1,38 +1,72 @@
 //! Every call into the operating system.
 //!
-//! Each platform's file gives the same functions:
+//! Each platform gives the same names. These four are used inside the global allocator, also before
+//! `main`, so they never allocate through it, wait for a lock of their own, or panic:
 //!
+//! - `per_thread!` is `thread_local!` for a constant without a destructor. The value stays in place
+//!   until the thread's exit hook has run.
 //! - `watch_thread::<H>(token)` has `H::thread_exit(token)` called on the calling thread when it
 //!   ends, and has the fork hooks in place by the time that it returns. A call from inside
 //!   `thread_exit` asks for one more round, of which platforms grant at least four in all. The
 //!   main thread's hook may never run, and none runs once this code has been unloaded.
 //! - `unwatch_thread()` withdraws the calling thread's token.
+//! - `write_stderr(bytes)` writes without a buffer, and ignores errors.
+//!
+//! Figures:
+//!
 //! - `now()` is the time since an arbitrary start. It never goes back.
-//! - `resident()` is the process's resident size in bytes.
+//! - `resident()` and `peak_resident()` are the process's resident size in bytes, and its highest.
 //! - `system_heap()` is what the allocator behind `System` says about itself.
 //!
-//! The first two run inside the global allocator, also before `main`. So they never allocate
-//! through it, wait for a lock of their own, or panic. Only the last allocates at all.
+//! Living in another's process:
+//!
+//! - `delay_fork()` keeps other threads from forking until its result is dropped.
+//! - `forks()` is the number of forks between the program's start and this process.
+//! - `spawn(f)` starts a thread that takes none of the host's signals.
+//! - `without_write_signals(f)` makes a write in `f` fail, where it would have ended the process.
+//! - `write_stdout(bytes)` writes without a buffer.
+//! - `at_exit(hook)` has `process::exit` call `hook`. A process uses one hook only.
+//! - `reserve::hold()` sets some address space aside, and `reserve::release()` gives it back.
+//! - `signals` catches those that end a process.
+
+#![allow(dead_code, unused_imports)]
 
 use std::ptr::NonNull;
 
-#[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]
-#[cfg_attr(target_vendor = "apple", path = "macos.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+// Miri knows few of the system's calls.
+#[cfg_attr(all(not(miri), windows), path = "windows/mod.rs")]
 #[cfg_attr(
-    not(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows)),
+    all(
+        not(miri),
+        any(
+            target_os = "linux",
+            target_os = "android",
+            target_os = "freebsd",
+            target_vendor = "apple"
+        )
+    ),
+    path = "unix/mod.rs"
+)]
+#[cfg_attr(
+    any(
+        miri,
+        not(any(
+            windows,
+            target_os = "linux",
+            target_os = "android",
+            target_os = "freebsd",
+            target_vendor = "apple"
+        ))
+    ),
     path = "other.rs"
 )]
 mod platform;
-#[cfg(any(
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd",
-    target_vendor = "apple"
-))]
-mod unix;
 
-pub(crate) use platform::{now, resident, system_heap, unwatch_thread, watch_thread};
+pub(crate) use platform::*;
+
+/// The bytes that `reserve::hold` sets aside. They are never touched, so they are not resident.
+#[allow(dead_code)]
+const RESERVE: usize = 8 << 20;
 
 /// What to run when a thread ends or the process forks. A process uses one implementation only.
 // A platform without threads or `fork` never calls some of these.
@@ -61,3 +95,17 @@ pub(crate) enum SystemHeap {
     /// Bytes in blocks that are handed out, and bytes held from the system, those included.
     Totals { in_use: u64, held: u64 },
 }
+
+/// What has become of the other threads when the hook of `at_exit` runs.
+// Only Windows kills them.
+#[allow(dead_code)]
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OtherThreads {
+    /// They still run, or there were none.
+    Unharmed,
+    /// They were stopped wherever they were, perhaps holding a lock.
+    Killed,
+}
+
+/// How long a process that a signal is ending may wait for its report.
+pub(crate) const LONGEST_DEATH: std::time::Duration = std::time::Duration::from_secs(5);

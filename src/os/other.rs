@@ -1,22 +1,26 @@
-//! WebAssembly, and systems without a file of their own.
+//! WebAssembly, Miri, and systems without a folder of their own.
 //!
-//! Counting needs nothing from here. Where a thread's end goes unseen, its slot is never reused.
+//! Counting needs nothing from here. Where a thread's end goes unseen, its record is never reused.
 
-use super::SystemHeap;
-#[cfg(target_os = "freebsd")]
-pub(crate) use super::unix::{now, unwatch_thread, watch_thread};
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-#[cfg(not(target_os = "freebsd"))]
-pub(crate) fn watch_thread<H: super::Hooks>(_token: std::ptr::NonNull<()>) {}
+#[path = "missing/memory.rs"]
+mod memory;
+#[path = "missing/posix.rs"]
+mod posix;
 
-#[cfg(not(target_os = "freebsd"))]
+pub(crate) use std::thread_local as per_thread;
+
+pub(crate) use memory::*;
+pub(crate) use posix::*;
+
+pub(crate) fn watch_thread<H: super::Hooks>(_token: NonNull<()>) {}
+
 pub(crate) fn unwatch_thread() {}
 
-#[cfg(not(target_os = "freebsd"))]
-pub(crate) fn now() -> std::time::Duration {
-    use std::sync::OnceLock;
-    use std::time::{Duration, Instant};
-
+pub(crate) fn now() -> Duration {
     static START: OnceLock<Instant> = OnceLock::new();
 
     // Bare WebAssembly has no clock, and `Instant::now` panics there.
@@ -26,10 +30,10 @@ pub(crate) fn now() -> std::time::Duration {
     START.get_or_init(Instant::now).elapsed()
 }
 
-pub(crate) fn resident() -> Option<u64> {
-    None
-}
+pub(crate) fn at_exit(_hook: fn(super::OtherThreads)) {}
 
-pub(crate) fn system_heap() -> Option<SystemHeap> {
-    None
+pub(crate) mod reserve {
+    pub(crate) fn hold() {}
+
+    pub(crate) fn release() {}
 }

@@ -1,10 +1,16 @@
-//! A lock for the library's statics above the ledger.
+//! The lock for the library's values above the ledger.
 
-use std::ops::DerefMut;
-use std::sync::{Mutex, PoisonError};
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// A value that threads take turns at, and that a forked child can still use. Its holder may
-/// allocate, but must run none of the host's code.
+use crate::os::{self, ForkDelay};
+
+/// A value that threads take turns at, and that a forked child can still use: a `fork` waits until
+/// no thread holds one.
+///
+/// Its holder may allocate and may lock another, but must run none of the host's code and wait for
+/// nothing slow.
+#[derive(Debug, Default)]
 pub(crate) struct Shared<T>(Mutex<T>);
 
 impl<T> Shared<T> {
@@ -13,6 +19,27 @@ impl<T> Shared<T> {
     }
 
     pub(crate) fn lock(&self) -> impl DerefMut<Target = T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let delay = os::delay_fork();
+        Locked { value: self.0.lock().unwrap_or_else(PoisonError::into_inner), _delay: delay }
+    }
+}
+
+/// Fields drop in order, so the mutex is free before a fork can go ahead.
+struct Locked<'a, T> {
+    value: MutexGuard<'a, T>,
+    _delay: ForkDelay,
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
     }
 }

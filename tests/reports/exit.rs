@@ -99,7 +99,7 @@ fn each_bad_item_gets_one_line_and_the_rest_are_served() {
     for (line, item) in lines.iter().zip(["tabel", "json", "table=x", r"a\nb", "no/folder"]) {
         assert!(line.starts_with("heapzones: ") && line.contains(item), "{stderr}");
     }
-    assert!(lines[5].starts_with("zone") && has_table(&stderr), "{stderr}");
+    assert!(lines[5].starts_with("Peak heap") && has_table(&stderr), "{stderr}");
 }
 
 #[test]

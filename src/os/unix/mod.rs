@@ -1,4 +1,4 @@
-//! What POSIX gives every Unix: thread exit, fork and the clock.
+//! Linux, Android, FreeBSD and Apple's systems. This file has a thread's end, and the clock.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -10,6 +10,21 @@ use std::time::Duration;
 use super::Hooks;
 
 mod fork;
+mod fork_delay;
+#[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]
+#[cfg_attr(target_vendor = "apple", path = "macos.rs")]
+#[cfg_attr(target_os = "freebsd", path = "../missing/memory.rs")]
+mod memory;
+mod process;
+pub(crate) mod reserve;
+mod signal_set;
+pub(crate) mod signals;
+
+pub(crate) use std::thread_local as per_thread;
+
+pub(crate) use fork_delay::{ForkDelay, delay_fork, forks};
+pub(crate) use memory::{peak_resident, resident, system_heap};
+pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr, write_stdout};
 
 /// The pthread key whose destructor reports a thread's end, or one of the two values below.
 ///
@@ -21,6 +36,7 @@ const DELETED: usize = usize::MAX - 1;
 pub(crate) fn watch_thread<H: Hooks>(token: NonNull<()>) {
     if KEY.load(Acquire) == NOT_CREATED {
         fork::watch::<H>();
+        fork_delay::register();
         create_key::<H>();
     }
     set_token(token.as_ptr());

@@ -1,10 +1,9 @@
 //! Linux, with glibc, musl or Android's C library.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 
-use super::SystemHeap;
-pub(crate) use super::unix::{now, unwatch_thread, watch_thread};
+use crate::os::SystemHeap;
 
 /// The second field of `/proc/self/statm` is the resident size in pages.
 pub(crate) fn resident() -> Option<u64> {
@@ -16,6 +15,16 @@ pub(crate) fn resident() -> Option<u64> {
     let page_size = u64::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?;
     // An emulator or a sandbox that doesn't know the figure writes 0.
     pages.checked_mul(page_size).filter(|&bytes| bytes > 0)
+}
+
+/// `getrusage` would include the peak of the program that this process ran before `exec`.
+pub(crate) fn peak_resident() -> Option<u64> {
+    // The program's name is in there too, and need not be UTF-8.
+    let status = fs::read("/proc/self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let figure = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kib: u64 = figure.strip_suffix("kB")?.trim().parse().ok()?;
+    kib.checked_mul(1024).filter(|&bytes| bytes > 0)
 }
 
 #[cfg(target_env = "gnu")]

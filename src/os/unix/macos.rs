@@ -3,10 +3,17 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use super::SystemHeap;
-pub(crate) use super::unix::{now, unwatch_thread, watch_thread};
+use crate::os::SystemHeap;
 
 pub(crate) fn resident() -> Option<u64> {
+    task_info().map(|info| info.resident_size)
+}
+
+pub(crate) fn peak_resident() -> Option<u64> {
+    task_info().map(|info| info.resident_size_max)
+}
+
+fn task_info() -> Option<libc::mach_task_basic_info> {
     unsafe extern "C" {
         /// What the `mach_task_self()` macro of `<mach/mach_init.h>` reads.
         static mach_task_self_: libc::mach_port_t;
@@ -22,7 +29,7 @@ pub(crate) fn resident() -> Option<u64> {
             libc::task_info(mach_task_self_, flavour, info.as_mut_ptr().cast(), &mut words);
         (status, info.assume_init())
     };
-    (status == libc::KERN_SUCCESS).then_some(info.resident_size)
+    (status == libc::KERN_SUCCESS).then_some(info)
 }
 
 pub(crate) fn system_heap() -> Option<SystemHeap> {

@@ -1,0 +1,47 @@
+//! For a system without `fork` and signals.
+
+use std::io::{self, Write};
+use std::thread::{self, JoinHandle};
+
+pub(crate) struct ForkDelay;
+
+pub(crate) fn delay_fork() -> ForkDelay {
+    ForkDelay
+}
+
+pub(crate) fn forks() -> u32 {
+    0
+}
+
+pub(crate) fn spawn<R: Send + 'static>(
+    f: impl FnOnce() -> R + Send + 'static,
+) -> io::Result<JoinHandle<R>> {
+    thread::Builder::new().spawn(f)
+}
+
+pub(crate) fn without_write_signals<R>(f: impl FnOnce() -> R) -> R {
+    f()
+}
+
+pub(crate) fn write_stderr(bytes: &[u8]) {
+    let _ = io::stderr().write_all(bytes);
+}
+
+pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush())
+}
+
+pub(crate) mod signals {
+    pub(crate) const EXIST: bool = false;
+
+    pub(crate) fn catch() {}
+
+    pub(crate) fn release() {}
+
+    pub(crate) fn caught() -> Option<i32> {
+        None
+    }
+
+    pub(crate) fn end_by_caught() {}
+}

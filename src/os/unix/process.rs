@@ -1,0 +1,67 @@
+//! Writing, starting threads and hearing of `exit`, without changing how the host ends.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::sync::OnceLock;
+use std::thread::{self, JoinHandle};
+
+use libc::c_int;
+
+use super::signal_set::{Blocked, SignalSet};
+use crate::os::OtherThreads;
+
+/// A process's signal goes to any thread that doesn't block it. So a host that blocks one in its
+/// own threads, to take it with `sigwait`, would be killed through ours.
+pub(crate) fn spawn<R: Send + 'static>(
+    f: impl FnOnce() -> R + Send + 'static,
+) -> io::Result<JoinHandle<R>> {
+    // The new thread inherits the mask.
+    let _blocked = Blocked::new(&SignalSet::all_but_faults());
+    // It has no name, since std would copy one on the new thread, as the host's allocation.
+    thread::Builder::new().spawn(f)
+}
+
+pub(crate) fn without_write_signals<R>(f: impl FnOnce() -> R) -> R {
+    // A closed pipe, and a file past `ulimit -f`.
+    const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
+
+    let _blocked = Blocked::new(&SignalSet::of(&SIGNALS));
+    let before = SignalSet::pending();
+    let result = f();
+    let after = SignalSet::pending();
+    for signal in SIGNALS.into_iter().filter(|&signal| after.has(signal) && !before.has(signal)) {
+        SignalSet::of(&[signal]).take_one();
+    }
+    result
+}
+
+pub(crate) fn write_stderr(bytes: &[u8]) {
+    let _ = write(libc::STDERR_FILENO, bytes);
+}
+
+pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+    write(libc::STDOUT_FILENO, bytes)
+}
+
+/// Goes round the standard library's lock, which another thread may hold for good.
+fn write(stream: c_int, bytes: &[u8]) -> io::Result<()> {
+    // SAFETY: a standard stream may be borrowed at any time, and this file is never closed.
+    let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(stream) });
+    without_write_signals(|| file.write_all(bytes))
+}
+
+pub(crate) fn at_exit(hook: fn(OtherThreads)) {
+    static HOOK: OnceLock<fn(OtherThreads)> = OnceLock::new();
+
+    extern "C" fn run() {
+        HOOK.get().inspect(|hook| hook(OtherThreads::Unharmed));
+    }
+
+    if HOOK.set(hook).is_ok() {
+        // SAFETY: `run` may run on any thread, and the C library calls it before it unloads this
+        // code.
+        unsafe { libc::atexit(run) };
+    }
+}
