@@ -1,22 +1,20 @@
 //! Builds the contestants, runs them in turn and prints their cost as Markdown tables.
 //! `benches/README.md` gives the method and the arguments.
 
+mod figures;
 mod machine;
 mod options;
 mod package;
 mod plan;
+mod rounds;
+mod sweep;
 mod tables;
 
 use options::Options;
 use package::Package;
-use plan::{Case, Unit};
-use std::collections::HashMap;
 use std::process::ExitCode;
 
 type Result<T> = std::result::Result<T, String>;
-
-/// The best figure of each contestant and workload, by their names.
-type Figures = HashMap<(&'static str, &'static str), f64>;
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();
@@ -28,7 +26,7 @@ fn main() -> ExitCode {
         print!("{}", options::help());
         return ExitCode::SUCCESS;
     }
-    match run(&args) {
+    match run(args.leak()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(message) => {
             eprintln!("error: {message}");
@@ -37,42 +35,19 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(args: &[String]) -> Result<()> {
+fn run(args: &'static [String]) -> Result<()> {
     let options = Options::parse(args)?;
     let cases = plan::cases(&options)?;
     let package = Package::build(&cases)?;
+    if options.build_only {
+        return Ok(());
+    }
     let figures = if options.instructions {
-        count(&package, &cases)?
+        rounds::count(&package, &cases)?
     } else {
-        time(&package, &cases, &options)?
+        rounds::time(&package, &cases, &options)?
     };
-    tables::print(&figures, options.instructions);
+    tables::print(&figures, &options);
     println!("{}", machine::describe(&options));
     Ok(())
-}
-
-fn count(package: &Package, cases: &[Case]) -> Result<Figures> {
-    let count = |case: &Case| {
-        eprintln!("counting {case}");
-        Ok((case.key(), package.instructions(case)?))
-    };
-    cases.iter().map(count).collect()
-}
-
-fn time(package: &Package, cases: &[Case], options: &Options) -> Result<Figures> {
-    let mut figures = Figures::new();
-    for round in 0..options.rounds {
-        eprintln!("round {} of {}", round + 1, options.rounds);
-        for case in cases {
-            // Memory hardly varies, and dhat is too slow for noise to matter.
-            let brief = case.workload.unit == Unit::Bytes || case.contestant.optional;
-            if brief && round >= 2 {
-                continue;
-            }
-            let figure = package.measure(case, options.millis)?;
-            let best = figures.entry(case.key()).or_insert(figure);
-            *best = best.min(figure);
-        }
-    }
-    Ok(figures)
 }

@@ -1,48 +1,72 @@
 //! The command line.
 
 use crate::Result;
-use crate::plan::{CONTESTANTS, SIX, WORKLOADS};
+use crate::plan::{CONTESTANTS, Group, WORKLOADS, Workload};
+use crate::sweep::{AXES, Sweep};
 
 pub struct Options {
     /// Empty for all but the optional ones.
     pub contestants: Vec<&'static str>,
-    /// Empty for all.
-    pub workloads: Vec<&'static str>,
+    workloads: Vec<&'static str>,
+    pub sweep: Option<Sweep>,
+    /// How many of the sweep's worst points are listed.
+    pub worst: usize,
     pub rounds: u32,
     pub millis: u32,
     pub instructions: bool,
+    pub build_only: bool,
 }
 
 impl Options {
-    pub fn parse(args: &[String]) -> Result<Self> {
+    pub fn parse(args: &'static [String]) -> Result<Self> {
         let mut options = Self {
             contestants: Vec::new(),
             workloads: Vec::new(),
+            sweep: None,
+            worst: 3,
             rounds: 15,
             millis: 100,
             instructions: false,
+            build_only: false,
         };
         let mut args = args.iter().map(String::as_str);
         while let Some(arg) = args.next() {
             match arg {
                 "--bench" => {}
                 "--instructions" => options.instructions = true,
+                "--build" => options.build_only = true,
                 "--rounds" => options.rounds = positive(arg, args.next())?,
                 "--millis" => options.millis = positive(arg, args.next())?,
-                "six" => options.workloads.extend(SIX),
+                "--worst" => options.worst = positive(arg, args.next())? as usize,
+                "six" => options.workloads.extend(group(Group::Plain)),
+                "seven" => options.workloads.extend(group(Group::Mixed)),
+                "sweep" => _ = options.sweep.get_or_insert_with(Sweep::whole),
                 "all" => options.contestants.extend(contestants()),
                 _ => {
                     if let Some(name) = contestants().find(|&name| name == arg) {
                         options.contestants.push(name);
                     } else if let Some(name) = workloads().find(|&name| name == arg) {
                         options.workloads.push(name);
+                    } else if let Some((axis, list)) = arg.split_once('=') {
+                        options.sweep.get_or_insert_with(Sweep::whole).choose(axis, list)?;
                     } else {
                         return Err(format!("unknown argument `{arg}`\n\n{}", help()));
                     }
                 }
             }
         }
+        if options.workloads.is_empty() && options.sweep.is_none() {
+            options.workloads.extend(workloads());
+            options.sweep = (!options.instructions).then(Sweep::whole);
+        }
         Ok(options)
+    }
+
+    pub fn workloads(&self) -> Vec<Workload> {
+        let named = WORKLOADS.iter().filter(|workload| self.workloads.contains(&workload.name));
+        let points = self.sweep.iter().flat_map(Sweep::points);
+        let points = points.flat_map(|point| [point.flat().workload(), point.workload()]);
+        named.copied().chain(points).collect()
     }
 }
 
@@ -59,19 +83,27 @@ fn workloads() -> impl Iterator<Item = &'static str> {
     WORKLOADS.iter().map(|workload| workload.name)
 }
 
+pub fn group(group: Group) -> impl Iterator<Item = &'static str> {
+    WORKLOADS.iter().filter(move |workload| workload.group == group).map(|workload| workload.name)
+}
+
 pub fn help() -> String {
     format!(
-        "Usage: cargo bench -- [CONTESTANT]... [WORKLOAD]... [OPTION]...
+        "Usage: cargo bench -- [CONTESTANT]... [WORKLOAD]... [AXIS=LIST]... [OPTION]...
 
 Contestants: {}, or `all`
-Workloads: {}, or `six` for the first six
+Workloads: {}, or the groups `six`, `seven` and `sweep`
+Axes of the sweep: {}
 
 Options:
   --rounds N      run each binary N times and keep its best (15)
   --millis N      take samples for N milliseconds a run (100)
+  --worst N       list the sweep's N worst points (3)
   --instructions  count instructions with valgrind instead of timing
+  --build         build what is needed, and run nothing
 ",
         contestants().collect::<Vec<_>>().join(" "),
         workloads().collect::<Vec<_>>().join(" "),
+        AXES.map(|axis| format!("{}={}", axis.name, axis.values.join(","))).join(" "),
     )
 }

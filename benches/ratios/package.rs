@@ -33,9 +33,6 @@ impl Package {
 
     /// Nanoseconds an iteration in the best sample, or bytes an item.
     pub fn measure(&self, case: &Case, millis: u32) -> Result<f64> {
-        // An iteration of a compiler takes many milliseconds, and the best of a few is mostly noise.
-        let millis =
-            if case.workload.unit == Unit::Large { millis.saturating_mul(4) } else { millis };
         self.run(Command::new(self.binary(case)), case, "time", millis)
     }
 
@@ -49,7 +46,8 @@ impl Package {
     /// The instructions and iterations of a whole run. Its profile stays, for `callgrind_annotate`.
     fn callgrind(&self, case: &Case, batches: u32) -> Result<(f64, f64)> {
         let (contestant, workload) = case.key();
-        let profile = self.target.join(format!("callgrind.{contestant}.{workload}"));
+        let profile =
+            self.target.join(format!("callgrind.{contestant}.{workload}").replace(' ', ","));
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--tool=callgrind", "--quiet", "--dump-instr=yes"]);
         valgrind.arg(format!("--callgrind-out-file={}", profile.display()));

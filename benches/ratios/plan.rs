@@ -2,9 +2,19 @@
 
 use crate::Result;
 use crate::options::Options;
+use std::collections::HashSet;
 use std::fmt;
 
-pub const SIX: [&str; 6] = ["pair", "churn", "lower", "guard", "threads", "syn"];
+/// Workloads that share a table.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Group {
+    /// The six with one owner at a time.
+    Plain,
+    /// The seven in which owners mix.
+    Mixed,
+    Sweep,
+    Further,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
@@ -16,33 +26,57 @@ pub enum Unit {
     Bytes,
 }
 
+#[derive(Clone, Copy)]
 pub struct Workload {
     pub name: &'static str,
     pub unit: Unit,
+    pub group: Group,
     /// What the bare allocator runs for comparison.
     pub bare: Option<&'static str>,
 }
 
+impl Workload {
+    /// Whether an allocator other than heapzones can run it.
+    fn is_common(&self) -> bool {
+        self.bare == Some(self.name)
+    }
+}
+
 const fn shared(name: &'static str, unit: Unit) -> Workload {
-    Workload { name, unit, bare: Some(name) }
+    Workload { name, unit, group: Group::Further, bare: Some(name) }
+}
+
+const fn plain(name: &'static str, unit: Unit) -> Workload {
+    Workload { group: Group::Plain, ..shared(name, unit) }
+}
+
+const fn mixed(name: &'static str) -> Workload {
+    Workload { group: Group::Mixed, ..shared(name, Unit::Small) }
 }
 
 const fn round_a_pair(name: &'static str) -> Workload {
-    Workload { name, unit: Unit::Small, bare: Some("pair") }
+    Workload { bare: Some("pair"), ..shared(name, Unit::Small) }
 }
 
 const fn snapshot(name: &'static str) -> Workload {
-    Workload { name, unit: Unit::Large, bare: None }
+    Workload { bare: None, ..shared(name, Unit::Large) }
 }
 
 pub const WORKLOADS: &[Workload] = &[
-    shared("pair", Unit::Small),
-    shared("churn", Unit::Small),
-    shared("lower", Unit::Small),
-    shared("guard", Unit::Small),
-    shared("threads", Unit::Small),
-    shared("syn", Unit::Large),
+    plain("pair", Unit::Small),
+    plain("churn", Unit::Small),
+    plain("lower", Unit::Small),
+    plain("guard", Unit::Small),
+    plain("threads", Unit::Small),
+    plain("syn", Unit::Large),
     shared("naga", Unit::Large),
+    mixed("mixed"),
+    mixed("tree"),
+    mixed("cache"),
+    mixed("poll"),
+    mixed("poll2"),
+    mixed("pipe"),
+    mixed("buffers"),
     shared("remote", Unit::Small),
     round_a_pair("named"),
     round_a_pair("measure"),
@@ -90,11 +124,19 @@ impl Contestant {
 }
 
 fn six(workload: &Workload) -> bool {
-    SIX.contains(&workload.name)
+    workload.group == Group::Plain
 }
 
 fn with_zones(workload: &Workload) -> bool {
     six(workload) || workload.name == "naga"
+}
+
+fn with_owners(workload: &Workload) -> bool {
+    with_zones(workload) || matches!(workload.group, Group::Mixed | Group::Sweep)
+}
+
+fn common_with_owners(workload: &Workload) -> bool {
+    with_owners(workload) && workload.is_common()
 }
 
 fn without_zones(workload: &Workload) -> bool {
@@ -102,13 +144,15 @@ fn without_zones(workload: &Workload) -> bool {
 }
 
 pub const CONTESTANTS: &[Contestant] = &[
-    Contestant::new("system", "`System`", |w| w.bare == Some(w.name)),
+    Contestant::new("system", "`System`", Workload::is_common),
     Contestant::new("stats_alloc", "stats_alloc", without_zones),
     Contestant::new("cap", "cap", without_zones),
     Contestant::new("allocation-counter", "allocation-counter", with_zones),
-    Contestant::new("tracking-allocator", "tracking-allocator, three atomics a group", with_zones),
+    Contestant::new("tracking-allocator", "tracking-allocator", common_with_owners),
     Contestant::new("dhat", "dhat", without_zones).optional(),
-    Contestant::new("floor", "the floor: a tag, nothing counted", with_zones),
+    Contestant::new("floor", "the floor: a tag, nothing counted", |w| {
+        with_zones(w) || w.group == Group::Mixed
+    }),
     Contestant::new("exact", "heapzones, `exact()`", with_zones),
     Contestant::new("budget", "heapzones, a far-off hard budget", six).setting(),
     Contestant::new("census", "heapzones, the census on", six).setting(),
@@ -120,14 +164,16 @@ pub const CONTESTANTS: &[Contestant] = &[
         matches!(w.name, "guard" | "named" | "measure" | "phase")
     }),
     Contestant::new("heapzones", "**heapzones**", |_| true),
-    Contestant::new("mimalloc", "mimalloc", with_zones).over("mimalloc"),
-    Contestant::new("heapzones-mimalloc", "**heapzones**", with_zones).over("mimalloc"),
+    Contestant::new("mimalloc", "mimalloc", common_with_owners).over("mimalloc"),
+    Contestant::new("tracking-mimalloc", "tracking-allocator", common_with_owners).over("mimalloc"),
+    Contestant::new("heapzones-mimalloc", "**heapzones**", with_owners).over("mimalloc"),
 ];
 
 /// One contestant on one workload.
+#[derive(Clone, Copy)]
 pub struct Case {
     pub contestant: &'static Contestant,
-    pub workload: &'static Workload,
+    pub workload: Workload,
 }
 
 impl Case {
@@ -141,16 +187,24 @@ impl Case {
         format!("{prefix}{}", self.contestant.binary)
     }
 
+    /// The case that this one's ratio is to.
+    pub fn bare(&self) -> Option<Self> {
+        let workload = Workload { name: self.workload.bare?, ..self.workload };
+        Some(Self { contestant: contestant(self.contestant.bare), workload })
+    }
+
     fn is_chosen(&self, options: &Options) -> bool {
-        let (contestant, workload) = self.key();
         let by_default = options.contestants.is_empty() && !self.contestant.optional;
         let measurable =
             self.workload.unit != Unit::Bytes || cfg!(target_os = "linux") && !options.instructions;
-        (by_default || options.contestants.contains(&contestant))
-            && (options.workloads.is_empty() || options.workloads.contains(&workload))
-            && (self.contestant.runs)(self.workload)
+        (by_default || options.contestants.contains(&self.contestant.name))
+            && (self.contestant.runs)(&self.workload)
             && measurable
     }
+}
+
+pub fn contestant(name: &str) -> &'static Contestant {
+    CONTESTANTS.iter().find(|contestant| contestant.name == name).expect("the plan lists it")
 }
 
 impl fmt::Display for Case {
@@ -162,18 +216,17 @@ impl fmt::Display for Case {
 /// The chosen cases and those that they are compared with. A workload's cases are together, so
 /// that they run under like conditions.
 pub fn cases(options: &Options) -> Result<Vec<Case>> {
-    let all = || {
-        let cases_of =
-            |workload| CONTESTANTS.iter().map(move |contestant| Case { contestant, workload });
-        WORKLOADS.iter().flat_map(cases_of)
-    };
-    let mut needed = Vec::new();
-    for case in all().filter(|case| case.is_chosen(options)) {
-        needed.push(case.key());
-        needed.extend(case.workload.bare.map(|bare| (case.contestant.bare, bare)));
+    let mut cases = Vec::new();
+    for workload in options.workloads() {
+        let all = CONTESTANTS.iter().map(|contestant| Case { contestant, workload });
+        for case in all.filter(|case| case.is_chosen(options)) {
+            cases.extend(case.bare().into_iter().chain([case]));
+        }
     }
-    if needed.is_empty() {
+    let mut seen = HashSet::new();
+    cases.retain(|case| seen.insert(case.key()));
+    if cases.is_empty() {
         return Err("none of these contestants can run any of these workloads".to_owned());
     }
-    Ok(all().filter(|case| needed.contains(&case.key())).collect())
+    Ok(cases)
 }

@@ -8,6 +8,8 @@ use workloads::{Bench, Contestant};
 
 /// The parent of the zones in which the work runs.
 static PARENT: OnceLock<Zone> = OnceLock::new();
+/// The parent of the scopes in which the work runs. Scopes at depth 1 have none.
+static PARENT_SCOPE: OnceLock<Option<StatsScope>> = OnceLock::new();
 /// The scope that every thread works in, if any.
 static SCOPE: OnceLock<StatsScope> = OnceLock::new();
 
@@ -15,10 +17,16 @@ fn parent() -> Zone {
     *PARENT.get_or_init(|| Zone::named("bench"))
 }
 
+fn scope_under(parent: Option<&StatsScope>) -> StatsScope {
+    let _parent = parent.map(StatsScope::enter);
+    StatsScope::new()
+}
+
 struct Zones;
 
 impl Contestant for Zones {
     type Zone = Zone;
+    type Scope = StatsScope;
 
     fn zone(name: &str) -> Zone {
         parent().child(name)
@@ -27,6 +35,29 @@ impl Contestant for Zones {
     #[inline(always)]
     fn run<R>(zone: &mut Zone, work: impl FnOnce() -> R) -> R {
         zone.run(work)
+    }
+
+    fn scope() -> StatsScope {
+        scope_under(PARENT_SCOPE.get_or_init(|| Some(StatsScope::new())).as_ref())
+    }
+
+    #[inline(always)]
+    fn run_in<R>(scope: &mut StatsScope, work: impl FnOnce() -> R) -> R {
+        let _scope = scope.enter();
+        work()
+    }
+
+    #[inline(always)]
+    fn measure(work: impl FnOnce()) {
+        black_box(heapzones::measure(work));
+    }
+
+    fn set_depth(depth: usize) {
+        let zone = (1..depth).fold(Zone::root(), |zone, _| zone.child("bench"));
+        PARENT.set(zone).expect("no zone is made yet");
+        let mut scopes = Vec::new();
+        (1..depth).for_each(|_| scopes.push(scope_under(scopes.last())));
+        PARENT_SCOPE.set(scopes.leak().last().cloned()).expect("no scope is made yet");
     }
 
     fn on_thread(work: impl FnOnce()) {
@@ -69,8 +100,7 @@ pub fn main() {
 
 /// Puts the work at depth 8, among 10,000 zones that have all been used.
 fn go_deep() {
-    let parent = (0..7).fold(Zone::root(), |zone, _| zone.child("bench"));
-    PARENT.get_or_init(|| parent);
+    Zones::set_depth(8);
     for zone in many_zones(10_000) {
         zone.run(one_pair);
     }

@@ -4,6 +4,7 @@ struct Measured;
 
 impl workloads::Contestant for Measured {
     type Zone = ();
+    type Scope = ();
 
     fn zone(_: &str) {}
 
@@ -12,6 +13,15 @@ impl workloads::Contestant for Measured {
         let mut result = None;
         allocation_counter::measure(|| result = Some(work()));
         result.expect("measure runs its closure")
+    }
+
+    fn scope() {
+        Self::zone("scope");
+    }
+
+    #[inline(always)]
+    fn run_in<R>(scope: &mut (), work: impl FnOnce() -> R) -> R {
+        Self::run(scope, work)
     }
 }
 

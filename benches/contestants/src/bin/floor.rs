@@ -82,6 +82,7 @@ unsafe impl GlobalAlloc for Floor {
 
 impl workloads::Contestant for Floor {
     type Zone = u64;
+    type Scope = u64;
 
     fn zone(name: &str) -> u64 {
         name.bytes().map(u64::from).sum()
@@ -93,6 +94,15 @@ impl workloads::Contestant for Floor {
         let result = work();
         OWNER.set(outer);
         result
+    }
+
+    fn scope() -> u64 {
+        Self::zone("scope")
+    }
+
+    #[inline(always)]
+    fn run_in<R>(scope: &mut u64, work: impl FnOnce() -> R) -> R {
+        Self::run(scope, work)
     }
 }
 

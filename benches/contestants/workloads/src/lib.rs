@@ -7,8 +7,11 @@ pub mod blocks;
 pub mod client;
 mod compilers;
 mod memory;
+mod owners;
+mod ring;
 mod sampler;
 mod shader;
+mod sweep;
 mod threads;
 
 pub use sampler::Bench;
@@ -16,11 +19,26 @@ pub use sampler::Bench;
 /// How an allocator marks the owner of the work.
 pub trait Contestant {
     type Zone;
+    type Scope;
 
     /// One of a set of siblings, two levels below the root.
     fn zone(name: &str) -> Self::Zone;
 
     fn run<R>(zone: &mut Self::Zone, work: impl FnOnce() -> R) -> R;
+
+    /// One of a set of long-lived scopes under one parent.
+    fn scope() -> Self::Scope;
+
+    fn run_in<R>(scope: &mut Self::Scope, work: impl FnOnce() -> R) -> R;
+
+    /// Runs `work` in a scope of its own.
+    #[inline(always)]
+    fn measure(work: impl FnOnce()) {
+        Self::run_in(&mut Self::scope(), work);
+    }
+
+    /// Puts the zones and scopes at this level instead of the second. It comes before any is made.
+    fn set_depth(_depth: usize) {}
 
     /// Goes round all that a thread does.
     fn on_thread(work: impl FnOnce()) {
@@ -33,11 +51,19 @@ pub struct NoZones;
 
 impl Contestant for NoZones {
     type Zone = ();
+    type Scope = ();
 
     fn zone(_: &str) {}
 
     #[inline]
     fn run<R>((): &mut (), work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    fn scope() {}
+
+    #[inline]
+    fn run_in<R>((): &mut (), work: impl FnOnce() -> R) -> R {
         work()
     }
 }
@@ -56,6 +82,14 @@ pub fn run<C: Contestant>(bench: &Bench) {
         "guard" => blocks::guard::<C>(bench),
         "threads" => threads::churn::<C>(bench),
         "remote" => threads::remote::<C>(bench),
+        "mixed" => owners::mixed::<C>(bench),
+        "tree" => owners::tree::<C>(bench),
+        "cache" => owners::cache::<C>(bench),
+        "poll" => owners::poll::<C>(bench),
+        "poll2" => owners::poll2::<C>(bench),
+        "pipe" => owners::pipe::<C>(bench),
+        "buffers" => owners::buffers::<C>(bench),
+        point if point.contains('=') => sweep::run::<C>(bench),
         "syn" => compilers::syn::<C>(bench),
         "naga" => compilers::naga::<C>(bench),
         "block-bytes" => memory::per_block::<C>(),

@@ -2,49 +2,76 @@
 
 use crate::blocks::{self, BATCH, Churn};
 use crate::{Bench, Contestant};
+use core_affinity::CoreId;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Barrier, Mutex};
 use std::thread;
 
 /// An iteration is one replacement on each thread.
 pub(crate) fn churn<C: Contestant>(bench: &Bench) {
-    in_step::<C, _>(bench, |thread| {
+    in_step::<C, _>(bench, BATCH, |thread| {
         let mut churn = Churn::new(thread as u64 + 1);
         move || churn.batch()
     });
 }
 
-/// One thread fills a list with blocks while the other frees the list that was filled before.
 pub(crate) fn remote<C: Contestant>(bench: &Bench) {
-    #[repr(align(128))]
-    struct List(Mutex<Vec<blocks::Small>>);
+    let fill = |list: &mut _| blocks::build(list, BATCH);
+    C::run(&mut C::zone("a"), || hand_over::<C, _>(bench, BATCH, fill, blocks::free));
+}
 
-    let lists = &[(); 2].map(|()| List(Mutex::new(Vec::with_capacity(BATCH))));
-    in_step::<C, _>(bench, |thread| {
-        let mut turn = thread;
-        move || {
-            let mut list = lists[turn % 2].0.lock().unwrap();
-            match thread {
-                0 => blocks::build(&mut list, BATCH),
-                _ => blocks::free(&mut list),
-            }
-            turn += 1;
-        }
-    });
+/// This thread fills a list with `count` blocks while another frees the list that was filled before.
+pub(crate) fn hand_over<C: Contestant, T: Send>(
+    bench: &Bench,
+    count: usize,
+    mut fill: impl FnMut(&mut Vec<T>),
+    free: fn(&mut Vec<T>),
+) {
+    #[repr(align(128))]
+    struct List<T>(Mutex<Vec<T>>);
+
+    let lists = [(); 2].map(|()| List(Mutex::new(Vec::with_capacity(count))));
+    let from = |first| (first..).map(|turn: usize| lists[turn % 2].0.lock().unwrap());
+    let mut to_fill = from(0);
+    let freer = || {
+        let mut to_free = from(1);
+        move || free(&mut to_free.next().unwrap())
+    };
+    beside::<C, _>(bench, count, || fill(&mut to_fill.next().unwrap()), freer);
 }
 
 /// Runs a batch on each of two threads in one zone; `prepare` makes it from the thread's number.
+pub(crate) fn in_step<C: Contestant, B: FnMut()>(
+    bench: &Bench,
+    iterations: usize,
+    prepare: impl Fn(usize) -> B + Sync,
+) {
+    C::run(&mut C::zone("a"), || beside::<C, _>(bench, iterations, prepare(0), || prepare(1)));
+}
+
+/// Runs `batch` here while a second thread, in the zone `a`, runs the batch that `prepare` makes.
 ///
 /// They meet after each batch. Otherwise the best sample of an allocator with a shared counter
 /// would be one in which the threads happened to take turns.
-fn in_step<C: Contestant, B: FnMut()>(bench: &Bench, prepare: impl Fn(usize) -> B + Sync) {
+fn beside<C: Contestant, B: FnMut()>(
+    bench: &Bench,
+    iterations: usize,
+    mut batch: impl FnMut(),
+    prepare: impl Fn() -> B + Sync,
+) {
     let meeting = Meeting {
         arrivals: AtomicUsize::new(0),
         barrier: (!bench.is_timed()).then(|| Barrier::new(2)),
         over: AtomicBool::new(false),
     };
+    // Left alone, the scheduler may keep a new thread on its parent's core for all of a short run.
+    let cores = core_affinity::get_core_ids().unwrap_or_default();
+    let pin =
+        |core: Option<&CoreId>| core.is_some_and(|&core| core_affinity::set_for_current(core));
     let follow = || {
-        let mut batch = prepare(1);
+        pin(cores.get(1));
+        let mut batch = prepare();
+        meeting.wait();
         loop {
             meeting.wait();
             if meeting.over.load(Ordering::Relaxed) {
@@ -56,13 +83,12 @@ fn in_step<C: Contestant, B: FnMut()>(bench: &Bench, prepare: impl Fn(usize) -> 
     };
     thread::scope(|threads| {
         threads.spawn(|| C::on_thread(|| C::run(&mut C::zone("a"), follow)));
-        C::run(&mut C::zone("a"), || {
-            let mut batch = prepare(0);
-            bench.run(BATCH, &mut || {
-                meeting.wait();
-                batch();
-                meeting.wait();
-            });
+        pin(cores.first());
+        meeting.wait();
+        bench.run(iterations, &mut || {
+            meeting.wait();
+            batch();
+            meeting.wait();
         });
         // The meeting publishes this store.
         meeting.over.store(true, Ordering::Relaxed);

@@ -1,0 +1,87 @@
+//! How often each case runs, and in what order.
+
+use crate::Result;
+use crate::figures::Figures;
+use crate::options::Options;
+use crate::package::Package;
+use crate::plan::{Case, Group, Unit};
+use crate::sweep::{RACES, Sweep};
+use std::collections::HashSet;
+
+/// The sweep has hundreds of points, so each gets a few short runs.
+pub const SWEEP_ROUNDS: u32 = 4;
+pub const SWEEP_MILLIS: u32 = 4;
+
+pub fn count(package: &Package, cases: &[Case]) -> Result<Figures> {
+    let mut figures = Figures::default();
+    for case in cases {
+        eprintln!("counting {case}");
+        figures.add(case, package.instructions(case)?);
+    }
+    Ok(figures)
+}
+
+pub fn time(package: &Package, cases: &[Case], options: &Options) -> Result<Figures> {
+    let mut figures = Figures::default();
+    let all_rounds = cases.iter().map(|case| rounds(case, options)).max().unwrap_or(0);
+    for round in 0..all_rounds {
+        eprintln!("round {} of {all_rounds}", round + 1);
+        for case in cases {
+            // A case with fewer rounds has them spread over the whole run.
+            if (round * rounds(case, options)) % all_rounds < rounds(case, options) {
+                figures.add(case, package.measure(case, millis(case, options))?);
+            }
+        }
+    }
+    if let Some(sweep) = &options.sweep {
+        settle(package, sweep, options, &mut figures)?;
+    }
+    Ok(figures)
+}
+
+fn rounds(case: &Case, options: &Options) -> u32 {
+    // Memory hardly varies, and dhat is too slow for noise to matter.
+    if case.workload.unit == Unit::Bytes || case.contestant.optional {
+        options.rounds.min(2)
+    } else if case.workload.group == Group::Sweep {
+        options.rounds.min(SWEEP_ROUNDS)
+    } else {
+        options.rounds
+    }
+}
+
+fn millis(case: &Case, options: &Options) -> u32 {
+    match (case.workload.group, case.workload.unit) {
+        (Group::Sweep, _) => SWEEP_MILLIS,
+        // An iteration of a compiler takes many milliseconds, and the best of a few is mostly noise.
+        (_, Unit::Large) => options.millis.saturating_mul(4),
+        _ => options.millis,
+    }
+}
+
+/// The worst of many short runs is often just the unluckiest. So the points that would be listed
+/// get all the rounds, until no other takes their place.
+fn settle(
+    package: &Package,
+    sweep: &Sweep,
+    options: &Options,
+    figures: &mut Figures,
+) -> Result<()> {
+    eprintln!("repeating the sweep's worst points");
+    let mut settled = HashSet::new();
+    loop {
+        let worst = RACES
+            .iter()
+            .flat_map(|race| race.outcomes(sweep, figures).into_iter().take(options.worst));
+        let unsettled = worst.filter(|result| settled.insert(result.cases.map(|case| case.key())));
+        let cases: Vec<_> = unsettled.flat_map(|result| result.cases).collect();
+        if cases.is_empty() {
+            return Ok(());
+        }
+        for _ in SWEEP_ROUNDS..options.rounds {
+            for case in &cases {
+                figures.add(case, package.measure(case, SWEEP_MILLIS)?);
+            }
+        }
+    }
+}
