@@ -1,6 +1,7 @@
 //! Users' text, made safe for a terminal and cut to a width.
 
 use std::collections::HashSet;
+use std::fmt::{self, Write};
 
 use unicode_width::UnicodeWidthChar;
 
@@ -30,18 +31,25 @@ fn is_unprintable(c: char) -> bool {
 /// Backslashes are left alone, which suits labels (often Windows paths) and zone paths (where
 /// they are escaped already, so that different paths stay different).
 pub(crate) fn printable(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for (at, c) in text.char_indices() {
-        let at_an_end = at == 0 || at + c.len_utf8() == text.len();
-        match c {
-            '\n' | '\r' | '\t' => out.extend(c.escape_default()),
-            _ if is_unprintable(c) || (at_an_end && c.is_whitespace()) => {
-                out.extend(c.escape_unicode());
+    Printable(text).to_string()
+}
+
+/// Writes what [`printable`] gives, without allocating.
+pub(crate) struct Printable<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.char_indices().try_for_each(|(at, c)| {
+            let at_an_end = at == 0 || at + c.len_utf8() == self.0.len();
+            match c {
+                '\n' | '\r' | '\t' => write!(f, "{}", c.escape_default()),
+                _ if is_unprintable(c) || (at_an_end && c.is_whitespace()) => {
+                    write!(f, "{}", c.escape_unicode())
+                }
+                _ => f.write_char(c),
             }
-            _ => out.push(c),
-        }
+        })
     }
-    out
 }
 
 /// Like [`printable`], but different names always give different text.

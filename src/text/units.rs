@@ -1,16 +1,26 @@
 //! Numbers as people read them.
 
+use std::fmt;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 
 /// Bytes in binary units, in at most 10 columns: `512 B`, `1.5 MiB`.
 pub(crate) fn size(bytes: u64) -> String {
-    let text = ByteSize(bytes).display().iec().to_string();
-    // Just below a unit, rounding gives "1024.0 KiB".
-    match bytes.checked_next_power_of_two() {
-        Some(unit) if text.starts_with("1024.0") => ByteSize(unit).display().iec().to_string(),
-        _ => text,
+    Size(bytes).to_string()
+}
+
+/// Writes what [`size`] gives, without allocating.
+pub(crate) struct Size(pub(crate) u64);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Just below a unit, rounding would give "1024.0 KiB".
+        let rounds_up = |unit: &u64| {
+            unit.ilog2().is_multiple_of(10) && self.0 as f64 / *unit as f64 >= 1023.95 / 1024.0
+        };
+        let bytes = self.0.checked_next_power_of_two().filter(rounds_up).unwrap_or(self.0);
+        write!(f, "{}", ByteSize(bytes).display().iec())
     }
 }
 
@@ -88,6 +98,7 @@ mod tests {
         assert_eq!(size(1023), "1023 B");
         assert_eq!(size(1536), "1.5 KiB");
         assert_eq!(size((1 << 20) - 1), "1.0 MiB");
+        assert_eq!([size(1_048_524), size(1_048_525)], ["1023.9 KiB", "1.0 MiB"]);
         assert_eq!(size(u64::MAX), "16.0 EiB");
     }
 
