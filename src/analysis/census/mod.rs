@@ -1,12 +1,14 @@
 //! The census: what the blocks are, and how old.
 
+pub(crate) mod trend;
+
+use self::trend::{Holding, Trend};
 use crate::analysis::figures::{Census, KindRow, SizeRow};
 use crate::analysis::snapshot::tree_order;
-use crate::ledger::Count;
 use crate::ledger::{AGES, AgeReading, Amount, KindId, SizeReading, ZoneRecord};
 use crate::runtime::shared::Shared;
 use crate::runtime::{self, LEDGER};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Switches the census on or off, for all threads. It is off at first.
 ///
@@ -37,8 +39,9 @@ pub fn census() -> Census {
 
 /// Reads the census, and then makes every live block one generation older.
 ///
-/// Call it at a steady rhythm, such as every thousand requests. Blocks that keep piling up at the
-/// highest age are then marked as [`growing`](KindRow::growing).
+/// Call it at a steady rhythm, such as every thousand requests. A row whose blocks keep piling up,
+/// or keep being replaced by larger ones, is then marked as [`growing`](KindRow::growing). So is a
+/// row of the call stacks, with the census on or off.
 ///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -56,8 +59,29 @@ pub fn census() -> Census {
 /// ```
 pub fn end_generation() -> Census {
     let census = read(true);
+    #[cfg(feature = "stacks")]
+    crate::analysis::stacks::end_generation(census.generation);
     crate::analysis::journal::record_generation(&census);
     census
+}
+
+/// Marks the suspects of the last [`end_generation`] too, which `main` may have dropped since.
+#[allow(dead_code)]
+pub(crate) fn mark_last_suspects(census: &mut Census) {
+    runtime::library(|| {
+        let past = PAST.lock();
+        let zones: Vec<_> = LEDGER.zones().collect();
+        let zones = tree_order(&zones);
+        let mut suspects = BTreeSet::new();
+        for (zone, path) in &zones {
+            let rows = past.range((zone.id, 0)..(zone.id + 1, 0));
+            let rows = rows.filter(|(_, past)| past.trend.is_growing());
+            suspects.extend(rows.map(|(&(_, kind), _)| (path.as_str(), kind_name(kind))));
+        }
+        for row in &mut census.kinds {
+            row.growing |= suspects.contains(&(row.zone.as_str(), row.kind.as_deref()));
+        }
+    });
 }
 
 /// A zone's number, and a kind's.
@@ -68,8 +92,7 @@ type RowKey = (u32, KindId);
 struct Past {
     /// All frees up to the last end.
     freed_by_age: [Amount; AGES],
-    /// The bytes of the highest age at the last three ends, earliest first.
-    oldest_bytes: [u64; 3],
+    trend: Trend,
 }
 
 /// Its lock also keeps a generation from ending during a read.
@@ -96,13 +119,23 @@ fn read(ends_generation: bool) -> Census {
         for (&ZoneRecord { id, .. }, path) in tree_order(&zones) {
             for (&key, reading) in kinds.range((id, 0)..(id + 1, 0)) {
                 let past = past.entry(key).or_default();
-                let row = kind_row(&path, key.1, reading, past);
+                let live_by_age = reading.live_by_age.map(Amount::live);
+                let holding = Holding { live_by_age, ..Holding::default() };
+                let trend = past.trend.after(generation, &holding);
+                census.kinds.push(KindRow {
+                    zone: path.clone(),
+                    kind: kind_name(key.1).map(str::to_owned),
+                    live: holding.live(),
+                    total: reading.total.total(),
+                    live_by_age,
+                    freed_by_age: std::array::from_fn(|age| {
+                        (reading.freed_by_age[age] - past.freed_by_age[age]).live()
+                    }),
+                    growing: trend.is_growing(),
+                });
                 if ends_generation {
-                    let [_, second, third] = past.oldest_bytes;
-                    past.oldest_bytes = [second, third, row.live_by_age[AGES - 1].bytes];
-                    past.freed_by_age = reading.freed_by_age;
+                    *past = Past { freed_by_age: reading.freed_by_age, trend };
                 }
-                census.kinds.push(row);
             }
             let sizes = sizes.range((id, 0)..(id + 1, 0));
             census.sizes.extend(sizes.map(|(&(_, min_size), reading)| SizeRow {
@@ -116,18 +149,6 @@ fn read(ends_generation: bool) -> Census {
     })
 }
 
-fn kind_row(zone: &str, kind: KindId, reading: &AgeReading, past: &Past) -> KindRow {
-    let live_by_age = reading.live_by_age.map(Amount::live);
-    let [first, second, third] = past.oldest_bytes;
-    KindRow {
-        zone: zone.to_owned(),
-        kind: runtime::kind_by_id(kind).map(|kind| kind.name.to_owned()),
-        live: live_by_age.into_iter().reduce(Count::plus).unwrap_or_default(),
-        total: reading.total.total(),
-        live_by_age,
-        freed_by_age: std::array::from_fn(|age| {
-            (reading.freed_by_age[age] - past.freed_by_age[age]).live()
-        }),
-        growing: first < second && second < third && third < live_by_age[AGES - 1].bytes,
-    }
+fn kind_name(kind: KindId) -> Option<&'static str> {
+    runtime::kind_by_id(kind).map(|kind| kind.name)
 }

@@ -32,7 +32,8 @@ pub struct KindRow {
     pub live_by_age: [Count; 8],
     /// Blocks freed in the present generation, by their age then.
     pub freed_by_age: [Count; 8],
-    /// A leak suspect: its bytes of age 7 rose across each of the last three generations.
+    /// A leak suspect: its bytes of age 7 rose across each of the last three generations, or a block
+    /// keeps being replaced by a larger one, as in a `Vec` or a map that only grows.
     pub growing: bool,
 }
 

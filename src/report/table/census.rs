@@ -159,22 +159,23 @@ fn write_suspects(out: &mut String, census: &Census) {
         return;
     }
     let oldest = |row: &KindRow| row.live_by_age[row.live_by_age.len() - 1];
-    suspects.sort_by_key(|row| Reverse(oldest(row).bytes));
+    suspects.sort_by_key(|row| Reverse(row.live.bytes));
     let rows = || suspects.iter();
     let zones = rows().map(|row| shorten_path(&zone_name(&row.zone), PAGE / 3));
     let mut columns = vec![
         Column::left("zone", zones),
+        Column::right("live", rows().map(|row| size(row.live.bytes))),
         Column::right("age 7+", rows().map(|row| size(oldest(row).bytes))),
         Column::right("blocks", rows().map(|row| count(oldest(row).blocks))),
     ];
     let room = grid::room_beside(&columns).min(NAME);
     let kinds = rows().map(|row| shorten_type(&kind_name(row), room));
     columns.insert(0, Column::left("leak suspect", kinds));
-    *out += "\nThe oldest bytes of these grew in each of the last three generations:\n";
+    *out += "\nThese kept growing as the generations went by:\n";
     grid::write(out, &columns);
 }
 
-fn zone_name(path: &str) -> String {
+pub(super) fn zone_name(path: &str) -> String {
     match path {
         "/" => NO_ZONE.to_owned(),
         _ => printable(path),
@@ -204,7 +205,7 @@ fn sum(counts: impl IntoIterator<Item = Count>) -> Count {
 }
 
 /// If `name` is wider than `columns`, drops its modules (`Vec<Item>`), and then its middle.
-fn shorten_type(name: &str, columns: usize) -> String {
+pub(super) fn shorten_type(name: &str, columns: usize) -> String {
     if width(name) <= columns {
         return name.to_owned();
     }
@@ -270,9 +271,9 @@ kind                       live  blocks    total  blocks  freed  blocks
     age 0                                                 480 B      30
     age 1                  32 B       2
 
-The oldest bytes of these grew in each of the last three generations:
-leak suspect          zone      age 7+  blocks
-Vec<Option<Session>>  /server  3.0 KiB       3"#;
+These kept growing as the generations went by:
+leak suspect          zone        live   age 7+  blocks
+Vec<Option<Session>>  /server  3.0 KiB  3.0 KiB       3"#;
         let census = Census { generation: 12, kinds, sizes };
         assert_eq!(census.to_string(), expected.trim_start());
     }

@@ -5,6 +5,7 @@ mod footprint;
 mod lists;
 mod opening;
 mod phases;
+mod stacks;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -45,6 +46,9 @@ impl fmt::Display for Report {
         })?;
         if !self.snapshot.installed {
             return Ok(());
+        }
+        if let Some(stacks) = &self.stacks {
+            page.section(|out| stacks::write(out, stacks))?;
         }
         if let Some(census) = &self.census {
             page.section(|out| census::write(out, census))?;

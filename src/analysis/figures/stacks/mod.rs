@@ -1,6 +1,9 @@
 //! The figures of sampled call stacks.
 
+mod origin;
+
 use crate::ledger::Count;
+use origin::Origin;
 
 /// Sampled call stacks, under the zones that they allocated in. `Display` prints each zone's
 /// largest sites.
@@ -33,7 +36,7 @@ pub struct StackRow {
     pub total: Count,
     /// Blocks that were freed or reallocated before their thread allocated another.
     pub temporary: Count,
-    /// Whether the row is a leak suspect.
+    /// Whether the row was a leak suspect at the last [`end_generation`](crate::end_generation).
     pub growing: bool,
 }
 
@@ -53,6 +56,40 @@ impl StackRow {
     /// The line that a person would change: the innermost frame outside std, alloc, core,
     /// hashbrown and heapzones.
     pub fn site(&self) -> Option<&Frame> {
-        self.frames.first()
+        self.frames.iter().find(|frame| frame.is_hosts())
+    }
+}
+
+impl Frame {
+    /// Whether the frame is known to be outside std, alloc, core, hashbrown and heapzones.
+    pub(crate) fn is_hosts(&self) -> bool {
+        Origin::of(self) == Origin::Host
+    }
+
+    /// What makes two frames one site: the line, or the function if there is no line.
+    ///
+    /// The instances of a generic function have different names, and are one line to a person.
+    pub(crate) fn place(&self) -> (Option<&str>, Option<u32>, Option<&str>) {
+        let function = self.function.as_deref().filter(|_| self.line.is_none());
+        (self.file.as_deref(), self.line, function)
+    }
+}
+
+#[cfg(feature = "stacks")]
+impl StackRow {
+    /// How many of the innermost frames are the allocator's own and those of its shims.
+    #[allow(dead_code)]
+    pub(crate) fn inside_allocator<'a>(frames: impl Iterator<Item = &'a Frame>) -> usize {
+        let origins: Vec<_> = frames.map(Origin::of).collect();
+        let is_shim = |origin: &&Origin| **origin == Origin::Shim;
+        match origins.iter().position(|origin| is_shim(&origin)) {
+            Some(first) => first + origins[first..].iter().take_while(is_shim).count(),
+            // A shim that ends in a jump leaves no frame.
+            None => {
+                let libraries = origins.split(|&origin| origin == Origin::Host).next();
+                let last = libraries.and_then(|it| it.iter().rposition(|&it| it == Origin::Own));
+                last.map_or(0, |last| last + 1)
+            }
+        }
     }
 }
