@@ -1,18 +1,20 @@
 //! The command line.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use clap::{ArgGroup, Parser, ValueEnum};
 
 use crate::Result;
+use crate::change::Figure;
 
 const AFTER_HELP: &str = "\
 A program that calls heapzones::report_on_exit() saves a report when it is run with
 HEAPZONES=json=FILE. A report named - is read from standard input.
 
-Exit status: 0 for a pass, 1 for a regression, 2 for bad input or usage.";
+Exit status: 0 for a pass, 1 for a regression, 2 for bad input or usage, or for a program that
+crashed or was killed.";
 
 /// Shows, compares and checks the JSON reports of the heapzones allocator.
 #[derive(Debug, Parser)]
@@ -22,12 +24,18 @@ pub enum Command {
     Show {
         /// A JSON report, or - for standard input
         report: PathBuf,
-        /// What to make of it
-        #[arg(short, long, value_enum, default_value_t = ShowFormat::Table)]
-        format: ShowFormat,
+        /// What to make of it [default: by the extension of --output, or else table]
+        #[arg(short, long, value_enum, ignore_case = true)]
+        format: Option<ShowFormat>,
         /// Write to this file instead of standard output
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Only this zone and its descendants, such as /compile/parse
+        #[arg(long, value_name = "PATH")]
+        zone: Option<String>,
+        /// After the table, list each phase's inputs
+        #[arg(long)]
+        inputs: bool,
     },
     /// List what changed between two reports, largest change first
     Diff {
@@ -36,13 +44,14 @@ pub enum Command {
         /// The later report, or - for standard input
         new: PathBuf,
         /// How to lay the changes out
-        #[arg(short, long, value_enum, default_value_t = DiffFormat::Table)]
+        #[arg(short, long, value_enum, ignore_case = true, default_value_t = DiffFormat::Table)]
         format: DiffFormat,
     },
     /// Fail if a zone grew against a baseline, or is over a limit
     ///
-    /// A zone's max and total are judged. For a zone with phases, the highest max of a run takes
-    /// the place of its max. Growth under 1 KiB is ignored.
+    /// Give --figures all to judge everything. Without --figures, only a zone's max and total are
+    /// judged, and in a zone with phases the highest demand of a run takes the place of its max.
+    /// Growth under 1 KiB is ignored.
     #[command(group(ArgGroup::new("against").required(true).multiple(true)))]
     Check {
         /// The report to judge, or - for standard input
@@ -53,25 +62,64 @@ pub enum Command {
         /// How much a figure may grow against the baseline
         #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = tolerance)]
         tolerance: Tolerance,
-        /// A limit on a zone's max, such as /parse=10MB or /=1.5GiB; may be repeated
+        /// A limit on a zone's max, such as /parse=10MB, or 1.5GiB for the process; may be repeated
         #[arg(long, value_name = "ZONE_PATH=SIZE", value_parser = limit, group = "against")]
         max: Vec<Limit>,
+        /// What to judge: all, or some of max, demand, total, current, blocks, runs, inputs
+        #[arg(long, value_name = "LIST", value_parser = figures)]
+        figures: Vec<Figures>,
     },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum ShowFormat {
+    #[value(aliases = ["text", "txt"])]
     Table,
+    #[value(alias = "htm")]
     Html,
+    Json,
+    #[value(aliases = ["pb", "prof"])]
     Pprof,
+    #[value(alias = "collapsed")]
     Folded,
+    #[value(aliases = ["metrics", "om", "prom", "prometheus"])]
     Openmetrics,
+}
+
+impl ShowFormat {
+    /// The format that a file's extension names.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            // pprof's files are gzipped, and no others.
+            extension if extension.eq_ignore_ascii_case("gz") => Some(Self::Pprof),
+            extension => Self::from_str(extension, true).ok(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum DiffFormat {
+    #[value(aliases = ["text", "txt"])]
     Table,
+    #[value(alias = "md")]
     Markdown,
+}
+
+/// What one `--figures` lists.
+#[derive(Clone, Debug)]
+pub struct Figures(pub Vec<Figure>);
+
+fn figures(text: &str) -> Result<Figures> {
+    let expected = || format!("expected all, or some of {}", Figure::list(&Figure::ALL));
+    let mut figures = Vec::new();
+    for word in text.to_lowercase().split([',', ' ']).filter(|word| !word.is_empty()) {
+        match Figure::ALL.into_iter().find(|figure| figure.name() == word) {
+            Some(figure) => figures.push(figure),
+            None if word == "all" => figures.extend(Figure::ALL),
+            None => return Err(expected()),
+        }
+    }
+    if figures.is_empty() { Err(expected()) } else { Ok(Figures(figures)) }
 }
 
 /// Allowed growth. It is a whole number, so that a figure right at the tolerance always passes.
@@ -106,21 +154,20 @@ fn tolerance(text: &str) -> Result<Tolerance> {
 
 #[derive(Clone, Debug)]
 pub struct Limit {
+    /// As it was typed.
     pub path: String,
     pub bytes: u64,
 }
 
 fn limit(text: &str) -> Result<Limit> {
+    const FORM: &str = "expected ZONE_PATH=SIZE, such as /parse=10MB, or a size for the process";
     // A zone's name may hold an equals sign, and a size never does.
-    let (path, size) = text
-        .rsplit_once('=')
-        .filter(|(path, _)| !path.is_empty())
-        .ok_or("expected ZONE_PATH=SIZE, such as /parse=10MB, or /=1GiB for the whole process")?;
-    let bytes = match size.trim().replace('_', "").parse() {
-        Ok(ByteSize(u64::MAX)) => return Err("the size is too large".to_owned()),
-        Ok(ByteSize(bytes)) => bytes,
-        Err(_) => return Err("expected a size such as 4096, 64k, 10MB or 1.5 GiB".to_owned()),
-    };
-    let path = format!("/{}", path.strip_prefix('/').unwrap_or(path));
-    Ok(Limit { path, bytes })
+    let (path, size) = text.rsplit_once('=').unwrap_or(("/", text));
+    match size.trim().replace('_', "").parse() {
+        _ if path.is_empty() => Err(FORM.to_owned()),
+        Ok(ByteSize(u64::MAX)) => Err("the size is too large".to_owned()),
+        Ok(ByteSize(bytes)) => Ok(Limit { path: path.to_owned(), bytes }),
+        Err(_) if size == text => Err(FORM.to_owned()),
+        Err(_) => Err("expected a size such as 4096, 64k, 10MB or 1.5 GiB".to_owned()),
+    }
 }

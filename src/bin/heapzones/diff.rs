@@ -2,71 +2,134 @@
 
 use std::cmp::Reverse;
 
-use heapzones::Snapshot;
+use heapzones::{ArenaReport, Report};
 
 use crate::args::DiffFormat;
-use crate::change::{Change, Figure, Pair, pairs};
+use crate::change::{Change, Figure, Pair, Row, ZonePair, pairs, zone_pairs};
 use crate::grid::{self, Column};
-use crate::text::names::{Distinct, printable, shorten_path};
-use crate::text::units::{counted, size};
+use crate::sites::{Measure, Sites};
+use crate::text::names::{Distinct, printable, printable_name, shorten_path};
+use crate::text::units::counted;
 
-const FIGURES: [Figure; 4] = [Figure::Max, Figure::RunMax, Figure::Total, Figure::Current];
 const HEADINGS: [&str; 5] = ["figure", "old", "new", "change", "%"];
 
-/// A zone that changed, with a row for each figure that did.
+/// The most inputs that are listed.
+const INPUTS: usize = 30;
+
+/// The most sites that are listed for each measure.
+const SITES: usize = 5;
+
+/// A zone, input or arena that changed, with a row for each figure that did.
 struct Entry {
-    path: String,
-    largest: u64,
+    /// The cells before the figures.
+    names: Vec<String>,
+    /// The largest change in bytes, and the largest in a count.
+    largest: (u64, u64),
     rows: Vec<[String; HEADINGS.len()]>,
 }
 
-pub fn render(old: &Snapshot, new: &Snapshot, format: DiffFormat) -> String {
-    let pairs = pairs(old, new);
-    let mut entries: Vec<Entry> = pairs.iter().filter_map(entry).collect();
-    if entries.is_empty() {
-        return "No zone changed.\n".to_owned();
-    }
-    entries.sort_by_key(|entry| Reverse(entry.largest));
-    let mut out = match format {
-        DiffFormat::Table => table(&entries),
-        DiffFormat::Markdown => markdown(&entries),
+pub fn render(old: &Report, new: &Report, format: DiffFormat) -> String {
+    let zones = zone_pairs(&old.snapshot, &new.snapshot);
+    let arenas = pairs(&old.snapshot.arenas, &new.snapshot.arenas, |arena| &arena.name);
+    let table = |headings: &[&str], entries: &[Entry]| match format {
+        _ if entries.is_empty() => String::new(),
+        DiffFormat::Table => table(headings, entries),
+        DiffFormat::Markdown => markdown(headings, entries),
     };
-    let unchanged = (pairs.len() - entries.len()) as u64;
-    if unchanged > 0 {
-        out += &format!("\n{} did not change.\n", counted(unchanged, "zone"));
+
+    let changed = largest_first(zones.iter().filter_map(zone_entry));
+    let mut sections = vec![table(&["zone"], &changed)];
+    sections.push(match zones.len() - changed.len() {
+        _ if changed.is_empty() => "No zone changed.\n".to_owned(),
+        0 => String::new(),
+        same => format!("{} did not change.\n", counted(same as u64, "zone")),
+    });
+
+    let inputs = largest_first(zones.iter().flat_map(input_entries));
+    let (inputs, rest) = inputs.split_at(inputs.len().min(INPUTS));
+    sections.push(table(&["phase", "input"], inputs));
+    if !rest.is_empty() {
+        sections.push(format!("{} changed less.\n", counted(rest.len() as u64, "more input")));
     }
-    out
+    sections.push(table(&["arena"], &largest_first(arenas.iter().filter_map(arena_entry))));
+
+    if let Some(sites) = Sites::compare(old, new) {
+        let grown = sites.most_grown(SITES, |_| &Measure::ALL);
+        sections.push(match format {
+            DiffFormat::Table => grown.text(),
+            DiffFormat::Markdown => grown.markdown(markdown_text),
+        });
+    }
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
 }
 
-fn entry(pair: &Pair) -> Option<Entry> {
+fn largest_first(entries: impl Iterator<Item = Entry>) -> Vec<Entry> {
+    let mut entries: Vec<_> = entries.collect();
+    entries.sort_by_key(|entry| Reverse(entry.largest));
+    entries
+}
+
+fn zone_entry(pair: &ZonePair) -> Option<Entry> {
+    entry(vec![printable(pair.name)], pair, |figure| pair.heading(figure))
+}
+
+fn input_entries(zone: &ZonePair) -> Vec<Entry> {
+    let names = |label| vec![printable(zone.name), printable(label)];
+    let inputs = zone.inputs().unwrap_or_default();
+    inputs.iter().filter_map(|pair| entry(names(pair.name), pair, Figure::name)).collect()
+}
+
+impl Row for ArenaReport {
+    fn get(&self, figure: Figure) -> Option<u64> {
+        match figure {
+            Figure::Max => Some(self.max_used),
+            Figure::Total => Some(self.total_used),
+            _ => None,
+        }
+    }
+}
+
+fn arena_entry(pair: &Pair<ArenaReport>) -> Option<Entry> {
+    let heading = |figure| if figure == Figure::Max { "max used" } else { "total used" };
+    entry(vec![printable_name(pair.name)], pair, heading)
+}
+
+/// `None` if nothing changed. One that came or went has at least a row.
+fn entry<T: Row>(
+    names: Vec<String>,
+    pair: &Pair<T>,
+    heading: impl Fn(Figure) -> &'static str,
+) -> Option<Entry> {
     let came_or_went = pair.old.is_none() || pair.new.is_none();
-    let changes: Vec<Change> = FIGURES
-        .into_iter()
-        .filter_map(|figure| pair.change(figure))
-        .filter(|change| change.amount() > 0 || (came_or_went && change.figure == Figure::Max))
+    let changes = Figure::ALL.into_iter().filter_map(|figure| pair.change(figure)).enumerate();
+    let changes: Vec<Change> = changes
+        .filter(|(place, change)| change.amount() > 0 || (came_or_went && *place == 0))
+        .map(|(_, change)| change)
         .collect();
-    Some(Entry {
-        path: printable(pair.path),
-        largest: changes.iter().map(|change| change.amount()).max()?,
-        rows: changes.into_iter().map(|change| row(pair, change)).collect(),
-    })
+    let largest = |is_bytes| {
+        let changes = changes.iter().filter(|change| change.figure.is_bytes() == is_bytes);
+        changes.map(|change| change.amount()).max().unwrap_or(0)
+    };
+    let row = |&change: &Change| {
+        let Change { figure, old, new } = change;
+        [
+            heading(figure).to_owned(),
+            pair.old.map_or("-".to_owned(), |_| figure.text(old)),
+            pair.new.map_or("-".to_owned(), |_| figure.text(new)),
+            change.signed(),
+            match (pair.old, pair.new) {
+                (None, _) => "added".to_owned(),
+                (_, None) => "removed".to_owned(),
+                _ => change.in_percent(),
+            },
+        ]
+    };
+    let rows: Vec<_> = changes.iter().map(row).collect();
+    (!rows.is_empty()).then(|| Entry { names, largest: (largest(true), largest(false)), rows })
 }
 
-fn row(pair: &Pair, change: Change) -> [String; HEADINGS.len()] {
-    [
-        change.figure.name().to_owned(),
-        pair.old.map_or("-".to_owned(), |_| size(change.old)),
-        pair.new.map_or("-".to_owned(), |_| size(change.new)),
-        change.in_bytes(),
-        match (pair.old, pair.new) {
-            (None, _) => "added".to_owned(),
-            (_, None) => "removed".to_owned(),
-            _ => change.in_percent(),
-        },
-    ]
-}
-
-fn table(entries: &[Entry]) -> String {
+fn table(names: &[&str], entries: &[Entry]) -> String {
     let mut columns = Vec::new();
     for (index, heading) in HEADINGS.into_iter().enumerate() {
         let rows = entries.iter().flat_map(|entry| &entry.rows);
@@ -76,38 +139,42 @@ fn table(entries: &[Entry]) -> String {
             _ => Column::right(heading, cells),
         });
     }
-    let room = grid::room_beside(&columns);
-    let mut paths = Distinct::default();
-    let zones = entries.iter().flat_map(|entry| {
-        let mut cells = vec![String::new(); entry.rows.len()];
-        cells[0] = paths.fit(&entry.path, room, shorten_path);
-        cells
-    });
-    columns.insert(0, Column::left("zone", zones));
+    for (index, heading) in names.iter().enumerate() {
+        let room = grid::room_beside(&columns) / (names.len() - index);
+        let mut names = Distinct::default();
+        let cells = entries.iter().flat_map(|entry| {
+            let mut cells = vec![String::new(); entry.rows.len()];
+            cells[0] = names.fit(&entry.names[index], room, shorten_path);
+            cells
+        });
+        columns.insert(index, Column::left(heading, cells));
+    }
     let mut out = String::new();
     grid::write(&mut out, &columns);
     out
 }
 
-fn markdown(entries: &[Entry]) -> String {
-    let mut out = format!("| zone | {} |\n|---|---|--:|--:|--:|--:|\n", HEADINGS.join(" | "));
+fn markdown(names: &[&str], entries: &[Entry]) -> String {
+    let mut out = format!("| {} | {} |\n", names.join(" | "), HEADINGS.join(" | "));
+    out += &format!("{}|---|--:|--:|--:|--:|\n", "|---".repeat(names.len()));
     for entry in entries {
-        let mut zone = markdown_text(&entry.path);
+        let mut names: Vec<_> = entry.names.iter().map(|name| markdown_text(name)).collect();
         for row in &entry.rows {
-            out += &format!("| {} | {} |\n", std::mem::take(&mut zone), row.join(" | "));
+            out += &format!("| {} | {} |\n", names.join(" | "), row.join(" | "));
+            names.fill(String::new());
         }
     }
     out
 }
 
-/// A path as a table cell that shows just that text.
-fn markdown_text(path: &str) -> String {
+/// A name as Markdown that shows just that text, in a table's cell too.
+fn markdown_text(name: &str) -> String {
     // Code is safe from markup, links and mentions. But within a table, renderers disagree on
-    // backslashes and pipes in it, so such a path is spelled with character references.
-    if !path.contains(['`', '|', '\\']) {
-        return format!("`{path}`");
+    // backslashes and pipes in it, so such a name is spelled with character references.
+    if !name.contains(['`', '|', '\\']) && !name.is_empty() {
+        return format!("`{name}`");
     }
-    let spelled = path.chars().map(|c| match c {
+    let spelled = name.chars().map(|c| match c {
         _ if c.is_ascii_punctuation() && c != '/' => format!("&#{};", u32::from(c)),
         _ => c.to_string(),
     });

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use heapzones::Snapshot;
+use heapzones::{Ending, Report};
 
 use crate::text::names::printable;
 use crate::text::units::counted;
@@ -21,10 +21,10 @@ fn name(path: &Path) -> String {
     }
 }
 
-pub fn read(path: &Path) -> Result<Snapshot> {
+pub fn read(path: &Path) -> Result<Report> {
     let report = match is_dash(path) {
-        true => Snapshot::read_json(io::stdin().lock()),
-        false => File::open(path).and_then(Snapshot::read_json),
+        true => Report::read_json(io::stdin().lock()),
+        false => File::open(path).and_then(Report::read_json),
     };
     report.map_err(|error| format!("{}: {error}", name(path)))
 }
@@ -33,24 +33,59 @@ pub fn not_installed(path: &Path) -> String {
     format!("{}: the allocator was not installed, so nothing was counted", name(path))
 }
 
-/// Reads a report whose figures will be judged, so its zeros must mean something.
-pub fn read_counted(path: &Path) -> Result<Snapshot> {
+/// Reads a report whose zeros must mean something.
+fn read_counted(path: &Path) -> Result<Report> {
     let report = read(path)?;
-    if !report.installed {
+    if !report.snapshot.installed {
         return Err(not_installed(path));
     }
-    if report.refused > 0 {
-        let requests = counted(report.refused, "request");
+    if report.snapshot.refused > 0 {
+        let requests = counted(report.snapshot.refused, "request");
         warn(&format!("{}: refused {requests} for a zone or kind past a limit", name(path)));
     }
     Ok(report)
 }
 
-pub fn read_pair(old: &Path, new: &Path) -> Result<(Snapshot, Snapshot)> {
+/// Reads a report to compare, with a warning if it is not that of a whole run.
+pub fn read_to_compare(path: &Path) -> Result<Report> {
+    let report = read_counted(path)?;
+    if let Some(flaw) = flaw(&report) {
+        warn(&format!("{}: {flaw}", name(path)));
+    }
+    Ok(report)
+}
+
+/// Reads a report to judge. A program that stopped early used less, and so would pass.
+pub fn read_to_judge(path: &Path) -> Result<Report> {
+    let report = read_counted(path)?;
+    flaw(&report).map_or(Ok(report), |flaw| Err(format!("{}: {flaw}", name(path))))
+}
+
+/// Why the figures are not those of a whole run, if so.
+fn flaw(report: &Report) -> Option<String> {
+    let mut zones = report.snapshot.zones.iter();
+    if let Some(zone) = zones.find(|zone| zone.stats.current > zone.stats.max) {
+        let path = printable(&zone.path);
+        return Some(format!("the report is damaged: the current of {path} is above its max"));
+    }
+    let ending = match report.ended? {
+        Ending::Return | Ending::Exit => return None,
+        Ending::Panic => "panicked".to_owned(),
+        Ending::Signal(number) => format!("got signal {number}"),
+        _ => "was still running, or was killed".to_owned(),
+    };
+    Some(format!("the program {ending}, so the report covers only part of its work"))
+}
+
+pub fn read_pair(
+    old: &Path,
+    new: &Path,
+    read: fn(&Path) -> Result<Report>,
+) -> Result<(Report, Report)> {
     if is_dash(old) && is_dash(new) {
         return Err("only one of the reports can come from standard input".to_owned());
     }
-    Ok((read_counted(old)?, read_counted(new)?))
+    Ok((read(old)?, read(new)?))
 }
 
 /// Writes to `output` if there is one, and otherwise to standard output.

@@ -5,6 +5,9 @@ mod change;
 mod check;
 mod diff;
 mod files;
+mod paths;
+mod show;
+mod sites;
 
 // The library's own layout and saving, compiled in so that they need not be public.
 #[path = "../../report/grid.rs"]
@@ -15,17 +18,14 @@ mod save;
 #[path = "../../text/mod.rs"]
 #[allow(dead_code)]
 mod text;
-#[path = "../../text/units.rs"]
-#[allow(dead_code)]
-mod units;
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::{Command, ShowFormat};
+use crate::args::Command;
+use crate::check::Rules;
 
 const REGRESSION: u8 = 1;
 /// Also what clap exits with.
@@ -43,19 +43,22 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Show { report, format, output } => show(&report, format, output.as_deref())?,
+        Command::Show { report, format, output, zone, inputs } => {
+            show::show(&report, format, output.as_deref(), zone.as_deref(), inputs)?;
+        }
         Command::Diff { old, new, format } => {
-            let (old, new) = files::read_pair(&old, &new)?;
+            let (old, new) = files::read_pair(&old, &new, files::read_to_compare)?;
             files::print(diff::render(&old, &new, format).as_bytes())?;
         }
-        Command::Check { report, baseline, tolerance, max } => {
+        Command::Check { report, baseline, tolerance, max, figures } => {
             let (baseline, report) = match baseline {
-                Some(baseline) => {
-                    files::read_pair(&baseline, &report).map(|(old, new)| (Some(old), new))?
-                }
-                None => (None, files::read_counted(&report)?),
+                Some(baseline) => files::read_pair(&baseline, &report, files::read_to_judge)
+                    .map(|(old, new)| (Some(old), new))?,
+                None => (None, files::read_to_judge(&report)?),
             };
-            let verdict = check::judge(&report, baseline.as_ref(), tolerance, &max)?;
+            let figures: Vec<_> = figures.into_iter().flat_map(|list| list.0).collect();
+            let rules = Rules { tolerance, figures: &figures, limits: &max };
+            let verdict = check::judge(&report, baseline.as_ref(), rules)?;
             files::print(verdict.text.as_bytes())?;
             if !verdict.passed {
                 return Ok(ExitCode::from(REGRESSION));
@@ -63,24 +66,6 @@ fn run(command: Command) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn show(path: &Path, format: ShowFormat, output: Option<&Path>) -> Result<()> {
-    let report = files::read(path)?;
-    let mut bytes = Vec::new();
-    let written = match format {
-        ShowFormat::Table => writeln!(bytes, "{report}"),
-        ShowFormat::Html => report.write_html(&mut bytes),
-        ShowFormat::Pprof => report.write_pprof(&mut bytes),
-        ShowFormat::Folded => report.write_folded(&mut bytes),
-        ShowFormat::Openmetrics => report.write_openmetrics(&mut bytes),
-    };
-    written.map_err(|error| error.to_string())?;
-    // The other formats say so themselves.
-    if !report.installed && matches!(format, ShowFormat::Pprof | ShowFormat::Folded) {
-        warn(&files::not_installed(path));
-    }
-    files::write(output, &bytes, format == ShowFormat::Pprof)
 }
 
 /// Unlike `eprintln!`, doesn't panic when stderr is closed.
