@@ -10,7 +10,8 @@ use origin::Origin;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Stacks {
-    /// A row for each zone and stack.
+    /// A row for each zone and stack: in the order of a snapshot's zones, and then largest at the
+    /// peak first.
     pub rows: Vec<StackRow>,
     /// How many samples have been taken.
     pub samples: u64,
@@ -41,7 +42,7 @@ pub struct StackRow {
 }
 
 /// One call in a stack.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Frame {
     /// The function, demangled and without its hash.
