@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::samples::{V1, assert_inert, awkward, flat, load, names, v1};
 use crate::support::{Outcome, program, words};
+use crate::whole::full;
 
 /// A folder with `old.json` and `new.json`, in which the command runs.
 pub struct Folder(TempDir);
@@ -20,7 +21,7 @@ impl Folder {
         folder
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
@@ -69,6 +70,67 @@ fn show_replaces_its_output_with_each_format() {
         assert!(folder.read("out").to_ascii_lowercase().starts_with(start), "{format}");
     }
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[test]
+fn a_format_follows_the_extension_unless_it_is_named_in_any_case() {
+    let folder = Folder::with(&v1(), &v1());
+    for (options, start) in [
+        ("-o out.html", &b"<!doctype html>"[..]),
+        ("-o OUT.HTM", b"<!doctype html>"),
+        ("-o heap.pb.gz", b"\x1f\x8b"),
+        ("-o out.pprof", b"\x1f\x8b"),
+        ("-o out.folded", b"(no zone) 40000\n"),
+        ("-o out.prom", b"# help"),
+        ("-o out.json", b"{"),
+        ("-o out.txt", b"peak heap"),
+        ("-o out.log", b"peak heap"),
+        ("-f HTML -o out.txt", b"<!doctype html>"),
+        ("-f table -o out.html", b"peak heap"),
+    ] {
+        assert_eq!(folder.run(&format!("show new.json {options}")).status, 0);
+        let file = folder.read(options.rsplit(' ').next().unwrap());
+        assert!(file.to_ascii_lowercase().starts_with(start), "{options}");
+    }
+    let folder = Folder::with(&v1(), &full());
+    let markdown = folder.run("diff old.json new.json --format markdown").stdout;
+    assert!(markdown.starts_with("| zone |"), "{markdown}");
+    assert_eq!(folder.run("diff old.json new.json -f md").stdout, markdown);
+}
+
+#[test]
+fn show_prints_sites_scopes_arenas_and_on_request_inputs() {
+    let folder = Folder::with(&v1(), &full());
+    let table = folder.run("show new.json").stdout;
+    for text in ["Peak resident size 4.0 MiB", "src/parse.rs:42", "\n/acme/query ", "\nsyntax "] {
+        assert!(table.contains(text), "no {text} in {table}");
+    }
+    let with_inputs = folder.run("show new.json --inputs").stdout;
+    let expected = [
+        "",
+        "Inputs of /compile/parse",
+        "input runs demand total blocks",
+        "src/größe.rs 1 439.5 KiB 585.9 KiB 600",
+        "Left out: 3 runs with labels past the limit.",
+    ];
+    assert_eq!(words(with_inputs.strip_prefix(&table).unwrap()), expected);
+    assert!(folder.run("show old.json --inputs").stdout.contains("lists no inputs"));
+}
+
+#[test]
+fn show_narrows_every_format_to_a_zone() {
+    let folder = Folder::with(&v1(), &full());
+    let table = folder.run("show new.json --zone compile/").stdout;
+    let expected = "This zone held 546.9 KiB at the peak, largest part in /compile/parse (92.0%).";
+    assert!(table.starts_with(expected) && table.contains("src/parse.rs:42"), "{table}");
+    assert!(!table.contains("索引") && !table.contains("serve.rs"), "{table}");
+
+    let folded = folder.run("show old.json --zone /compile/parse -f folded").stdout;
+    assert_eq!(folded, "compile;parse 515000\n");
+    assert_eq!(folder.run("show new.json --zone /compile/parse -o part.json").status, 0);
+    assert_eq!(folder.run("show part.json").status, 0);
+    assert_eq!(folder.run("show new.json --zone /").stdout, folder.run("show new.json").stdout);
+    folder.assert_error("show new.json --zone parse", "no zone /parse. It has /compile/parse");
 }
 
 #[test]
@@ -148,6 +210,32 @@ fn diff_puts_the_largest_change_first() {
     let markdown = folder.run("diff old.json new.json --format markdown").stdout;
     assert!(markdown.contains("\n| `/grew` | max | 4.0 KiB | 5.0 KiB | +1.0 KiB | +25.0% |\n"));
     assert_eq!(folder.run("diff old.json old.json").stdout, "No zone changed.\n");
+}
+
+#[test]
+fn diff_lists_counts_inputs_and_arenas() {
+    let mut new = full();
+    new["zones"][3]["stats"]["total_blocks"] = 2100.into();
+    new["zones"][2]["phase"]["runs"] = 1.into();
+    new["zones"][2]["phase"]["inputs"][0]["demand"] = 675_000.into();
+    new["arenas"][0]["max_used"] = 187_500.into();
+    let folder = Folder::with(&full(), &new);
+    let expected = [
+        "zone figure old new change %",
+        r"/GET \/索引 blocks 210 2,100 +1,890 +900.0%",
+        "/compile/parse runs 2 1 -1 -50.0%",
+        "",
+        "2 zones did not change.",
+        "",
+        "phase input figure old new change %",
+        "/compile/parse src/größe.rs demand 439.5 KiB 659.2 KiB +219.7 KiB +50.0%",
+        "",
+        "arena figure old new change %",
+        "syntax max used 146.5 KiB 183.1 KiB +36.6 KiB +25.0%",
+    ];
+    assert_eq!(words(&folder.run("diff old.json new.json").stdout), expected);
+    let markdown = folder.run("diff old.json new.json -f md").stdout;
+    assert!(markdown.contains("\n| `/compile/parse` | `src/größe.rs` | demand |"), "{markdown}");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! `heapzones check`.
 
+mod figures;
+mod sites;
+
 use serde_json::Value;
 
 use crate::command::Folder;
@@ -103,6 +106,24 @@ fn a_path_may_be_given_as_it_is_printed() {
 }
 
 #[test]
+fn a_limit_is_read_as_people_type_it() {
+    let folder = Folder::with(&v1(), &flat([("compile", 1_000_001), ("a ", 5), ("a", 7)]));
+    for (limit, expected) in [
+        ("/compile = 1MB", "/compile: max"),
+        (" /compile/=1MB", "/compile: max"),
+        ("compile/ =1mb", "/compile: max"),
+        ("1MB", "/: max"),
+        ("1 MB", "/: max"),
+        ("/a =1", r"/a\u{20}: max is 5 B"),
+    ] {
+        let outcome = folder.command("check new.json --max").arg(limit).output().unwrap().into();
+        let failures = failures(&outcome);
+        assert!(failures.len() == 1 && failures[0].starts_with(expected), "{limit}: {outcome:?}");
+    }
+    assert_eq!(folder.run("check new.json --max 10MB").status, 0);
+}
+
+#[test]
 fn a_check_that_could_not_fail_is_an_error() {
     let folder = Folder::with(&v1_with("/installed", false), &v1());
     folder.assert_error(CHECK, "old.json: the allocator was not installed");
@@ -111,6 +132,9 @@ fn a_check_that_could_not_fail_is_an_error() {
     folder.assert_error("check new.json --max /parse=1MB", "no zone /parse. It has /compile/parse");
     for (options, cause) in [
         ("--max /compile", "ZONE_PATH=SIZE"),
+        ("--max =1MB", "ZONE_PATH=SIZE"),
+        ("--max /=1 --figures max,peak", "expected all, or some of max, demand"),
+        ("--max /=1 --figures ,", "expected all"),
         ("--max /=lots", "expected a size"),
         ("--max /=1,5GB", "expected a size"),
         ("--max /=99EB", "too large"),

@@ -3,7 +3,7 @@
 mod census;
 mod footprint;
 mod lists;
-mod opening;
+pub(super) mod opening;
 mod phases;
 mod stacks;
 #[cfg(test)]
@@ -42,7 +42,7 @@ impl fmt::Display for Report {
         let mut page = Page::new(f);
         page.snapshot(&self.snapshot, |out| {
             opening::write_answer(out, &self.snapshot.zones, self.peak_resident);
-            opening::write_ending(out, self.ended);
+            out.extend(opening::ending(self.ended));
         })?;
         if !self.snapshot.installed {
             return Ok(());

@@ -32,13 +32,14 @@ pub(super) fn write_answer(out: &mut String, zones: &[ZoneReport], peak_resident
     };
 }
 
-pub(super) fn write_ending(out: &mut String, ended: Option<Ending>) {
-    let what = match ended {
-        None | Some(Ending::Return) => return,
-        Some(Ending::Exit) => "called `exit`".to_owned(),
-        Some(Ending::Panic) => "panicked".to_owned(),
-        Some(Ending::Signal(number)) => format!("got signal {number}"),
-        Some(Ending::Running) => "was still running".to_owned(),
+/// A sentence on how the program ended, unless that was in the ordinary way.
+pub(crate) fn ending(ended: Option<Ending>) -> Option<String> {
+    let what = match ended? {
+        Ending::Return => return None,
+        Ending::Exit => "called `exit`".to_owned(),
+        Ending::Panic => "panicked".to_owned(),
+        Ending::Signal(number) => format!("got signal {number}"),
+        Ending::Running => "was still running".to_owned(),
     };
-    *out += &format!("The program {what}.\n");
+    Some(format!("The program {what}."))
 }

@@ -153,7 +153,7 @@ fn grown_sites(sites: Sites, failures: &[Finding]) -> String {
             // A zone may hold nothing at the process's peak.
             Figure::Max | Figure::Demand => &[Measure::AtPeak, Measure::Total][..],
             Figure::Total => &[Measure::Total],
-            Figure::Current => &[Measure::Current],
+            Figure::Current => &[Measure::Live],
             Figure::Blocks => &[Measure::Blocks],
             Figure::Runs | Figure::Inputs => &[],
         });

@@ -17,18 +17,18 @@ use crate::text::units::{count, size};
 /// A figure of a site.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Measure {
-    Current,
+    Live,
     AtPeak,
     Total,
     Blocks,
 }
 
 impl Measure {
-    pub const ALL: [Self; 4] = [Self::Current, Self::AtPeak, Self::Total, Self::Blocks];
+    pub const ALL: [Self; 4] = [Self::Live, Self::AtPeak, Self::Total, Self::Blocks];
 
     fn growth(self, amount: u64) -> String {
         match self {
-            Self::Current => format!("current +{}", size(amount)),
+            Self::Live => format!("live +{}", size(amount)),
             Self::AtPeak => format!("at peak +{}", size(amount)),
             Self::Total => format!("total +{}", size(amount)),
             Self::Blocks => format!("blocks +{}", count(amount)),

@@ -1,0 +1,152 @@
+//! `check --figures`, and the reports that can't be judged.
+
+use serde_json::{Value, json};
+
+use super::{CHECK, failures, v1_with};
+use crate::command::Folder;
+use crate::samples::v1;
+use crate::whole::full;
+
+const PARSE: &str = "/zones/2";
+
+fn full_with(place: &str, value: impl Into<Value>) -> Value {
+    let mut report = full();
+    *report.pointer_mut(place).unwrap() = value.into();
+    report
+}
+
+/// A report whose phase ran once on each input, with this demand and total.
+fn with_inputs(inputs: &[(&str, u64)], left_out: u64) -> Value {
+    let row = |&(label, bytes): &(&str, u64)| json!({"label": label, "runs": 1, "demand": bytes, "total": bytes, "total_blocks": 1});
+    let mut report = full_with("/zones/2/phase/inputs", Value::from_iter(inputs.iter().map(row)));
+    report["zones"][2]["phase"]["inputs_left_out"] = left_out.into();
+    report
+}
+
+#[test]
+fn each_figure_is_judged_only_if_it_is_listed_and_else_noted() {
+    let places = [
+        ("max", "stats/max"),
+        ("demand", "phase/demand"),
+        ("total", "stats/total"),
+        ("current", "stats/current"),
+        ("blocks", "stats/total_blocks"),
+        ("runs", "phase/runs"),
+        ("inputs", "phase/inputs/0/demand"),
+    ];
+    for (figure, place) in places {
+        let place = format!("{PARSE}/{place}");
+        let doubled = 2 * full().pointer(&place).unwrap().as_u64().unwrap();
+        let folder = Folder::with(&full(), &full_with(&place, doubled));
+        let count = |list: &str| failures(&folder.run(&format!("{CHECK} --figures {list}"))).len();
+        let others: Vec<_> =
+            places.iter().map(|row| row.0).filter(|name| *name != figure).collect();
+        assert_eq!([count(figure), count("ALL"), count(&others.join(","))], [1, 1, 0], "{figure}");
+
+        let plain = folder.run(CHECK);
+        let is_judged = ["demand", "total"].contains(&figure);
+        assert_eq!(failures(&plain).len(), usize::from(is_judged), "{figure}");
+        let note = "note: would fail with --figures all: /compile/parse: ";
+        assert_eq!(plain.stdout.contains(note), !is_judged, "{plain:?}");
+    }
+}
+
+#[test]
+fn counts_have_no_floor_and_runs_no_tolerance() {
+    for (place, value, status) in [
+        ("/zones/2/stats/total_blocks", 945, 0),
+        ("/zones/2/stats/total_blocks", 946, 1),
+        ("/zones/2/stats/total_blocks", 1, 0),
+        ("/zones/2/phase/runs", 1, 1),
+        ("/zones/0/stats/current", 129_150, 0),
+        ("/zones/0/stats/current", 129_151, 1),
+    ] {
+        let folder = Folder::with(&full(), &full_with(place, value));
+        assert_eq!(folder.run(&format!("{CHECK} --figures all")).status, status, "{place} {value}");
+    }
+    let runs = |runs| full_with("/zones/2/phase/runs", runs);
+    let outcome = Folder::with(&runs(1000), &runs(1001)).run(&format!("{CHECK} --figures runs"));
+    assert_eq!(failures(&outcome), ["/compile/parse: runs grew from 1,000 to 1,001 (+1, +0.10%)"]);
+}
+
+#[test]
+fn with_figures_a_limit_is_on_the_zone_and_not_on_a_run() {
+    // The zone's max is 515,000, and the highest demand 450,000.
+    let folder = Folder::with(&full(), &full());
+    let plain = folder.run("check new.json --max /compile/parse=500k");
+    assert!(plain.status == 0 && plain.stdout.contains("all: /compile/parse: max is"), "{plain:?}");
+    assert_eq!(folder.run("check new.json --max /compile/parse=500k --figures all").status, 1);
+    let outcome = folder.run("check new.json --max /compile/parse=449k");
+    let expected = "/compile/parse: demand is 439.5 KiB, which is 1000 B over the limit of \
+                    438.5 KiB, on src/größe.rs";
+    assert_eq!(failures(&outcome), [expected]);
+}
+
+#[test]
+fn inputs_that_grew_or_are_missing_are_named() {
+    let old = with_inputs(&[("big", 400_000), ("small", 10_240), ("gone", 1), ("a\nb", 1)], 0);
+    let new = [("new", 9000), ("small", 15_360), ("big", 400_000)];
+    let line = format!("{CHECK} --figures inputs");
+    let grew =
+        "/compile/parse: input small: demand grew from 10.0 KiB to 15.0 KiB (+5.0 KiB, +50.0%)";
+
+    let outcome = Folder::with(&old, &with_inputs(&new, 0)).run(&line);
+    assert_eq!(failures(&outcome), [grew, r"/compile/parse: 2 inputs missing: gone, a\nb"]);
+    assert!(outcome.stdout.contains("only one report lists: new\n"), "{outcome:?}");
+
+    // They may be among those that found no room.
+    let outcome = Folder::with(&old, &with_inputs(&new, 2)).run(&line);
+    assert_eq!(failures(&outcome), [grew]);
+    assert!(outcome.stdout.contains("only one report lists: new, gone, a"), "{outcome:?}");
+}
+
+#[test]
+fn many_inputs_that_grew_are_summed_up() {
+    let labels: Vec<_> = (1..=100).map(|n| (format!("{n}.rs"), n * 2000)).collect();
+    let report = |factor: u64| {
+        with_inputs(&Vec::from_iter(labels.iter().map(|(label, n)| (&**label, n * factor))), 0)
+    };
+    let outcome = Folder::with(&report(1), &report(2)).run(&format!("{CHECK} --figures all"));
+    let failures = failures(&outcome);
+    assert!(failures.len() == 6 && failures[0].contains("input 100.rs:"), "{outcome:?}");
+    assert!(failures[5].contains("95 more inputs grew: 95.rs, 94.rs"), "{outcome:?}");
+}
+
+#[test]
+fn a_figure_that_a_report_lacks_is_noted() {
+    let line = format!("{CHECK} --figures all");
+    let no_runs = v1_with("/zones/2/phase", Value::Null);
+    for (old, new, note) in [
+        (v1(), full(), "inputs not judged, as a report is too old to list them: /compile/parse"),
+        (full_with("/zones/2/phase/demand", 500_000), v1(), "inputs not judged"),
+        (v1(), no_runs.clone(), "demand, runs, inputs not judged, as a report has no runs: /"),
+        (no_runs.clone(), no_runs, "not judged, as no zone has runs"),
+    ] {
+        let outcome = Folder::with(&old, &new).run(&line);
+        assert!(outcome.status == 0 && outcome.stdout.contains(note), "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_report_of_part_of_a_run_or_of_impossible_figures_is_not_judged() {
+    let mut impossible = v1_with("/zones/1/stats/current", u64::MAX);
+    impossible["zones"][1]["stats"]["max"] = 0.into();
+    for (report, cause) in [
+        (full_with("/ended", "panic"), "the program panicked"),
+        (full_with("/ended", "signal 15"), "the program got signal 15"),
+        (full_with("/ended", "running"), "the program was still running"),
+        (impossible, "the report is damaged: the current of /compile is above its max"),
+    ] {
+        let folder = Folder::with(&full(), &report);
+        let cause = format!("new.json: {cause}");
+        for line in
+            [CHECK, "check old.json --baseline new.json --figures all", "check new.json --max 1GB"]
+        {
+            folder.assert_error(line, &cause);
+        }
+        let diff = folder.run("diff old.json new.json");
+        assert!(diff.status == 0 && diff.stderr.contains(&cause), "{diff:?}");
+        assert_eq!(folder.run("show new.json").status, 0);
+    }
+    assert_eq!(Folder::with(&full(), &full_with("/ended", "exit")).run(CHECK).status, 0);
+}
