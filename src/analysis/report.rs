@@ -19,13 +19,29 @@ use crate::runtime::library;
 /// # }
 /// ```
 pub fn report() -> Report {
+    report_with(|| true)
+}
+
+/// As [`report`], but the stacks, which take much memory to read, are left out if the caller says so.
+pub(crate) fn report_with(may_read_stacks: impl FnOnce() -> bool) -> Report {
     library(|| {
         // Read first: the other readings add to it.
         let peak_resident = os::peak_resident();
         let snapshot = snapshot();
         let census = Some(census()).filter(|census| !census.kinds.is_empty());
-        Report { snapshot, census, stacks: None, peak_resident, ended: None }
+        let stacks = read_stacks(may_read_stacks);
+        Report { snapshot, census, stacks, peak_resident, ended: None }
     })
+}
+
+#[cfg(feature = "stacks")]
+fn read_stacks(may_read: impl FnOnce() -> bool) -> Option<Stacks> {
+    crate::analysis::stacks::read_if_sampled().filter(|_| may_read())
+}
+
+#[cfg(not(feature = "stacks"))]
+fn read_stacks(_may_read: impl FnOnce() -> bool) -> Option<Stacks> {
+    None
 }
 
 /// One reading of all that is switched on. `Display` prints the tables.

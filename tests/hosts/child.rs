@@ -1,7 +1,8 @@
 //! Runs a test's body in a child process, with a time limit.
 
+use std::fs::File;
 use std::io::{Read, Seek};
-use std::process::Command;
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -12,37 +13,82 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// Starts this binary again for the calling test alone, and runs `body` there.
 pub fn in_child(body: impl FnOnce()) {
-    if env::var_os(IS_CHILD).is_some() {
+    if is_child() {
         return body();
     }
+    let mut log = tempfile::tempfile().unwrap();
+    let mut command = this_test();
+    command.stdout(log.try_clone().unwrap()).stderr(log.try_clone().unwrap());
+    let status = wait(&mut command.spawn().unwrap());
+
+    let output = read_all(&mut log);
+    print!("{output}");
+    let status = status.expect("the child hung");
+    assert!(status.success(), "the child ended with {status}");
+    assert!(output.contains(" 1 passed"), "the child didn't run the test");
+}
+
+/// Runs `work` in a forked copy of the process, and returns its wait status: 0 if all went well.
+#[cfg(unix)]
+pub fn forked(work: impl FnOnce()) -> i32 {
+    use std::panic::{self, AssertUnwindSafe};
+
+    let mut status = -1;
+    // SAFETY: the copy uses only `malloc`, which the C library keeps usable, and the code under
+    // test. It leaves without running the exit handlers. `status` is writable.
+    unsafe {
+        let copy = libc::fork();
+        if copy == 0 {
+            // A copy that hangs would otherwise outlive the test.
+            libc::alarm(60);
+            libc::_exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
+        }
+        assert!(copy > 0 && libc::waitpid(copy, &mut status, 0) == copy);
+    }
+    status
+}
+
+/// Whether this process was started by [`this_test`].
+pub fn is_child() -> bool {
+    env::var_os(IS_CHILD).is_some()
+}
+
+/// A command that runs the calling test again, alone.
+pub fn this_test() -> Command {
     let this_thread = thread::current();
     let test = this_thread.name().expect("a test's thread has its name");
-    let mut log = tempfile::tempfile().unwrap();
-    let mut child = this_binary()
-        .args([test, "--exact", "--include-ignored", "--nocapture"])
-        .env(IS_CHILD, "1")
-        .stdout(log.try_clone().unwrap())
-        .stderr(log.try_clone().unwrap())
-        .spawn()
-        .unwrap();
+    let mut command = this_binary();
+    command.args([test, "--exact", "--include-ignored", "--nocapture"]).env(IS_CHILD, "1");
+    command
+}
 
+/// `None` if the child hung, and had to be killed.
+pub fn wait(child: &mut Child) -> Option<ExitStatus> {
+    let status = eventually(|| child.try_wait().unwrap());
+    if status.is_none() {
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    status
+}
+
+/// Tries until there is a result, or the time limit is up.
+pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
-    while child.try_wait().unwrap().is_none() && start.elapsed() < TIME_LIMIT {
+    loop {
+        let result = attempt();
+        if result.is_some() || start.elapsed() > TIME_LIMIT {
+            return result;
+        }
         thread::sleep(Duration::from_millis(5));
     }
-    let hung = child.try_wait().unwrap().is_none();
-    if hung {
-        child.kill().unwrap();
-    }
-    let status = child.wait().unwrap();
+}
 
-    let mut output = String::new();
+pub fn read_all(log: &mut File) -> String {
+    let mut bytes = Vec::new();
     log.rewind().unwrap();
-    log.read_to_string(&mut output).unwrap();
-    print!("{output}");
-    assert!(!hung, "the child was still running after {TIME_LIMIT:?}");
-    assert!(status.success(), "the child ended with {status}");
-    assert!(output.contains(" 1 passed"), "the child didn't run {test}");
+    log.read_to_end(&mut bytes).unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The emulator or checker that Cargo started this binary with, and its arguments.
@@ -52,6 +98,12 @@ pub fn runner() -> Vec<String> {
         .find(|(name, _)| name.starts_with(&prefix) && name.ends_with("_RUNNER"))
         .map(|(_, words)| words.split_whitespace().map(str::to_owned).collect())
         .unwrap_or_default()
+}
+
+/// Whether the tests run without an emulator, a checker or a sanitizer.
+#[allow(dead_code)]
+pub fn is_native() -> bool {
+    runner().is_empty() && !env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer"))
 }
 
 fn this_binary() -> Command {

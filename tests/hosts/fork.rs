@@ -1,30 +1,12 @@
 //! `fork` while other threads are inside the library.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use heapzones::{StatsScope, Zone};
 
-use crate::child::in_child;
+use crate::child::{forked, in_child};
 use crate::{block, held};
-
-/// Runs `work` in a forked copy of the process, and returns its wait status: 0 if all went well.
-pub fn forked(work: impl FnOnce()) -> i32 {
-    let mut status = -1;
-    // SAFETY: the copy uses only `malloc`, which the C library keeps usable, and the code under
-    // test. It leaves without running the exit handlers. `status` is writable.
-    unsafe {
-        let copy = libc::fork();
-        if copy == 0 {
-            // A copy that hangs would otherwise outlive the test.
-            libc::alarm(60);
-            libc::_exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
-        }
-        assert!(copy > 0 && libc::waitpid(copy, &mut status, 0) == copy);
-    }
-    status
-}
 
 fn count_in_new_accounts() {
     let (zone, scope) = (Zone::named("copy").child("inner"), StatsScope::new());

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use heapzones::Zone;
 
-use crate::child::in_child;
-use crate::fork::forked;
+use crate::child::{forked, in_child};
 use crate::{block, held};
 
 static EARLY: Mutex<Vec<u8>> = Mutex::new(Vec::new());

@@ -5,8 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::Barrier;
 use std::{env, mem, thread};
 
-use crate::child::in_child;
-use crate::fork::forked;
+use crate::child::{forked, in_child};
 
 /// The library of `tests/guest`, loaded.
 struct Guest(*mut c_void);

@@ -1,25 +1,33 @@
-//! The report at the end of `main`.
+//! The report at the program's end.
+//!
+//! `plan` reads `HEAPZONES`, `reporter` makes a report of it, and `endings` decides when.
 
+mod endings;
 #[cfg(feature = "reports")]
 mod files;
+mod items;
 mod plan;
+mod reporter;
+mod scarce;
 
-use std::cell::LazyCell;
 use std::env;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::sync::Arc;
 
+use self::endings::Watch;
 use self::plan::Plan;
-use crate::analysis::census::{census, set_census};
-use crate::analysis::snapshot::snapshot;
+use self::reporter::Reporter;
+use crate::analysis::census::set_census;
+use crate::analysis::report::Ending;
 use crate::os;
 use crate::runtime::library;
-use crate::text::units::size;
 
-/// Prints the table of zones to stderr when the returned guard drops.
+/// Prints the table of zones to stderr when the program ends.
 ///
 /// Call it first in `main` and give the guard a name, since `let _ =` drops it at once. The report
-/// also comes when a panic unwinds, but not on [`std::process::exit`] or an abort.
+/// comes when the guard drops, also in a panic, or at [`std::process::exit`] while it lives.
+/// Meanwhile an allocation that fails gets a line on stderr, which says whose it was. The exit
+/// status stays the program's own.
 ///
 /// ```
 /// #[global_allocator]
@@ -35,32 +43,33 @@ use crate::text::units::size;
 ///
 /// # `HEAPZONES`
 ///
-/// This environment variable, read during the call, replaces the table with a comma-separated
-/// list of what to report:
+/// This environment variable, read during the call, is a comma-separated list of what to report:
 ///
 /// | Item | Effect |
 /// |---|---|
-/// | `table` | Prints the table. The default when the variable is unset or empty. |
+/// | `table` | Prints the table. So does any list without a file, except `census` alone. |
+/// | `off` | Prints nothing. Files are still written. |
 /// | `census` | Switches the census on now, and prints it and the resident size. |
-/// | `off` | Prints neither. Files are still written. |
-/// | `json=PATH`, `pprof=PATH`, `folded=PATH`, `openmetrics=PATH` | Saves the last snapshot. |
+/// | `stacks`, `stacks=64KiB`, `stacks=all` | Samples call stacks from now on. |
+/// | `json=PATH`, `pprof=PATH`, `folded=PATH`, `openmetrics=PATH` | Saves the report. |
 /// | `html=PATH`, `trace=PATH` | Starts a recorder now, and saves its timeline. |
+/// | `every=5s` | Also rewrites the files at that period. |
+/// | `signals` | Also reports on Ctrl-C, SIGTERM and an abort, unless the program handles them. |
 ///
-/// Files need the cargo feature `reports`. Each is written under a temporary name and then
-/// renamed, and `%p` in a path is the process id. An item that can't be served gets one line on
-/// stderr, and affects neither the others nor the program's exit status.
+/// Files need the cargo feature `reports`, and stacks the feature `stacks`. `%p` in a path is the
+/// process id. An item that can't be served gets one line on stderr now, and affects no other.
 pub fn report_on_exit() -> ReportGuard {
     library(|| {
         let plan = Plan::parse(&env::var_os("HEAPZONES").unwrap_or_default());
         if plan.census {
             set_census(true);
         }
-        ReportGuard {
-            table: plan.table && !plan.off,
-            census: plan.census && !plan.off,
-            #[cfg(feature = "reports")]
-            files: files::Files::prepare(plan.files),
+        #[cfg(feature = "stacks")]
+        if let Some(sampling) = plan.sampling {
+            crate::analysis::stacks::set_sampling(sampling);
         }
+        let reporter = Arc::new(Reporter::new(plan));
+        ReportGuard { watch: Watch::start(&reporter), reporter }
     })
 }
 
@@ -68,37 +77,21 @@ pub fn report_on_exit() -> ReportGuard {
 #[derive(Debug)]
 #[must_use = "the report is made when the guard drops: keep it with `let _report = ...`"]
 pub struct ReportGuard {
-    table: bool,
-    census: bool,
-    #[cfg(feature = "reports")]
-    files: files::Files,
+    reporter: Arc<Reporter>,
+    /// `None` while an earlier guard watches the process.
+    watch: Option<Watch>,
 }
 
 impl Drop for ReportGuard {
     fn drop(&mut self) {
-        library(|| {
-            // Read first: making the reports adds to it.
-            let resident = self.census.then(os::resident);
-            // One reading, so that the table and the files agree.
-            let last: LazyCell<_> = LazyCell::new(snapshot);
-            // Files go first, as a write to stderr may block or raise SIGPIPE.
-            #[cfg(feature = "reports")]
-            self.files.write(&last);
-            if self.table {
-                print(&*last);
-            }
-            if let Some(resident) = resident {
-                let gap = if self.table { "\n" } else { "" };
-                let resident = resident.map_or("unknown on this platform".to_owned(), size);
-                print(format_args!("{gap}{}\n\nProcess resident size: {resident}", census()));
-            }
-        });
+        self.reporter.finish(Ending::Return);
+        library(|| self.watch = None);
     }
 }
 
 /// Unlike `eprintln!`, doesn't panic when stderr is closed, and writes in one piece.
 fn print(text: impl Display) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+    os::write_stderr(format!("{text}\n").as_bytes());
 }
 
 fn warn(message: impl Display) {

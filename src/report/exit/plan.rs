@@ -1,9 +1,15 @@
 //! What `HEAPZONES` asks for.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::time::Duration;
 
+#[cfg(feature = "reports")]
+use super::files::Files;
+use super::items::{self, Item, SWITCHES};
 use super::warn;
+#[cfg(feature = "stacks")]
+use crate::analysis::stacks::Sampling;
+use crate::os;
 use crate::text::names::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,53 +31,169 @@ const FORMATS: [(&str, Format); 6] = [
     ("openmetrics", Format::OpenMetrics),
 ];
 
+/// An error says why an item can't be served.
+pub(super) type Served = Result<(), String>;
+
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     pub(super) table: bool,
     pub(super) census: bool,
     pub(super) off: bool,
-    pub(super) files: Vec<(Format, PathBuf)>,
+    pub(super) signals: bool,
+    pub(super) every: Option<Duration>,
+    #[cfg(feature = "stacks")]
+    pub(super) sampling: Option<Sampling>,
+    #[cfg(feature = "reports")]
+    pub(super) files: Files,
 }
 
 impl Plan {
     /// Warns of each item that can't be served now, rather than at the end of a long run.
     pub(super) fn parse(variable: &OsStr) -> Self {
-        let items = variable.as_encoded_bytes().split(|byte| *byte == b',');
-        let mut items = items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty()).peekable();
-        let mut plan = Self { table: items.peek().is_none(), ..Self::default() };
-        for item in items {
-            let text = str::from_utf8(item).map_err(|_| "it is not UTF-8".to_owned());
-            if let Err(why) = text.and_then(|item| plan.add(item)) {
-                let item = printable(&String::from_utf8_lossy(item));
-                warn(format_args!("ignoring \"{item}\" in HEAPZONES: {why}"));
+        let list = variable.to_string_lossy();
+        let items = items::split(&list);
+        let mut plan = Self::default();
+        for item in &items {
+            let is_garbled = variable.to_str().is_none() && item.text.contains('\u{fffd}');
+            let added = if is_garbled { Err("it is not UTF-8".to_owned()) } else { plan.add(item) };
+            if let Err(why) = added {
+                warn(format_args!("ignoring \"{}\" in HEAPZONES: {why}", printable(item.text)));
+            }
+        }
+        if !plan.has_files() {
+            let is_census = |item: &Item| item.name.eq_ignore_ascii_case("census");
+            plan.table |= !(plan.census && items.iter().all(is_census));
+            if plan.every.take().is_some() {
+                warn(
+                    "ignoring \"every\" in HEAPZONES: it needs a file to rewrite, as in json=PATH",
+                );
             }
         }
         plan
     }
 
-    fn add(&mut self, item: &str) -> Result<(), String> {
-        let (name, path) = item.split_once('=').unwrap_or((item, ""));
-        let (name, path) = (name.trim().to_ascii_lowercase(), path.trim());
-        match (name.as_str(), path) {
-            ("table", "") => self.table = true,
-            ("census", "") => self.census = true,
-            ("off", "") => self.off = true,
-            _ => self.files.push((file_format(&name, path)?, path.into())),
+    fn add(&mut self, item: &Item) -> Served {
+        let name = item.name.to_ascii_lowercase();
+        let value = item.value?;
+        let is_on = || value.map_or(Some(true), yes_or_no).ok_or("it takes no value");
+        match (name.as_str(), value) {
+            ("table", _) => self.table = is_on()?,
+            ("census", _) => self.census = is_on()?,
+            ("off", _) => self.off = is_on()?,
+            ("signals", _) if !os::signals::EXIST => {
+                return Err("only Unix has them; every=5s leaves a file on any system".to_owned());
+            }
+            ("signals", _) => self.signals = is_on()?,
+            ("stacks", _) => self.add_stacks(value)?,
+            ("every", _) => self.every = Some(period(value.unwrap_or_default())?),
+            (_, None) if yes_or_no(&name) == Some(true) => self.table = true,
+            (_, None) if yes_or_no(&name) == Some(false) => self.off = true,
+            _ => self.add_file(file_format(&name)?, &name, value.unwrap_or_default())?,
         }
         Ok(())
     }
 }
 
-fn file_format(name: &str, path: &str) -> Result<Format, String> {
-    match FORMATS.iter().find(|(known, _)| *known == name) {
-        None => {
-            let formats = FORMATS.map(|(name, _)| name).join("|");
-            Err(format!("expected table, census, off or ({formats})=PATH"))
+#[cfg(feature = "reports")]
+impl Plan {
+    fn add_file(&mut self, format: Format, name: &str, path: &str) -> Served {
+        if path.is_empty() {
+            return Err(format!("expected {name}=PATH"));
         }
-        Some(_) if !cfg!(feature = "reports") => {
-            Err("the program was built without heapzones' cargo feature \"reports\"".to_owned())
+        self.files.add(format, path)
+    }
+
+    pub(super) fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+}
+
+#[cfg(not(feature = "reports"))]
+impl Plan {
+    fn add_file(&mut self, _: Format, _name: &str, _path: &str) -> Served {
+        lacks_feature("reports")
+    }
+
+    pub(super) fn has_files(&self) -> bool {
+        false
+    }
+}
+
+#[cfg(feature = "stacks")]
+impl Plan {
+    fn add_stacks(&mut self, value: Option<&str>) -> Served {
+        let value = value.unwrap_or("auto").to_ascii_lowercase();
+        self.sampling = match (value.as_str(), yes_or_no(&value)) {
+            (_, Some(false)) => None,
+            (_, Some(true)) | ("auto", _) => Some(Sampling::Auto),
+            ("all", _) => Some(Sampling::All),
+            _ => match value.parse() {
+                Ok(bytesize::ByteSize(bytes @ 1..)) => Some(Sampling::Every(bytes)),
+                _ => return Err("expected stacks, stacks=all or a size, as in stacks=64KiB".into()),
+            },
+        };
+        Ok(())
+    }
+}
+
+#[cfg(not(feature = "stacks"))]
+impl Plan {
+    fn add_stacks(&mut self, _value: Option<&str>) -> Served {
+        lacks_feature("stacks")
+    }
+}
+
+#[cfg(not(all(feature = "reports", feature = "stacks")))]
+fn lacks_feature(name: &str) -> Served {
+    Err(format!("the program was built without heapzones' cargo feature \"{name}\""))
+}
+
+fn yes_or_no(word: &str) -> Option<bool> {
+    match word.to_ascii_lowercase().as_str() {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+fn file_format(name: &str) -> Result<Format, String> {
+    let known = FORMATS.iter().find(|(known, _)| *known == name);
+    known.map(|&(_, format)| format).ok_or_else(|| {
+        let formats = FORMATS.map(|(name, _)| name).join("|");
+        format!("expected {}, every=TIME or ({formats})=PATH", SWITCHES.join(", "))
+    })
+}
+
+/// A bare number is seconds, as for `sleep`.
+fn period(text: &str) -> Result<Duration, &'static str> {
+    const EXPECTED: &str = "expected a time above zero, as in every=5s, 500ms or 2min";
+
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let seconds = match unit.to_ascii_lowercase().as_str() {
+        "ms" => 0.001,
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hour" | "hours" => 3600.0,
+        _ => return Err(EXPECTED),
+    };
+    let number: f64 = number.trim().parse().map_err(|_| EXPECTED)?;
+    Duration::try_from_secs_f64(number * seconds)
+        .ok()
+        .filter(|time| !time.is_zero())
+        .ok_or(EXPECTED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_period_has_any_common_unit() {
+        for text in ["90", "90s", "90 S", "90000ms", "1.5m", "1.5 min", "0.025h"] {
+            assert_eq!(period(text), Ok(Duration::from_secs(90)), "{text}");
         }
-        Some(_) if path.is_empty() => Err(format!("expected {name}=PATH")),
-        Some((_, format)) => Ok(*format),
+        for text in ["", "0", "0ms", "-1s", "s", "5 fortnights", "inf", "1m30s", &"9".repeat(40)] {
+            assert!(period(text).is_err(), "{text}");
+        }
     }
 }

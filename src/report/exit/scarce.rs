@@ -1,0 +1,107 @@
+//! What is said when memory has run out. Nothing here needs any.
+
+use std::fmt::{self, Display, Write};
+use std::hint::black_box;
+
+use crate::handles::zone::Zone;
+use crate::os;
+use crate::runtime::{self, LEDGER};
+use crate::text::names::Printable;
+use crate::text::units::Size;
+
+/// A failed allocation aborts the program, so a report starts only if a block of the size that it
+/// may need can be had. What it copies and formats is mostly the library's own records.
+pub(super) fn has_room_for_report() -> bool {
+    has_room((2 << 20) + 4 * runtime::overhead())
+}
+
+/// Naming frames means parsing the program's debug information.
+pub(super) fn has_room_for_stacks() -> bool {
+    has_room(128 << 20)
+}
+
+fn has_room(bytes: u64) -> bool {
+    let mut block = Vec::<u8>::new();
+    let has_room = block.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX)).is_ok();
+    black_box(block);
+    has_room
+}
+
+/// Says that there will be no report, and prints what of the table can be read without memory.
+pub(super) fn print_without_memory(with_table: bool) {
+    print_line(format_args!("heapzones: too little memory is left for the full report"));
+    if !with_table {
+        return;
+    }
+    print_line(format_args!("   current         max       total  zone"));
+    for zone in LEDGER.zones().map(Zone::of) {
+        let stats = zone.stats();
+        let [current, max, total] =
+            [stats.current, stats.max, stats.total].map(|bytes| Line::of(Size(bytes)));
+        print_line(format_args!("{current:>10}  {max:>10}  {total:>10}  {}", Path(zone)));
+    }
+}
+
+pub(super) fn announce_failures(_is_on: bool) {}
+
+/// A zone's path, as `Zone::path` spells it.
+struct Path(Zone);
+
+impl Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(parent) = self.0.parent().filter(|&parent| parent != Zone::root()) {
+            Path(parent).fmt(f)?;
+        }
+        f.write_char('/')?;
+        for part in self.0.name().split_inclusive(['/', '\\']) {
+            let plain = part.trim_end_matches(['/', '\\']);
+            Printable(plain).fmt(f)?;
+            part[plain.len()..].chars().try_for_each(|c| write!(f, "\\{c}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn print_line(text: fmt::Arguments) {
+    let mut line = Line::of(text);
+    line.bytes[line.length] = b'\n';
+    os::write_stderr(&line.bytes[..=line.length]);
+}
+
+/// Text on the stack. What doesn't fit is replaced by an ellipsis.
+struct Line {
+    /// There is always room for the ellipsis and a line break.
+    bytes: [u8; Self::ROOM + 4],
+    length: usize,
+}
+
+impl Line {
+    const ROOM: usize = 500;
+
+    fn of(text: impl Display) -> Self {
+        let mut line = Self { bytes: [0; _], length: 0 };
+        if write!(line, "{text}").is_err() {
+            line.push("…");
+        }
+        line
+    }
+
+    fn push(&mut self, text: &str) {
+        self.bytes[self.length..][..text.len()].copy_from_slice(text.as_bytes());
+        self.length += text.len();
+    }
+}
+
+impl Write for Line {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fitting = text.floor_char_boundary(Self::ROOM - self.length);
+        self.push(&text[..fitting]);
+        if fitting == text.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+impl Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(str::from_utf8(&self.bytes[..self.length]).map_err(|_| fmt::Error)?)
+    }
+}

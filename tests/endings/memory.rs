@@ -1,0 +1,88 @@
+//! Memory that runs out.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::host::{Host, rows, warnings};
+use crate::{LARGEST_BLOCK, work};
+
+#[test]
+fn a_plain_table_needs_no_memory_at_all() {
+    let host = Host::of(|_| {
+        let report = heapzones::report_on_exit();
+        work();
+        heapzones::Zone::named("work").child("a/b\n");
+        heapzones::Zone::named(&"é".repeat(500));
+        LARGEST_BLOCK.store(0, Relaxed);
+        drop(report);
+        LARGEST_BLOCK.store(usize::MAX, Relaxed);
+    });
+    let stderr = host.stderr("");
+    assert!(matches!(warnings(&stderr)[..], [line] if line.contains("too little memory")));
+    let rows = rows(&stderr);
+    assert_eq!(rows[3..5], ["0 B 3.0 MiB 3.0 MiB /work", r"0 B 0 B 0 B /work/a\/b\n"]);
+    assert!(rows[5].ends_with("éé…"), "{stderr}");
+}
+
+#[cfg(all(feature = "reports", feature = "stacks"))]
+#[test]
+fn the_stacks_are_left_out_if_there_is_no_room_to_name_them() {
+    let host = Host::of(|_| {
+        let _report = heapzones::report_on_exit();
+        work();
+        LARGEST_BLOCK.store(64 << 20, Relaxed);
+    });
+    assert!(warnings(&host.stderr("stacks,json=a.json"))[0].contains("call stacks"));
+    assert_eq!(host.report("a.json").stacks, None);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs open runs, stacks or the new recorder"]
+fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report() {
+    use std::{fs, mem, process};
+
+    fn fill_address_space() {
+        let statm = fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: libc::rlim_t = statm.split(' ').next().unwrap().parse().unwrap();
+        // SAFETY: `sysconf` has no preconditions, and the limit is readable.
+        unsafe {
+            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as libc::rlim_t + (32 << 20);
+            let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+        }
+        for size in [1 << 20, 1 << 14, 1000, 100, 8] {
+            let mut block = Vec::<u8>::new();
+            while block.try_reserve_exact(size).is_ok() {
+                mem::forget(std::hint::black_box(mem::take(&mut block)));
+            }
+        }
+    }
+
+    let host = Host::of(|case| {
+        let _report = heapzones::report_on_exit();
+        work();
+        fill_address_space();
+        // Long enough for the library's own threads to meet the shortage.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        match case {
+            "exit" => process::exit(3),
+            "abort" => drop(crate::block(1 << 30)),
+            _ => {}
+        }
+    });
+    if !crate::child::is_native() {
+        return eprintln!("not run: emulators and checkers need address space of their own");
+    }
+    for stderr in [
+        host.stderr(""),
+        host.case("exit").run("").with_status(3).stderr,
+        host.case("abort").run("signals").with_signal(libc::SIGABRT).stderr,
+    ] {
+        assert_eq!(crate::host::tables(&stderr), 1, "{stderr}");
+    }
+    #[cfg(feature = "reports")]
+    for items in ["json=a.json", "json=a.json,html=a.html,every=10ms,census"] {
+        host.stderr(items);
+        assert_eq!(host.report("a.json").ended, Some(heapzones::Ending::Return));
+    }
+}
