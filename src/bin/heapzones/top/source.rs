@@ -1,0 +1,126 @@
+//! Where reports come from.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use heapzones::Report;
+
+use crate::Result;
+use crate::text::names::printable;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Reading {
+    pub report: Report,
+    /// When the file was written, or the answer came.
+    pub taken: SystemTime,
+}
+
+pub enum Source {
+    /// `seen` is the time and length of the file when it was last read whole.
+    File {
+        path: PathBuf,
+        seen: Option<(SystemTime, u64)>,
+    },
+    Url {
+        url: String,
+        agent: ureq::Agent,
+    },
+    StandardInput,
+}
+
+impl Source {
+    pub fn new(argument: &OsStr) -> Result<Self> {
+        let text = argument.to_string_lossy();
+        let path = PathBuf::from(argument);
+        let url = match text.trim().split_once("://") {
+            _ if text == "-" => return Ok(Self::StandardInput),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => format!("http://{rest}"),
+            Some(_) => {
+                let name = printable(&text);
+                return Err(format!("{name}: top reads only files and plain http:// addresses"));
+            }
+            None if starts_with_host_and_port(&text) && !path.exists() => format!("http://{text}"),
+            None => return Ok(Self::File { path, seen: None }),
+        };
+        if let Err(error) = url.parse::<ureq::http::Uri>() {
+            return Err(format!("{}: not an address: {error}", printable(&text)));
+        }
+        // The program is usually on this machine or its network, where a proxy can't reach it.
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
+        Ok(Self::Url { url, agent: config.build().new_agent() })
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::File { path, .. } => printable(&path.to_string_lossy()),
+            Self::Url { url, .. } => printable(url),
+            Self::StandardInput => "standard input".to_owned(),
+        }
+    }
+
+    /// Whether it can be read only once.
+    pub fn is_stream(&self) -> bool {
+        match self {
+            Self::File { path, .. } => fs::metadata(path).is_ok_and(|found| !found.is_file()),
+            Self::Url { .. } => false,
+            Self::StandardInput => true,
+        }
+    }
+
+    /// How long to wait between two looks. Each request costs the program a report.
+    pub fn pause(&self) -> Duration {
+        Duration::from_millis(if matches!(self, Self::Url { .. }) { 1000 } else { 200 })
+    }
+
+    pub fn may_have_changed(&self) -> bool {
+        match self {
+            Self::File { path, seen: Some(seen) } => {
+                fs::metadata(path).and_then(stamp).ok() != Some(*seen)
+            }
+            _ => true,
+        }
+    }
+
+    /// The error is the cause, without the source's name.
+    pub fn read(&mut self) -> Result<Reading> {
+        self.try_read().map_err(|error| match error.kind() {
+            ErrorKind::NotFound => "no such file".to_owned(),
+            ErrorKind::ConnectionRefused => "nothing is listening there".to_owned(),
+            _ => printable(&error.to_string()),
+        })
+    }
+
+    fn try_read(&mut self) -> io::Result<Reading> {
+        let (report, taken) = match self {
+            Self::File { path, seen } => {
+                *seen = None;
+                let file = File::open(path)?;
+                let (written, length) = stamp(file.metadata()?)?;
+                let report = Report::read_json(file)?;
+                *seen = Some((written, length));
+                (report, written)
+            }
+            Self::Url { url, agent } => {
+                let answer = agent.get(&*url).call().map_err(ureq::Error::into_io)?;
+                let taken = SystemTime::now();
+                (Report::read_json(answer.into_body().into_reader())?, taken)
+            }
+            Self::StandardInput => (Report::read_json(io::stdin().lock())?, SystemTime::now()),
+        };
+        Ok(Reading { report, taken })
+    }
+}
+
+fn stamp(metadata: fs::Metadata) -> io::Result<(SystemTime, u64)> {
+    Ok((metadata.modified()?, metadata.len()))
+}
+
+/// As in `localhost:3000/report.json`.
+fn starts_with_host_and_port(text: &str) -> bool {
+    let start = text.split('/').next().and_then(|start| start.rsplit_once(':'));
+    start.is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok())
+}
