@@ -69,6 +69,8 @@ pub enum Command {
         #[arg(long, value_name = "LIST", value_parser = figures)]
         figures: Vec<Figures>,
     },
+    /// Watch a running program, through a report that it rewrites or serves
+    Top(crate::top::Args),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -8,6 +8,7 @@ mod files;
 mod paths;
 mod show;
 mod sites;
+mod top;
 
 // The library's own layout and saving, compiled in so that they need not be public.
 #[path = "../../report/grid.rs"]
@@ -46,6 +47,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Show { report, format, output, zone, inputs } => {
             show::show(&report, format, output.as_deref(), zone.as_deref(), inputs)?;
         }
+        Command::Top(args) => top::run(&args)?,
         Command::Diff { old, new, format } => {
             let (old, new) = files::read_pair(&old, &new, files::read_to_compare)?;
             files::print(diff::render(&old, &new, format).as_bytes())?;
