@@ -1,25 +1,28 @@
 use crate::support::{Outcome, program, words};
-use std::{env, fs, path::Path};
+use std::{env, fs, path::Path, thread};
+use tempfile::TempDir;
 
-/// Stands in for the example's `main`, in a child process.
-#[test]
-#[ignore = "run by the other tests"]
-fn child() {
-    if let Ok(arguments) = env::var("COMPILE_ARGUMENTS") {
+const ARGUMENTS: &str = "COMPILE_ARGUMENTS";
+
+/// A folder to run the example in. In the child process of [`compile`], this is the example.
+fn folder() -> TempDir {
+    if let Ok(arguments) = env::var(ARGUMENTS) {
         std::process::exit(crate::compile::run(arguments.split(' ').map(Into::into)).into());
     }
+    TempDir::new().unwrap()
 }
 
+/// Starts the calling test again, which becomes the example when it asks for its [`folder`].
 fn compile(dir: &Path, arguments: &str) -> Outcome {
     let mut command = program(env::current_exe().unwrap());
-    command.args(["--exact", "compiling::child", "--ignored", "--nocapture"]);
-    command.current_dir(dir).env("COMPILE_ARGUMENTS", arguments).env_remove("HEAPZONES");
+    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    command.current_dir(dir).env(ARGUMENTS, arguments).env_remove("HEAPZONES");
     command.output().unwrap().into()
 }
 
 #[test]
 fn odd_files_are_compiled_and_bad_ones_are_named_and_skipped() {
-    let dir = tempfile::tempdir().unwrap();
+    let dir = folder();
     let deep = "(".repeat(50_000) + &")".repeat(50_000);
     let files: [(&str, &[u8]); 7] = [
         ("bom.rs", b"\xef\xbb\xbffn a() {}"),
@@ -58,14 +61,14 @@ fn odd_files_are_compiled_and_bad_ones_are_named_and_skipped() {
 
 #[test]
 fn the_deepest_code_allowed_fits_the_stack() {
-    let dir = tempfile::tempdir().unwrap();
+    let dir = folder();
     fs::write(dir.path().join("a.rs"), format!("type A = {}B;", "&".repeat(990))).unwrap();
     assert_eq!(compile(dir.path(), "a.rs").status, 0);
 }
 
 #[test]
 fn mistakes_are_errors_that_say_what_is_wrong() {
-    let dir = tempfile::tempdir().unwrap();
+    let dir = folder();
     for (arguments, message) in [
         ("absent.rs", "cannot read absent.rs"),
         (".", "found no .rs files"),
