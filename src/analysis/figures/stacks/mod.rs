@@ -67,6 +67,17 @@ impl Frame {
         Origin::of(self) == Origin::Host
     }
 
+    /// The file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
+    pub(crate) fn file_from_package(&self) -> Option<&str> {
+        let (file, separators) = (self.file.as_deref()?, ['/', '\\']);
+        let mut starts = file.rmatch_indices(separators).map(|(at, _)| at + 1);
+        starts.find(|&start| {
+            let folder = file[start..].split(separators).next();
+            matches!(folder, Some("src" | "examples" | "tests" | "benches"))
+        });
+        Some(&file[starts.next().unwrap_or(0)..])
+    }
+
     /// What makes two frames one site: the line, or the function if there is no line.
     ///
     /// The instances of a generic function have different names, and are one line to a person.

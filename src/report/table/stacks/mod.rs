@@ -8,7 +8,7 @@ use std::fmt;
 
 use self::sites::{Site, sites};
 use super::census::{shorten_type, zone_name};
-use crate::analysis::figures::{Frame, Stacks};
+use crate::analysis::figures::Stacks;
 use crate::ledger::Count;
 use crate::report::grid::{self, Column, PAGE};
 use crate::text::names::{Distinct, printable, shorten_path, width};
@@ -85,10 +85,9 @@ impl<'a> Line<'a> {
         match (&self.name, self.figures.frame) {
             (Some(name), _) => name.clone(),
             (None, None) => "(unknown)".to_owned(),
-            (None, Some(Frame { file: None, .. })) => String::new(),
-            (None, Some(Frame { file: Some(file), line, .. })) => {
-                let line = line.map_or(String::new(), |line| format!(":{line}"));
-                printable(from_package(file)) + &line
+            (None, Some(frame)) => {
+                let line = frame.line.map_or(String::new(), |line| format!(":{line}"));
+                frame.file_from_package().map_or(String::new(), |file| printable(file) + &line)
             }
         }
     }
@@ -200,22 +199,10 @@ fn write_lines(out: &mut String, lines: &[Line], mut columns: Vec<Column>) {
     }
 }
 
-/// A path from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it has one.
-fn from_package(file: &str) -> &str {
-    let separators = ['/', '\\'];
-    let mut starts = file.rmatch_indices(separators).map(|(at, _)| at + 1);
-    let is_sources = |start: usize| {
-        let folder = file[start..].split(separators).next();
-        matches!(folder, Some("src" | "examples" | "tests" | "benches"))
-    };
-    starts.find(|&start| is_sources(start));
-    &file[starts.next().unwrap_or(0)..]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::figures::StackRow;
+    use crate::analysis::figures::{Frame, StackRow};
 
     fn frame(function: &str, place: Option<(&str, u32)>) -> Frame {
         let file = place.map(|(file, _)| file.to_owned());
