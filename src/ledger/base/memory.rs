@@ -58,18 +58,24 @@ impl Memory {
         Ok(unsafe { &*links.cast() })
     }
 
-    /// Keeps a copy of a name for good.
-    pub(crate) fn keep_str(&self, text: &str) -> Result<&'static str, NoMemory> {
-        let place = self.take(Layout::for_value(text))?;
-        // SAFETY: `place` is fresh, as long as `text`, and never freed; the copy is valid UTF-8.
+    /// Keeps a copy of some values for good.
+    pub(crate) fn keep_slice<T: Copy>(&self, values: &[T]) -> Result<&'static [T], NoMemory> {
+        let place = self.take(Layout::for_value(values))?.cast::<T>();
+        // SAFETY: `place` is fresh, fits the values, and is never freed.
         unsafe {
-            place.as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
-            Ok(str::from_utf8_unchecked(std::slice::from_raw_parts(place.as_ptr(), text.len())))
+            place.as_ptr().copy_from_nonoverlapping(values.as_ptr(), values.len());
+            Ok(std::slice::from_raw_parts(place.as_ptr(), values.len()))
         }
     }
 
+    /// Keeps a copy of a name for good.
+    pub(crate) fn keep_str(&self, text: &str) -> Result<&'static str, NoMemory> {
+        // SAFETY: the bytes are a copy of valid UTF-8.
+        self.keep_slice(text.as_bytes()).map(|bytes| unsafe { str::from_utf8_unchecked(bytes) })
+    }
+
     fn take(&self, layout: Layout) -> Result<NonNull<u8>, NoMemory> {
-        let layout = if layout.size() == 0 { Layout::new::<usize>() } else { layout };
+        let layout = if layout.size() == 0 { Layout::new::<u128>() } else { layout };
         // SAFETY: the size is not zero.
         let place = NonNull::new(unsafe { System.alloc(layout) }).ok_or(NoMemory(layout))?;
         self.taken.fetch_add(layout.size(), Ordering::Relaxed);
