@@ -1,13 +1,13 @@
-//! Folded stacks, OpenMetrics and pprof. `.ci/formats` opens them with their real readers.
+//! Folded zones and OpenMetrics. `.ci/formats` opens them with their real readers.
 
 use std::collections::HashSet;
-use std::io::{self, Read};
+use std::io;
 
 use heapzones::Snapshot;
-use prost::Message;
 use serde_json::Value;
 
 use crate::samples::{assert_inert, awkward, load, names, v1};
+use crate::whole::full;
 
 fn folded(report: &Value) -> String {
     let mut out = Vec::new();
@@ -93,35 +93,45 @@ fn metrics_show_no_zeros_without_the_allocator() {
     assert_eq!(samples(&metrics(&report)), ["heapzones_installed 0"]);
 }
 
-#[derive(Message)]
-struct Profile {
-    #[prost(message, repeated, tag = "2")]
-    samples: Vec<Sample>,
-    #[prost(string, repeated, tag = "6")]
-    strings: Vec<String>,
-}
-
-#[derive(Message)]
-struct Sample {
-    #[prost(uint64, repeated, tag = "1")]
-    stack: Vec<u64>,
-    #[prost(int64, repeated, tag = "2")]
-    values: Vec<i64>,
+#[test]
+fn metrics_carry_arenas_and_one_series_for_each_path_of_scopes() {
+    let mut report = full();
+    let text = metrics(&report);
+    for line in [
+        "heapzones_failed_allocations_total 2",
+        r#"heapzones_phase_demand_bytes{zone="/compile/parse"} 450000"#,
+        r#"heapzones_arena_used_bytes{arena="syntax"} 1000"#,
+        r#"heapzones_arena_max_used_bytes{arena="syntax"} 150000"#,
+        r#"heapzones_arena_allocated_bytes_total{arena="syntax"} 160000"#,
+        r#"heapzones_arena_reserved_bytes{arena="syntax"} 16384"#,
+        r#"heapzones_arena_max_reserved_bytes{arena="syntax"} 200000"#,
+        r#"heapzones_scope_current_bytes{scope="/acme"} 80000"#,
+        r#"heapzones_scope_instances{scope="/acme/query"} 2"#,
+        r#"heapzones_scope_current_bytes{scope="/acme/query"} 40000"#,
+        r#"heapzones_scope_current_blocks{scope="/acme/query"} 13"#,
+        r#"heapzones_scope_total_bytes{scope="/acme/query"} 110000"#,
+        r#"heapzones_scope_max_bytes{scope="/acme/query"} 45000"#,
+        r#"heapzones_scope_budget_bytes{scope="/acme/query"} 131072"#,
+    ] {
+        assert!(text.lines().any(|found| found == line), "no {line} in\n{text}");
+    }
+    report["scopes"][1]["budget"] = Value::Null;
+    assert_eq!(metrics(&report).matches("scope_budget_bytes{").count(), 1);
 }
 
 #[test]
-fn pprof_samples_hold_each_zones_own_figures() {
-    let (mut file, mut bytes) = (Vec::new(), Vec::new());
-    load(&v1()).write_pprof(&mut file).unwrap();
-    flate2::read::GzDecoder::new(&file[..]).read_to_end(&mut bytes).unwrap();
-    let profile = Profile::decode(&bytes[..]).unwrap();
-    assert_eq!(profile.strings[0], "");
-    let [root, compile, parse, _] = &profile.samples[..] else {
-        panic!("{profile:?}");
+fn any_name_of_an_arena_is_a_series_of_its_own() {
+    let mut report = full();
+    let arena = |name: String| {
+        let mut arena = full()["arenas"][0].take();
+        arena["name"] = name.into();
+        arena
     };
-    assert_eq!(root.values, [1360 - 1100 - 210, 50_000, 73 - 30 - 33, 3000, 40_000]);
-    assert_eq!(compile.values, [1100 - 900, 100_000, 30 - 20, 10_000, 45_000]);
-    assert_eq!(parse.stack[1..], compile.stack);
+    report["arenas"] = names().into_iter().map(arena).collect();
+    let text = metrics(&report);
+    assert_inert(&text);
+    let used = samples(&text).into_iter().filter(|line| line.contains("arena_used_bytes{"));
+    assert_eq!(used.collect::<HashSet<_>>().len(), names().len());
 }
 
 #[test]

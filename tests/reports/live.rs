@@ -50,3 +50,17 @@ fn a_live_snapshot_is_read_back_equal_and_charges_nobody() {
         snapshot.write_pprof(sink()).unwrap();
     });
 }
+
+#[cfg(feature = "reports")]
+#[test]
+fn reading_and_writing_a_whole_report_charges_nobody() {
+    use std::io::sink;
+
+    assert_no_alloc(|| {
+        let report = heapzones::Report::read_json(crate::whole::FULL.as_bytes()).unwrap();
+        report.write_json(sink()).unwrap();
+        report.write_folded(sink()).unwrap();
+        report.write_pprof(sink()).unwrap();
+        report.snapshot.write_openmetrics(sink()).unwrap();
+    });
+}

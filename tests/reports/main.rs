@@ -1,8 +1,7 @@
-//! Reports: their formats, `HEAPZONES` and the command.
+//! Reports: their formats and the command.
 
 #[cfg(feature = "cli")]
 mod command;
-mod exit;
 #[cfg(feature = "reports")]
 mod formats;
 #[cfg(feature = "cli")]
@@ -11,7 +10,10 @@ mod gate;
 mod json;
 mod live;
 #[cfg(feature = "reports")]
+mod profiles;
+#[cfg(feature = "reports")]
 mod samples;
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command is run"))]
 mod support;
 #[cfg(feature = "reports")]
 mod whole;

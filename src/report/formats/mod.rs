@@ -24,7 +24,7 @@ pub(super) fn emit(
 }
 
 /// Numbers distinct keys from 0, in order of first appearance.
-struct Numbering<K>(HashMap<K, usize>);
+pub(super) struct Numbering<K>(HashMap<K, usize>);
 
 impl<K> Default for Numbering<K> {
     fn default() -> Self {
@@ -33,7 +33,7 @@ impl<K> Default for Numbering<K> {
 }
 
 impl<K: Eq + Hash> Numbering<K> {
-    fn number(&mut self, key: K, if_new: impl FnOnce()) -> usize {
+    pub(super) fn number(&mut self, key: K, if_new: impl FnOnce()) -> usize {
         let next = self.0.len();
         *self.0.entry(key).or_insert_with(|| {
             if_new();
@@ -43,8 +43,8 @@ impl<K: Eq + Hash> Numbering<K> {
 }
 
 /// A frame's function, file and line, as a key.
-type Identity<'a> = (Option<&'a str>, Option<&'a str>, Option<u32>);
+pub(super) type Identity<'a> = (Option<&'a str>, Option<&'a str>, Option<u32>);
 
-fn identity(frame: &Frame) -> Identity<'_> {
+pub(super) fn identity(frame: &Frame) -> Identity<'_> {
     (frame.function.as_deref(), frame.file.as_deref(), frame.line)
 }
