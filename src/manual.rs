@@ -10,6 +10,7 @@ pages! {
     readme: "../README.md",
     compile_out: "../docs/compile-out.md",
     figures: "../docs/figures.md",
+    formats: "../docs/formats.md",
     gating: "../docs/gating.md",
     leaks: "../docs/leaks.md",
     phases: "../docs/phases.md",

@@ -89,8 +89,10 @@ fn every_field_is_read() {
 }
 
 #[test]
-fn every_field_is_written_and_each_frame_once() {
-    assert_eq!(written_whole(&load_whole(&full())), full());
+fn every_field_is_written_with_each_frame_once_and_a_line_for_each_row() {
+    let mut json = Vec::new();
+    load_whole(&full()).write_json(&mut json).unwrap();
+    assert!(String::from_utf8(json).unwrap().lines().eq(FULL.lines()));
 }
 
 /// Removes from `new` every key that `old` doesn't have in the same place.

@@ -125,5 +125,6 @@ impl<T: Field> Field for [T; 8] {
 
 /// Writes a list that may be long with a line for each row, and not for each number.
 pub(super) fn line_each<S: Serializer>(rows: &[impl Serialize], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(rows)
+    let lines: Result<Vec<_>, _> = rows.iter().map(serde_json::value::to_raw_value).collect();
+    out.collect_seq(lines.map_err(serde::ser::Error::custom)?)
 }
