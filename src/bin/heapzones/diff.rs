@@ -1,6 +1,8 @@
 //! `heapzones diff`.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::iter::{once, repeat};
 
 use heapzones::{ArenaReport, Report};
 
@@ -139,15 +141,16 @@ fn table(names: &[&str], entries: &[Entry]) -> String {
             _ => Column::right(heading, cells),
         });
     }
-    for (index, heading) in names.iter().enumerate() {
-        let room = grid::room_beside(&columns) / (names.len() - index);
-        let mut names = Distinct::default();
+    for (index, heading) in names.iter().enumerate().rev() {
+        let room = grid::room_beside(&columns) / (index + 1);
+        // A phase or an input may be in several entries, and looks the same in each.
+        let (mut distinct, mut fitted) = (Distinct::default(), HashMap::new());
         let cells = entries.iter().flat_map(|entry| {
-            let mut cells = vec![String::new(); entry.rows.len()];
-            cells[0] = names.fit(&entry.names[index], room, shorten_path);
-            cells
+            let name = &entry.names[index];
+            let cell = fitted.entry(name).or_insert_with(|| distinct.fit(name, room, shorten_path));
+            once(cell.clone()).chain(repeat(String::new())).take(entry.rows.len())
         });
-        columns.insert(index, Column::left(heading, cells));
+        columns.insert(0, Column::left(heading, cells));
     }
     let mut out = String::new();
     grid::write(&mut out, &columns);

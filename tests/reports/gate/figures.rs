@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{CHECK, failures, v1_with};
 use crate::command::Folder;
 use crate::samples::v1;
+use crate::support::words;
 use crate::whole::full;
 
 const PARSE: &str = "/zones/2";
@@ -106,7 +107,12 @@ fn many_inputs_that_grew_are_summed_up() {
     let report = |factor: u64| {
         with_inputs(&Vec::from_iter(labels.iter().map(|(label, n)| (&**label, n * factor))), 0)
     };
-    let outcome = Folder::with(&report(1), &report(2)).run(&format!("{CHECK} --figures all"));
+    let folder = Folder::with(&report(1), &report(2));
+    let diff = folder.run("diff old.json new.json").stdout;
+    assert_eq!(words(&diff).iter().filter(|row| row.starts_with("/compile/parse ")).count(), 30);
+    assert!(diff.contains("70 more inputs changed less") && !diff.contains('#'), "{diff}");
+
+    let outcome = folder.run(&format!("{CHECK} --figures all"));
     let failures = failures(&outcome);
     assert!(failures.len() == 6 && failures[0].contains("input 100.rs:"), "{outcome:?}");
     assert!(failures[5].contains("95 more inputs grew: 95.rs, 94.rs"), "{outcome:?}");
