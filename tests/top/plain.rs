@@ -48,6 +48,17 @@ fn output_that_is_no_terminal_gets_every_view_once() {
 }
 
 #[test]
+fn the_instances_of_a_generic_function_are_one_site() {
+    let mut report = running();
+    report["stacks"]["frames"][3] =
+        json!({"function": "app::parse<u8>", "file": "src/parse.rs", "line": 42});
+    // 12,000 and 4,000 bytes.
+    let line = "src/parse.rs:42 app::parse /compile/parse ~15.6 KiB";
+    let lines = words(&top(&Saved::new(&report).path).stdout);
+    assert!(lines.iter().any(|found| found.starts_with(line)), "{lines:#?}");
+}
+
+#[test]
 fn an_early_report_is_read_from_standard_input() {
     let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/report-v1.json"));
     let mut command = program(env!("CARGO_BIN_EXE_heapzones"));

@@ -201,8 +201,7 @@ fn runs(snapshot: &Snapshot, past: &mut Past) -> Sheet {
 fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
     let mut by_site: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (place, row) in stacks.rows.iter().enumerate() {
-        let site = row.site().map(|site| (&site.file, site.line, &site.function));
-        by_site.entry((&row.zone, site)).or_default().push(place);
+        by_site.entry((&row.zone, row.site().map(identity))).or_default().push(place);
     }
     let row = |places: Vec<usize>| {
         let each = || places.iter().map(|place| &stacks.rows[*place]);
@@ -213,7 +212,11 @@ fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
         let title = format!("{line}  {function}  {}", printable(zone));
         let (current, total) = (sum(each(), |r| r.live.bytes), sum(each(), |r| r.total.bytes));
         let blocks = sum(each(), |row| row.total.blocks);
-        let trend = past.advance(&title, total, blocks).remember(Some(current));
+        let key = match first.site().and_then(|site| site.line) {
+            Some(_) => format!("{line}  {}", printable(zone)),
+            None => title.clone(),
+        };
+        let trend = past.advance(&key, total, blocks).remember(Some(current));
         let cells = vec![
             Path(line),
             Name(function),
@@ -226,7 +229,7 @@ fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
             Bytes(sum(each(), |row| row.temporary.bytes)),
         ];
         let warning = each().any(|row| row.growing).then_some("growing");
-        let (key, zone) = (title.clone(), Some(zone.to_owned()));
+        let zone = Some(zone.to_owned());
         Row { key, parent: None, zone, title, warning, cells, trend, stacks: places }
     };
     let headings = &[
@@ -242,6 +245,11 @@ fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
     ];
     let rows = by_site.into_values().map(row).collect();
     Sheet { headings, names: 3, sorted_by: Some(3), estimated: estimated(stacks), rows }
+}
+
+/// What makes two frames one site. The instances of a generic function share their line.
+fn identity(site: &Frame) -> (Option<&str>, Option<u32>, Option<&str>) {
+    (site.file.as_deref(), site.line, site.function.as_deref().filter(|_| site.line.is_none()))
 }
 
 /// The call stacks that lead to a site, largest first, each with its frames below it.
