@@ -1,6 +1,11 @@
 //! The census through the public API. Its switch and generations are the process's, so tests take
 //! turns.
 
+#[path = "../hosts/child.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod child;
+mod suspects;
+
 use heapzones::{
     Count, Kind, KindRow, Zone, ZoneAlloc, ZoneContext, census, end_generation, set_census,
 };
@@ -151,4 +156,23 @@ fn ages_stay_right_after_a_thousand_generations() {
 #[ignore = "slow without optimisation"]
 fn ages_stay_right_after_millions_of_generations() {
     check_ages_after("millions", 1 << 21);
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn freeing_every_second_block_shows_in_the_free_lists() {
+    let _turn = turn("holes");
+    let holes = || {
+        let lists = ALLOC.footprint().heap.unwrap().free_lists;
+        lists.iter().map(|list| list.free.blocks).sum::<u64>()
+    };
+    let mut blocks: Vec<_> = (0..20_000).map(|_| vec![1u8; 600]).collect();
+    if ALLOC.footprint().heap.is_none_or(|heap| heap.in_use < 20_000 * 600) {
+        eprintln!("skipped: a sanitizer has replaced glibc's malloc");
+        return;
+    }
+    let before = holes();
+    blocks.iter_mut().step_by(2).for_each(|block| *block = Vec::new());
+    // A few stay in the thread's cache or merge with a neighbour.
+    assert!(holes() > before + 9000);
 }

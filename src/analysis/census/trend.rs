@@ -26,6 +26,11 @@ impl Holding {
     pub(crate) fn live(&self) -> Count {
         self.live_by_age.into_iter().fold(Count::default(), Count::plus)
     }
+
+    /// How far its bytes may be from the truth.
+    fn error(&self) -> f64 {
+        ERRORS * self.variance_by_age.iter().sum::<f64>().sqrt()
+    }
 }
 
 /// What is remembered of a row's generations.
@@ -52,16 +57,22 @@ impl Trend {
 }
 
 /// The blocks of the highest age.
+///
+/// A sampled pile rises and falls by chance, so it counts as level while it stays within its error
+/// below its high. An exact pile has no error: its high is what it held at the last end.
 #[derive(Clone, Copy, Default)]
 struct Pile {
-    /// The blocks of that age at the last end.
-    oldest: Count,
+    high: u64,
+    /// The largest variance that its bytes have had.
+    variance: f64,
+    /// Its blocks at the last end.
+    blocks: u64,
     /// The bytes that were then one generation short of it.
     arriving: u64,
     streak: Streak,
 }
 
-/// The generations since a pile began to rise, without a fall.
+/// The generations since a pile last fell, or stopped rising.
 #[derive(Clone, Copy, Default)]
 struct Streak {
     generations: u64,
@@ -76,27 +87,30 @@ struct Streak {
 impl Pile {
     /// Returns whether the pile keeps growing. `before` is all that the row held at the last end.
     fn update(&mut self, before: Count, now: &Holding) -> bool {
-        let (oldest, variance) = (now.live_by_age[AGES - 1], now.variance_by_age[AGES - 1]);
+        let oldest = now.live_by_age[AGES - 1];
+        self.variance = self.variance.max(now.variance_by_age[AGES - 1]);
+        let error = ERRORS * self.variance.sqrt();
+        let ceiling = oldest.bytes.saturating_add((2.0 * error) as u64);
         let gain = self.gain(before, now);
-        let Streak { generations, rises, level, growth } = self.streak;
-        let is_clear = |growth: u64| growth as f64 > ERRORS * variance.sqrt();
 
-        // A sampled pile rises only when a sample arrives, so for a while a level one may still
-        // be growing. An exact one has no variance, and gets no such time.
-        let sample = variance / oldest.bytes.max(1) as f64;
-        let missed = (level + 1) as f64 * growth as f64 / generations.max(1) as f64;
-        let has_stopped = is_clear(growth) && missed >= MISSED_SAMPLES * sample;
-
-        let generations = generations + 1;
-        self.streak = if gain > 0 {
-            Streak { generations, rises: rises + 1, level: 0, growth: growth.saturating_add(gain) }
-        } else if rises > 0 && oldest.bytes == self.oldest.bytes && !has_stopped {
-            Streak { generations, rises, level: level + 1, growth }
+        let streak = &mut self.streak;
+        streak.generations += 1;
+        if gain > 0 {
+            (streak.rises, streak.level) = (streak.rises + 1, 0);
+            streak.growth = streak.growth.saturating_add(gain);
+            self.high = oldest.bytes;
         } else {
-            Streak::default()
-        };
-        (self.oldest, self.arriving) = (oldest, now.live_by_age[AGES - 2].bytes);
-        self.streak.rises >= 3 && is_clear(self.streak.growth)
+            // It rises only when a sample arrives, so it gets the time for several to do so.
+            streak.level += 1;
+            let missed = streak.level as f64 * streak.growth as f64 / streak.generations as f64;
+            let sample = self.variance / self.high.max(1) as f64;
+            if self.high > ceiling || missed > MISSED_SAMPLES * sample {
+                *streak = Streak::default();
+            }
+            self.high = self.high.min(ceiling);
+        }
+        (self.blocks, self.arriving) = (oldest.blocks, now.live_by_age[AGES - 2].bytes);
+        streak.rises >= 3 && streak.growth as f64 > error
     }
 
     /// The bytes that the pile gained in this generation.
@@ -105,12 +119,13 @@ impl Pile {
     /// from the end of a leak in that the pile has more blocks than before, or the row more bytes.
     fn gain(&self, before: Count, now: &Holding) -> u64 {
         let oldest = now.live_by_age[AGES - 1];
-        if oldest.bytes > self.oldest.bytes {
-            return oldest.bytes - self.oldest.bytes;
+        if oldest.bytes > self.high {
+            return oldest.bytes - self.high;
         }
-        let freed = (self.oldest.bytes - oldest.bytes).saturating_add(self.arriving);
-        let is_resize = oldest.blocks > self.oldest.blocks
-            || now.live().bytes > before.bytes.saturating_add(freed / 4);
+        let freed = (self.high - oldest.bytes) as f64 + self.arriving as f64;
+        let rise = now.live().bytes as f64 - before.bytes as f64;
+        let has_more_blocks = self.variance == 0.0 && oldest.blocks > self.blocks;
+        let is_resize = has_more_blocks || rise > freed / 4.0 + now.error();
         if is_resize && self.streak.rises > 0 { self.arriving } else { 0 }
     }
 }
@@ -135,7 +150,7 @@ impl Replacements {
     /// Returns whether the row keeps stepping up. `before` is what it held at the last end.
     fn update(&mut self, generation: u64, before: Count, now: &Holding) -> bool {
         let live = now.live().bytes;
-        let wait = generation - self.last;
+        let wait = generation.saturating_sub(self.last);
         // At a steady rate, a block that doubles does so again by twice the generation.
         if live <= self.floor || generation > 3 * self.last + 3 {
             (self.steps, self.longest_wait) = (0, 0);
@@ -148,16 +163,15 @@ impl Replacements {
         self.swing = self.swing.max(before.bytes.saturating_sub(live));
 
         // The second test ends a suspicion sooner if the steps began late.
-        let is_awaited =
-            generation < 3 * self.last && generation - self.last <= 3 * self.longest_wait + 2;
+        let is_awaited = generation < 3 * self.last
+            && generation.saturating_sub(self.last) <= 3 * self.longest_wait + 2;
         generation >= FIRST_VERDICT && self.steps >= 2 && is_awaited
     }
 
     fn is_step(&self, generation: u64, before: Count, now: &Holding) -> bool {
         let live = now.live();
         let rise = live.bytes.saturating_sub(self.high) as f64;
-        let error = now.variance_by_age.iter().sum::<f64>().sqrt();
-        if rise <= (2.0 * self.swing as f64).max(ERRORS * error) {
+        if rise <= (2.0 * self.swing as f64).max(now.error()) {
             return false;
         }
         if self.high == 0 {

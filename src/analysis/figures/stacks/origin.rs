@@ -8,7 +8,7 @@ use super::Frame;
 pub(super) enum Origin {
     /// The program, or a library that it chose.
     Host,
-    /// std, alloc, core or hashbrown.
+    /// std, alloc, core or hashbrown, with the copy of alloc that hashbrown uses.
     Standard,
     /// heapzones.
     Own,
@@ -38,6 +38,7 @@ impl Origin {
             // The crates that std itself is built from.
             ["", "rust", "deps"] => Some(Self::Standard),
             [.., package, "src"] if is_package(package, "hashbrown") => Some(Self::Standard),
+            [.., package, "src"] if is_package(package, "allocator-api2") => Some(Self::Standard),
             [.., package, "src"] if is_package(package, "heapzones") => Some(Self::Own),
             _ => None,
         };
@@ -61,7 +62,7 @@ impl Origin {
             .iter()
             .fold(path, |path, word| path.strip_prefix(word).unwrap_or(path));
         match path.split_once("::")?.0 {
-            "std" | "alloc" | "core" | "hashbrown" => Some(Self::Standard),
+            "std" | "alloc" | "core" | "hashbrown" | "allocator_api2" => Some(Self::Standard),
             "heapzones" => Some(Self::Own),
             name => name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(Self::Host),
         }
@@ -129,6 +130,7 @@ mod tests {
             ("/usr/src/rustc-1.93.0/library/std/src/rt.rs", Standard),
             ("/rust/deps/hashbrown-0.16.1/src/raw/mod.rs", Standard),
             ("/app/vendor/hashbrown/src/map.rs", Standard),
+            ("/app/vendor/allocator-api2-0.2.21/src/stable/alloc/global.rs", Standard),
             (r"C:\cargo\heapzones-0.1.0\src\handles\zone.rs", Own),
             ("heapzones/src/handles/zone.rs", Own),
             ("/app/heapzones/examples/cache.rs", Host),
