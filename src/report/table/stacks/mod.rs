@@ -11,7 +11,7 @@ use super::census::{shorten_type, zone_name};
 use crate::analysis::figures::Stacks;
 use crate::ledger::Count;
 use crate::report::grid::{self, Column, PAGE};
-use crate::text::names::{Distinct, printable, shorten_path, width};
+use crate::text::names::{Distinct, file_name, printable, shorten_path, width};
 use crate::text::units::{count, counted, size};
 
 /// The sites shown for a zone, and in the list of temporary blocks.
@@ -174,7 +174,7 @@ fn write_lines(out: &mut String, lines: &[Line], mut columns: Vec<Column>) {
         let room = grid::room_beside(&columns);
         let functions = lines.iter().map(|line| width(&line.function())).max().unwrap_or(0);
         let room = room - (functions + 2).clamp("function  ".len(), room / 2);
-        let places = lines.iter().map(|line| shorten_path(&line.place(), room));
+        let places = lines.iter().map(|line| shorten_place(&line.place(), room));
         columns.push(Column::left("line", places));
         let room = grid::room_beside(&columns);
         let functions = lines.iter().map(|line| shorten_type(&line.function(), room));
@@ -196,6 +196,17 @@ fn write_lines(out: &mut String, lines: &[Line], mut columns: Vec<Column>) {
         *out += paths.entry(zone).or_insert_with(fit);
         out.push('\n');
         out.extend(body.by_ref().take(group.len()));
+    }
+}
+
+/// Drops folders from the middle, since the package and the file say the most.
+fn shorten_place(place: &str, columns: usize) -> String {
+    let (package, rest) = place.split_at(place.find(['/', '\\']).map_or(0, |at| at + 1));
+    match columns.checked_sub(width(package)) {
+        Some(room) if room > width(file_name(rest)) => {
+            package.to_owned() + &shorten_path(rest, room)
+        }
+        _ => shorten_path(place, columns),
     }
 }
 
@@ -264,6 +275,13 @@ Past the limit of distinct stacks: 4 samples without frames.";
         assert!(text.contains("20.0 KiB  app::f20\n") && !text.contains('~'), "{text}");
         assert!(text.contains("15.0 KiB  (5 more)\n"), "{text}");
         assert!(text.ends_with(NO_LINES.trim_end()), "{text}");
+    }
+
+    #[test]
+    fn a_long_path_keeps_its_package_and_its_file() {
+        let place = "tokio-1.50.0/src/runtime/task/core.rs:259";
+        assert_eq!(shorten_place(place, 32), "tokio-1.50.0/…/task/core.rs:259");
+        assert_eq!(shorten_place(place, 20), "…/task/core.rs:259");
     }
 
     #[test]
