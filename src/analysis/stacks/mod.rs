@@ -29,10 +29,15 @@ pub fn stacks() -> Stacks {
     Stacks { rows: Vec::new(), samples: 0, dropped: 0, exact: true }
 }
 
+/// Whether sampling has ever been on.
+pub(crate) fn has_been_on() -> bool {
+    HAS_BEEN_ON.load(Ordering::Relaxed)
+}
+
 /// The stacks, if sampling has ever been on.
 #[allow(dead_code)]
 pub(crate) fn read_if_sampled() -> Option<Stacks> {
-    HAS_BEEN_ON.load(Ordering::Relaxed).then(stacks)
+    has_been_on().then(stacks)
 }
 
 pub(crate) fn end_generation(_generation: u64) {}
