@@ -2,6 +2,8 @@
 
 #![cfg(feature = "reports")]
 
+#[cfg(target_os = "linux")]
+mod hosts;
 mod pages;
 mod recording;
 
@@ -9,7 +11,8 @@ use std::hint::black_box;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use heapzones::Recorder;
+use heapzones::{Recorder, Timeline};
+use serde_json::Value;
 
 #[global_allocator]
 static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -38,4 +41,29 @@ fn recorder() -> Recorder {
 fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Trace(Value);
+
+impl Trace {
+    fn of(timeline: &Timeline) -> Self {
+        let mut text = Vec::new();
+        timeline.write_trace(&mut text).unwrap();
+        Self(serde_json::from_slice(&text).unwrap())
+    }
+
+    fn named(&self, name: &str) -> Vec<&Value> {
+        let events = self.0["traceEvents"].as_array().unwrap();
+        events.iter().filter(|e| e["name"] == name).collect()
+    }
+
+    fn args(&self, name: &str, key: &str) -> Vec<Value> {
+        let events = self.named(name).into_iter();
+        events.map(|event| event["args"][key].clone()).collect()
+    }
+
+    fn thread_of(&self, event: &Value) -> &Value {
+        let mut names = self.named("thread_name").into_iter();
+        &names.find(|name| name["tid"] == event["tid"]).unwrap()["args"]["name"]
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
-use heapzones::{CycleTracer, Kind, Recorder, Zone, phase};
+use heapzones::{CycleTracer, Ending, Kind, Recorder, Report, Zone, phase};
 
 use crate::{HOSTILE, block, recorder};
 
@@ -79,6 +79,89 @@ fn many() {
     let hold = |n| phase(&format!("tenant {n}")).run(|| block(n));
     let _held: Vec<_> = phase("tenants").run(|| (1..10_000).map(hold).collect());
     save("many", recorder);
+}
+
+/// Names as real programs have them, which differ only at their ends.
+#[test]
+#[ignore = "run by .ci/browser"]
+fn names() {
+    let recorder = recorder();
+    heapzones::set_census(true);
+    let hold = |(name, bytes)| {
+        let zone = format!("my_company_query_engine::physical_plan::operators::hash::{name}");
+        let kind = format!("alloc::vec::Vec<{}{name}>", "core::option::Option<".repeat(5));
+        let label = format!(r"C:\Users\someone\Documents\projects\engine\tests\data\{name}.sql");
+        Kind::named(&kind).run(|| phase(&zone).label(label).run(|| block(bytes)))
+    };
+    let _long = [("build", 3 * MIB), ("probe", 2 * MIB)].map(hold);
+    let nested = Zone::named("GET /api/users").child("parse");
+    let _route = nested.run(|| block(1_234_567));
+    let deep = (0..12).fold(Zone::root(), |zone, n| zone.child(&format!("level {n}")));
+    let _deep = deep.run(|| block(MIB));
+    save("names", recorder);
+}
+
+/// Twelve holders at the peak, and before it three zones that each stood higher than any of them.
+#[test]
+#[ignore = "run by .ci/browser"]
+fn holders() {
+    let early = ["a", "b", "c"].map(|name| Zone::named(name).run(|| block(13 * MIB)));
+    let recorder = recorder();
+    drop(early);
+    let hold = |n: usize| Zone::named(&format!("holder {n}")).run(|| block((13 - n) * MIB));
+    let _held: Vec<_> = (1..=12).map(hold).collect();
+    save("holders", recorder);
+}
+
+/// The saved report that has every field, and some changes of it.
+#[test]
+#[ignore = "run by .ci/browser"]
+fn saved() {
+    let read =
+        || Report::read_json(&include_bytes!("../fixtures/report-v1-full.json")[..]).unwrap();
+    let write = |name: &str, change: &dyn Fn(&mut Report)| {
+        let mut report = read();
+        change(&mut report);
+        report.write_html(create(&format!("{name}.html"))).unwrap();
+    };
+    write("full", &|_| ());
+    write("killed", &|report| {
+        report.ended = Some(Ending::Signal(15));
+        report.stacks.as_mut().unwrap().exact = true;
+        // A producer: all that it ever sent.
+        report.snapshot.zones[2].phase.as_mut().unwrap().max_net = 1 << 30;
+    });
+    write("no-lines", &|report| {
+        let rows = report.stacks.as_mut().unwrap().rows.iter_mut();
+        rows.flat_map(|row| &mut row.frames).for_each(|it| (it.file, it.line) = (None, None));
+    });
+    write("hostile-lists", &|report| {
+        let text = || HOSTILE[..3].concat();
+        let snapshot = &mut report.snapshot;
+        snapshot.arenas[0].name = text();
+        snapshot.running[0].label = Some(text());
+        snapshot.scopes[0].path = Zone::named(&text()).path();
+        snapshot.threads[0].name = Some(text());
+        snapshot.failures[0].label = Some(text());
+        snapshot.zones[2].phase.as_mut().unwrap().inputs[0].label = text();
+        let frame = &mut report.stacks.as_mut().unwrap().rows[0].frames[1];
+        (frame.function, frame.file) = (Some(text()), Some(text()));
+    });
+    // 20,000 stacks of 25 bytes, which fork in two at each of 15 calls and end in 30 more.
+    write("many-stacks", &|report| {
+        let rows = &mut report.stacks.as_mut().unwrap().rows;
+        let model = rows[1].clone();
+        let stack = |number: u32| {
+            let mut row = model.clone();
+            row.at_peak.bytes = 25;
+            row.frames = vec![model.frames[0].clone(); 45];
+            for (depth, frame) in row.frames.iter_mut().rev().take(15).enumerate() {
+                frame.function = Some(format!("app::step_{depth}_{}", (number >> depth) & 1));
+            }
+            row
+        };
+        *rows = (0..20_000).map(stack).collect();
+    });
 }
 
 #[test]

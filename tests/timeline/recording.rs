@@ -1,35 +1,10 @@
 use std::time::Duration;
 use std::{io, thread};
 
-use heapzones::{CycleTracer, Kind, Recorder, Timeline, Zone, phase};
-use serde_json::{Value, json};
+use heapzones::{CycleTracer, Kind, Recorder, Zone, phase};
+use serde_json::json;
 
-use crate::{HOSTILE, alone, block, recorder};
-
-struct Trace(Value);
-
-impl Trace {
-    fn of(timeline: &Timeline) -> Self {
-        let mut text = Vec::new();
-        timeline.write_trace(&mut text).unwrap();
-        Self(serde_json::from_slice(&text).unwrap())
-    }
-
-    fn named(&self, name: &str) -> Vec<&Value> {
-        let events = self.0["traceEvents"].as_array().unwrap();
-        events.iter().filter(|e| e["name"] == name).collect()
-    }
-
-    fn args(&self, name: &str, key: &str) -> Vec<Value> {
-        let events = self.named(name).into_iter();
-        events.map(|event| event["args"][key].clone()).collect()
-    }
-
-    fn thread_of(&self, event: &Value) -> &Value {
-        let mut names = self.named("thread_name").into_iter();
-        &names.find(|name| name["tid"] == event["tid"]).unwrap()["args"]["name"]
-    }
-}
+use crate::{HOSTILE, Trace, alone, block, recorder};
 
 #[test]
 fn there_is_always_a_first_and_a_last_sample() {
@@ -170,6 +145,33 @@ fn recording_and_writing_are_in_no_scope() {
 }
 
 #[test]
+fn what_a_writer_allocates_is_the_callers() {
+    /// Keeps a block of 1,000 bytes from its first write on.
+    struct Allocating(Option<Vec<u8>>);
+    impl io::Write for Allocating {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.get_or_insert_with(|| block(1_000));
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let _alone = alone();
+    let (timeline, report) = (recorder().finish(), heapzones::report());
+    let writes: [&dyn Fn(Allocating) -> io::Result<()>; 4] = [
+        &|out| timeline.write_trace(out),
+        &|out| timeline.write_html(out),
+        &|out| report.write_html(out),
+        &|out| report.snapshot.write_html(out),
+    ];
+    for write in writes {
+        let ((), seen) = heapzones::measure(|| write(Allocating(None)).unwrap());
+        assert_eq!(seen.total, 1_000);
+    }
+}
+
+#[test]
 fn users_text_stays_text() {
     let _alone = alone();
     let recorder = recorder();
@@ -200,47 +202,4 @@ fn a_failed_write_is_an_error() {
     let timeline = recorder().finish();
     assert!(timeline.write_trace(&mut [0; 100][..]).is_err());
     assert!(timeline.write_html(&mut [0; 100][..]).is_err());
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_forked_child_can_finish_its_parents_recorder() {
-    let _alone = alone();
-    let recorder = recorder();
-    drop(phase("parent"));
-    // SAFETY: the child uses only the allocator and this library, and leaves by `_exit`.
-    let child = unsafe { libc::fork() };
-    if child == 0 {
-        // SAFETY: it has no preconditions. It turns a hang into a failure.
-        unsafe { libc::alarm(60) };
-        let trace = Trace::of(&recorder.finish());
-        let passed = trace.named("parent").is_empty() && trace.named("live /").len() == 1;
-        // SAFETY: it has no preconditions.
-        unsafe { libc::_exit(i32::from(!passed)) };
-    }
-    let mut status = -1;
-    // SAFETY: `status` is valid for the write.
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!(status, 0);
-    assert_eq!(Trace::of(&recorder.finish()).named("parent").len(), 1);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_run_in_the_last_of_a_threads_destructors_is_recorded() {
-    extern "C" fn teardown(_: *mut libc::c_void) {
-        phase("last").run(|| block(10));
-    }
-    let _alone = alone();
-    let recorder = recorder();
-    let work = || {
-        let mut key = 0;
-        // SAFETY: `key` is valid for the write, and the destructor ignores the value.
-        unsafe {
-            assert_eq!(libc::pthread_key_create(&mut key, Some(teardown)), 0);
-            libc::pthread_setspecific(key, std::ptr::dangling());
-        }
-    };
-    thread::spawn(work).join().unwrap();
-    assert_eq!(Trace::of(&recorder.finish()).args("last", "total"), [10]);
 }

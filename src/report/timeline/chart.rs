@@ -5,20 +5,18 @@ use std::time::Duration;
 use super::Timeline;
 use super::samples::Sample;
 use super::view::{COLOURS, Chart, View, largest};
-
-/// Colours that go to the largest holders at the peak. The rest go to whatever else stood highest.
-const HOLDERS: usize = 6;
+use crate::analysis::snapshot::ZoneReport;
 
 pub(super) fn view(timeline: &Timeline) -> View {
     let Timeline { samples, columns, .. } = timeline;
     let mut view = View::of_report(&timeline.report);
 
     let highs = samples.highs();
-    let high = |(&column, zone): (&usize, &crate::analysis::snapshot::ZoneReport)| {
+    let high = |(&column, zone): (&usize, &ZoneReport)| {
         let sampled = highs.get(column).map_or(0, |&(bytes, _)| bytes);
         sampled.max(zone.own_at_peak)
     };
-    view.featured.truncate(HOLDERS);
+    // The colours that the holders at the peak leave go to whatever else stood highest.
     let zones = columns.iter().zip(&timeline.report.snapshot.zones);
     for row in largest(zones.map(high), COLOURS) {
         if view.featured.len() < COLOURS && !view.featured.contains(&row) {
@@ -39,6 +37,7 @@ pub(super) fn view(timeline: &Timeline) -> View {
         rest: samples.kept.iter().map(rest).collect(),
         peak_time: samples.peak_time.map(seconds),
         thinned: samples.dropped,
+        forked: timeline.forked,
     });
     view
 }

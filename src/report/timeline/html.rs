@@ -5,19 +5,27 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::emit;
 use super::view::View;
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
+use crate::report::formats::emit;
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
     include_str!("page/common.js"),
+    include_str!("page/names.js"),
     include_str!("page/table.js"),
     include_str!("page/chart.js"),
-    include_str!("page/sections.js"),
+    include_str!("page/zones.js"),
+    include_str!("page/phases.js"),
+    include_str!("page/census.js"),
+    include_str!("page/lists.js"),
+    include_str!("page/sites.js"),
+    include_str!("page/flame-tree.js"),
+    include_str!("page/flame.js"),
+    include_str!("page/main.js"),
 );
 
 impl Report {

@@ -15,7 +15,7 @@ pub use recorder::Recorder;
 
 use crate::analysis::journal::Log;
 use crate::analysis::report::Report;
-use crate::runtime::library;
+use crate::report::formats::emit;
 
 /// What a [`Recorder`] kept, with a [`Report`] from when it finished.
 pub struct Timeline {
@@ -58,11 +58,6 @@ impl Timeline {
     fn since_start(&self, time: Duration) -> Duration {
         time.saturating_sub(self.started)
     }
-}
-
-fn emit(mut out: impl Write, encode: impl FnOnce() -> io::Result<Vec<u8>>) -> io::Result<()> {
-    out.write_all(&library(encode)?)?;
-    out.flush()
 }
 
 impl fmt::Debug for Timeline {

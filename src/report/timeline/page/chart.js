@@ -1,6 +1,8 @@
 // The stacked timeline.
 
 const MARGIN = { left: 64, right: 12, top: 26, bottom: 24 };
+/** In pixels. Anything shorter is a tap. */
+const LEAST_DRAG = 8;
 
 /** The smallest round step that cuts `span` into at most `parts`. */
 function roundStep(span, parts) {
@@ -8,8 +10,11 @@ function roundStep(span, parts) {
   return power * [1, 2, 5, 10].find((factor) => factor * power * parts >= span);
 }
 
+const nearestIn = (times, seconds) =>
+  times.reduce((best, t, at) => (Math.abs(t - seconds) < Math.abs(times[best] - seconds) ? at : best), 0);
+
 function chartNote(chart) {
-  const notes = [`${counted(chart.times.length, "sample")}. Drag to zoom.`];
+  const notes = [`${counted(chart.times.length, "sample")}. Point or tap to read one, and drag to zoom. Keys: ← → + − Esc.`];
   if (chart.thinned) notes.push(`Old data was thinned: ${counted(chart.thinned, "sample")} dropped, peaks kept.`);
   if (chart.peak_time == null) notes.push("The peak came before the recording began.");
   else notes.push("The peak is marked at its true height, which samples can miss.");
@@ -17,11 +22,16 @@ function chartNote(chart) {
 }
 
 function showTimeline(chart) {
+  if (chart.forked) {
+    byId("chart").hidden = true;
+    byId("chart-note").textContent = "This process was forked while it recorded, so it has no samples.";
+    return;
+  }
   const { times } = chart;
   const peak = report.zones[0].max;
   const layers = chart.layers.map((values, place) => ({ zone: report.zones[report.featured[place]], values }));
   if (chart.rest.some((bytes) => bytes > 0)) layers.push({ values: chart.rest });
-  const name = ({ zone }) => (zone ? ownerText(zone.path) : text("other zones", "quiet"));
+  const name = ({ zone }) => (zone ? ownerText(zone.path) : quiet("other zones"));
   let totals = times.map(() => 0);
   for (const layer of layers) {
     layer.floor = totals;
@@ -34,10 +44,11 @@ function showTimeline(chart) {
   const whole = [0, Math.max(times.at(-1), 1e-6)];
   let [from, to] = whole;
   let right, bottom, dragStart;
+  /** The sample that the tip reads out. */
+  let chosen = nearestIn(times, chart.peak_time ?? 0);
   const x = (seconds) => MARGIN.left + ((seconds - from) / (to - from)) * (right - MARGIN.left);
   const timeAt = (pixel) => from + ((pixel - MARGIN.left) / (right - MARGIN.left)) * (to - from);
-  const nearest = (seconds) =>
-    times.reduce((best, t, at) => (Math.abs(t - seconds) < Math.abs(times[best] - seconds) ? at : best), 0);
+  const sampleAt = (pixel) => nearestIn(times, timeAt(pixel));
 
   function axes(top, y) {
     const parts = [];
@@ -88,15 +99,18 @@ function showTimeline(chart) {
   }
 
   function showTip(at) {
-    const line = (bytes, ...label) => html("div", {}, ...label, html("b", {}, size(bytes)));
+    const line = (bytes, ...label) => html("div", {}, ...label, amount(bytes));
     const held = layers.filter((layer) => layer.values[at] > 0).reverse();
     tip.replaceChildren(
       line(totals[at], html("strong", {}, time(times[at]))),
       ...held.map((layer) => line(layer.values[at], swatch(layer.zone), name(layer))),
     );
     tip.hidden = false;
+    chosen = at;
     const pixel = x(times[at]);
-    tip.style.left = `${Math.max(0, pixel > right / 2 ? pixel - tip.offsetWidth - 14 : pixel + 14)}px`;
+    const left = pixel > right / 2 ? pixel - tip.offsetWidth - 14 : pixel + 14;
+    tip.style.left = `${Math.max(0, Math.min(left, canvas.clientWidth - tip.offsetWidth))}px`;
+    fill(cursor, { x: pixel - 1, width: 2 }, []);
   }
 
   function hideTip() {
@@ -104,37 +118,60 @@ function showTimeline(chart) {
     cursor.setAttribute("width", 0);
   }
 
+  function zoom(start, end) {
+    if (start < end) [from, to] = [start, end];
+    hideTip();
+    draw();
+  }
+
   const pixelOf = (event) => Math.min(right, Math.max(MARGIN.left, event.clientX - canvas.getBoundingClientRect().left));
   canvas.onpointerdown = (event) => {
     dragStart = pixelOf(event);
     canvas.setPointerCapture(event.pointerId);
+    showTip(sampleAt(dragStart));
   };
   canvas.onpointermove = (event) => {
-    const at = nearest(timeAt(pixelOf(event)));
-    const [a, b] = dragStart == null ? [x(times[at]), x(times[at])] : [dragStart, pixelOf(event)];
-    fill(cursor, { x: Math.min(a, b) - 1, width: Math.abs(a - b) + 2 }, []);
-    showTip(at);
+    const pixel = pixelOf(event);
+    showTip(sampleAt(pixel));
+    if (dragStart != null) fill(cursor, { x: Math.min(dragStart, pixel), width: Math.abs(dragStart - pixel) }, []);
   };
   canvas.onpointerup = (event) => {
     const ends = [dragStart ?? pixelOf(event), pixelOf(event)].sort((a, b) => a - b);
     dragStart = null;
-    const [first, last] = ends.map((pixel) => times[nearest(timeAt(pixel))]);
-    if (ends[1] - ends[0] < 6 || first === last) return;
-    [from, to] = [first, last];
-    hideTip();
-    draw();
+    if (ends[1] - ends[0] >= LEAST_DRAG) zoom(...ends.map((pixel) => times[sampleAt(pixel)]));
   };
-  canvas.onpointerleave = canvas.onpointercancel = () => {
+  canvas.onpointercancel = canvas.onblur = () => {
     dragStart = null;
     hideTip();
   };
-  byId("unzoom").onclick = canvas.ondblclick = () => {
-    [from, to] = whole;
-    draw();
+  // A finger leaves as soon as it lifts, before the tip can be read.
+  canvas.onpointerleave = (event) => event.pointerType === "touch" || hideTip();
+  byId("unzoom").onclick = canvas.ondblclick = () => zoom(...whole);
+
+  canvas.onkeydown = (event) => {
+    const [first, last] = [from, to].map((seconds) => nearestIn(times, seconds));
+    const within = (at, low, high) => Math.max(low, Math.min(at, high));
+    const step = event.shiftKey ? Math.ceil((last - first) / 10) : 1;
+    const show = (samples) => {
+      const start = within(chosen - Math.floor(samples / 2), 0, times.length - 1 - samples);
+      zoom(times[start], times[Math.min(start + samples, times.length - 1)]);
+    };
+    const zoomIn = () => show(Math.ceil((last - first) / 2));
+    const handled = onKey(event, {
+      ArrowLeft: () => (chosen -= step),
+      ArrowRight: () => (chosen += step),
+      Home: () => (chosen = first),
+      End: () => (chosen = last),
+      "+": zoomIn,
+      "=": zoomIn,
+      "-": () => show(2 * (last - first)),
+      Escape: () => zoom(...whole),
+    });
+    if (handled) showTip(within(chosen, nearestIn(times, from), nearestIn(times, to)));
   };
 
   byId("legend").append(...layers.map((layer) => html("li", {}, swatch(layer.zone), name(layer))));
   byId("chart-note").textContent = chartNote(chart);
   draw();
-  addEventListener("resize", draw);
+  onNewWidth(canvas, draw);
 }

@@ -14,6 +14,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const sum = (items, value) => items.reduce((all, item) => all + value(item), 0);
+const largestBy = (items, value) => items.reduce((best, item) => (value(item) > value(best) ? item : best), items[0]);
 const grouped = new Intl.NumberFormat("en-US");
 const count = (n) => grouped.format(n);
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
@@ -46,22 +47,39 @@ function share(part, whole) {
   return `${(part < whole ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
 }
 
-const text = (words, kind = "") => html("span", { class: `text ${kind}`, title: words }, words);
+const isPressed = (id) => byId(id).getAttribute("aria-pressed") === "true";
 
-/** A path that gives up its leading part first when there is no room. */
-function pathText(path) {
-  const cut = path.lastIndexOf("/") + 1;
-  return html(
-    "span",
-    { class: "path", title: path },
-    html("span", { class: "text quiet" }, path.slice(0, cut)),
-    html("span", { class: "text last" }, path.slice(cut)),
-  );
+/** Makes a button a switch, which calls `changed` with its new state. */
+function onSwitch(id, changed) {
+  byId(id).onclick = () => {
+    byId(id).setAttribute("aria-pressed", !isPressed(id));
+    changed(isPressed(id));
+  };
 }
 
-/** Names the bytes that are a zone's own. The root's are those allocated in no zone. */
-const ownerText = (path) => (path === "/" ? text("in no zone", "quiet") : pathText(path));
+/** Runs the action for the event's key, and tells whether there was one. The browser keeps its shortcuts. */
+function onKey(event, actions) {
+  if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return false;
+  event.preventDefault();
+  actions[event.key]();
+  return true;
+}
 
+/** Bytes that follow the switch "Exact bytes". An estimate starts with `~`, and is never exact. */
+function amount(bytes, isEstimate = false) {
+  if (isEstimate && bytes) return html("span", { class: "amount", title: "An estimate" }, `~${size(bytes)}`);
+  return writeAmount(html("span", { class: "amount", "data-bytes": bytes, title: counted(bytes, "byte") }));
+}
+
+function writeAmount(node) {
+  const bytes = Number(node.dataset.bytes);
+  node.textContent = isPressed("exact") ? `${count(bytes)} B` : size(bytes);
+  return node;
+}
+
+const badge = (words) => html("span", { class: "badge" }, words);
+
+const zoneAt = new Map(report.zones.map((zone) => [zone.path, zone]));
 const colours = new Map(report.featured.map((row, place) => [report.zones[row], `var(--c${place})`]));
 const colour = (zone) => colours.get(zone) ?? "var(--rest)";
 const swatch = (zone) => html("span", { class: "swatch", style: `background:${colour(zone)}` });
@@ -69,4 +87,13 @@ const swatch = (zone) => html("span", { class: "swatch", style: `background:${co
 function meter(part, whole) {
   const bar = html("i", { style: `width:${whole ? (100 * part) / whole : 0}%` });
   return html("span", {}, share(part, whole), html("span", { class: "meter" }, bar));
+}
+
+/** Calls `redraw` when the element's width changes. A phone also resizes its window while it scrolls. */
+function onNewWidth(element, redraw) {
+  let width = element.clientWidth;
+  addEventListener("resize", () => {
+    if (width !== element.clientWidth) redraw();
+    width = element.clientWidth;
+  });
 }

@@ -1,36 +1,50 @@
-// A sortable table that draws a page of rows at a time, so that its cost doesn't follow the data's size.
+// A table that sorts, filters and opens rows. It draws a page of rows at a time, and each row once,
+// so that its cost doesn't follow the data's size.
 
-const PAGE_ROWS = 100;
+const MORE_ROWS = 100;
 
 /** A column of figures. A row without the figure gets an empty cell. */
-function figure(title, key, format, hint = "") {
-  const cell = (row) => {
-    const value = row[key];
-    if (value == null) return null;
-    const exact = format === size ? { title: counted(value, "byte") } : {};
-    return html("span", { class: value ? "" : "zero", ...exact }, format(value));
-  };
-  return { title, hint, value: (row) => row[key], cell };
+function figureColumn(title, key, format, hint) {
+  const cell = (row) => (row[key] == null ? null : html("span", row[key] ? {} : { class: "zero" }, format(row[key])));
+  return { title, hint, value: (row) => row[key] ?? -1, cell };
+}
+const bytesColumn = (title, key, hint) => figureColumn(title, key, amount, hint);
+const countColumn = (title, key, hint) => figureColumn(title, key, count, hint);
+
+/** A column of users' text, which `show` makes a node of. */
+function wordsColumn(title, key, show) {
+  const cell = (row) => (row[key] == null ? quiet("–") : show(row[key], row));
+  return { title, words: true, value: (row) => row[key] ?? "", cell };
 }
 
-/** The button that opens and closes a row, or a gap of its width. */
-function twist(row, canOpen, name) {
-  if (!canOpen) return html("span", { class: "twist" });
-  return html("button", { class: "twist", type: "button", "aria-expanded": !!row.open, "aria-label": name });
+/** A cell that starts with the button that opens and closes its row, or with a gap of that width. */
+function opener(row, canOpen, name, ...content) {
+  const twist = canOpen
+    ? html("button", { class: "twist", type: "button", "aria-expanded": !!row.open, "aria-label": name })
+    : html("span", { class: "twist" });
+  return html("div", { class: "cell" }, twist, ...content);
 }
+
+const collator = new Intl.Collator("en", { numeric: true });
 
 /**
- * Fills `host`, and returns a function that starts it again from the first page.
- * `arrange(compare)` gives the rows to show, in order. A column with `words` holds text.
+ * Shows `rows` in the element `id`. The options are:
+ *
+ * - `sortedBy`: the title of the column that orders the rows at first. Without it they keep their order.
+ * - `texts(row)`: what the filter of the table's section looks in.
+ * - `details(row)`: the rows that stand under an open one. One with `wide()` has only that cell.
+ * - `arrange(found, compare)`: the rows to show, in order, where sorting those found is not enough.
+ * - `page`: how many rows it draws at first.
  */
-function table(host, columns, sortedBy, arrange, pageRows = PAGE_ROWS) {
-  let sorted = columns.find((column) => column.title === sortedBy);
+function table(id, rows, columns, options = {}) {
+  const { texts, details, arrange = (found, compare) => found.sort(compare), page = 15 } = options;
+  const filter = texts && byId(id).closest("section").querySelector("input");
+  let sorted = columns.find((column) => column.title === options.sortedBy);
   let ascending = false;
-  let limit = pageRows;
-  let shown = [];
+  let limit, listed, lines;
 
-  const collator = new Intl.Collator("en", { numeric: true });
   const compare = (a, b) => {
+    if (!sorted) return 0;
     const [x, y] = [sorted.value(a), sorted.value(b)];
     return (sorted.words ? collator.compare(x, y) : x - y) * (ascending ? 1 : -1);
   };
@@ -49,43 +63,65 @@ function table(host, columns, sortedBy, arrange, pageRows = PAGE_ROWS) {
   const more = html("button", { class: "more", type: "button" });
   const none = html("p", { class: "note" }, "Nothing to show.");
 
+  function lineOf(row) {
+    const cells = row.wide
+      ? [html("td", { class: "wide", colspan: columns.length }, row.wide())]
+      : columns.map((column) => html("td", style(column), column.cell(row)));
+    return html("tr", row.isDetail ? { class: "detail" } : {}, ...cells);
+  }
+
+  function list() {
+    const matches = matcher(filter);
+    const found = rows.filter((row) => !matches || matches(texts(row)));
+    const under = (row) => (row.details ??= details(row).map((detail) => ({ ...detail, isDetail: true })));
+    listed = arrange(found, compare).flatMap((row) => (details && row.open ? [row, ...under(row)] : [row]));
+  }
+
+  /** Leaves the lines that stay where they are, with the focus and the selection. */
   function draw() {
-    const rows = arrange(compare);
-    shown = rows.slice(0, limit);
-    const line = (row) => {
-      const cells = columns.map((column) => html("td", style(column), column.cell(row)));
-      return html("tr", row.detail ? { class: "detail" } : {}, ...cells);
-    };
-    body.replaceChildren(...shown.map(line));
-    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-    headings[columns.indexOf(sorted)].setAttribute("aria-sort", ascending ? "ascending" : "descending");
-    more.textContent = `Show more (${count(rows.length - shown.length)} left)`;
-    more.hidden = rows.length <= limit;
-    none.hidden = rows.length > 0;
+    lines = new Map(listed.slice(0, limit).map((row) => [row, lines.get(row) ?? lineOf(row)]));
+    const wanted = new Set(lines.values());
+    for (const line of [...body.children]) if (!wanted.has(line)) line.remove();
+    let next = body.firstChild;
+    for (const line of wanted) {
+      if (line === next) next = next.nextSibling;
+      else body.insertBefore(line, next);
+    }
+    more.textContent = `Show more (${count(listed.length - wanted.size)} left)`;
+    more.hidden = listed.length <= limit;
+    none.hidden = listed.length > 0;
   }
 
   function restart() {
-    limit = pageRows;
+    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
+    headings[columns.indexOf(sorted)]?.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+    [limit, lines] = [page, new Map()];
+    list();
     draw();
   }
 
   more.onclick = () => {
-    limit *= 2;
+    limit += MORE_ROWS;
     draw();
   };
   body.onclick = (event) => {
     const line = event.target.closest("tr");
-    if (!line?.querySelector("button.twist") || !getSelection().isCollapsed) return;
-    const place = line.sectionRowIndex;
-    shown[place].open = !shown[place].open;
+    const twist = line?.querySelector("button.twist");
+    // A drag that selects some of the row's text ends in a click too.
+    const isSelecting = event.target !== twist && !getSelection().isCollapsed && line?.contains(getSelection().focusNode);
+    if (!twist || isSelecting) return;
+    const row = listed[line.sectionRowIndex];
+    row.open = !row.open;
+    twist.setAttribute("aria-expanded", row.open);
+    const before = listed.length;
+    list();
     // What was just opened must be seen, also at the foot of a page.
-    limit = Math.max(limit, place + 10);
+    limit += Math.max(0, Math.min(listed.length - before, 10));
     draw();
-    body.rows[place].querySelector("button.twist").focus({ preventScroll: true });
   };
+  filter?.addEventListener("input", restart);
 
   const grid = html("table", {}, html("thead", {}, html("tr", {}, ...headings)), body);
-  host.append(html("div", { class: "scroll" }, grid), none, more);
-  draw();
-  return restart;
+  byId(id).append(html("div", { class: "scroll" }, grid), none, more);
+  restart();
 }
