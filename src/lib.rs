@@ -85,12 +85,14 @@ pub use analysis::snapshot::{Snapshot, ZoneReport, snapshot};
 #[allow(unused_imports)]
 pub use analysis::stacks::*;
 pub use handles::budget::{OverBudget, check_budget};
+pub use handles::charge::Charge;
 pub use handles::context::*;
 pub use handles::future::*;
 pub use handles::guard::Guard;
 pub use handles::kind::Kind;
+pub use handles::parcel::{Parcel, unscoped};
 pub use handles::scope::{StatsScope, measure};
-pub use handles::zone::{Zone, zone};
+pub use handles::zone::{Zone, reset_peaks, zone};
 #[cfg(feature = "tracing")]
 pub use integrations::ZoneLayer;
 #[cfg(feature = "rayon")]

@@ -1,6 +1,9 @@
 //! What the ledger takes from its surroundings. `loom-tests/` supplies the same names from loom.
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};
+pub(crate) use std::cell::Cell;
+pub(crate) use std::sync::atomic::{
+    AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+};
 pub(crate) use std::sync::atomic::{Ordering, fence};
 
 /// Picks a size: the real one here, the small one in a model, so that models reach the edges.

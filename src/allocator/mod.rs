@@ -1,23 +1,16 @@
 //! The global allocator.
-//!
-//! Each method has a fast path that only extends the thread's run of events, and hands everything
-//! else to one function that is not inlined. The budget, in x86-64 instructions round `malloc`
-//! and `free`, with `System`'s own test of the alignment:
-//!
-//! | Path | Instructions |
-//! |---|--:|
-//! | `alloc` | 36, and 8 more at a new high of the run |
-//! | `dealloc` | 21 in the home lane, 22 in the foreign one |
-//!
-//! None is a locked instruction or a write to shared memory. `cargo bench -- heapzones pair lower
-//! --instructions` counts them.
 
-mod trailer;
+mod dispatch;
+mod host;
+mod tags;
 
-use crate::ledger::{Aside, Freed, Run, Tag};
+use crate::ledger::Aside;
 use crate::runtime;
+use host::ThisThread;
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::fmt;
 use std::ptr::{self, NonNull};
+use tags::{Tagged, hide};
 
 /// Wraps an allocator, and charges each block to the zone and scope that it is allocated in.
 ///
@@ -33,12 +26,20 @@ use std::ptr::{self, NonNull};
 /// }
 /// ```
 ///
-/// Every block is asked of the inner allocator with eight more bytes, for a tag that names its
-/// owner. All `ZoneAlloc` values share one ledger. Wrapping one in another is not supported.
-#[derive(Debug)]
-pub struct ZoneAlloc<A = System> {
-    inner: A,
-    exact: bool,
+/// Each block has a tag that names its owner. For a block of less than 1 KiB the inner allocator is
+/// asked for eight more bytes; larger ones keep theirs in a table. All `ZoneAlloc` values share one
+/// ledger. Wrapping one in another is not supported.
+///
+/// Under Miri it passes every call straight on, and counts nothing.
+pub struct ZoneAlloc<A = System>(Tagged<A>);
+
+impl<A: fmt::Debug> fmt::Debug for ZoneAlloc<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ZoneAlloc")
+            .field("inner", &self.0.inner)
+            .field("exact", &self.0.exact)
+            .finish()
+    }
 }
 
 impl ZoneAlloc {
@@ -58,7 +59,7 @@ impl<A> ZoneAlloc<A> {
     /// # fn main() { assert!(heapzones::is_installed()); }
     /// ```
     pub const fn new(inner: A) -> Self {
-        Self { inner, exact: false }
+        Self(Tagged { inner, exact: false })
     }
 
     /// Makes every `max` exact on any number of threads, at the price of shared atomic writes for
@@ -73,211 +74,68 @@ impl<A> ZoneAlloc<A> {
     /// ```
     #[must_use]
     pub const fn exact(mut self) -> Self {
-        self.exact = true;
+        self.0.exact = true;
         self
     }
 
     /// The wrapped allocator.
     pub const fn inner(&self) -> &A {
-        &self.inner
+        &self.0.inner
     }
 }
 
-impl<A: GlobalAlloc> ZoneAlloc<A> {
-    /// # Safety
-    ///
-    /// As for [`GlobalAlloc::alloc`].
-    #[inline(always)]
-    unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let (run, size) = (runtime::allocating_run(), layout.size());
-        if self.exact || !run.admits(size) {
-            return self.allocate_behind_gate::<ZEROED>(layout);
-        }
-        // SAFETY: the gate admitted the size.
-        unsafe { self.allocate_in::<ZEROED>(run, layout) }
-    }
-
-    /// # Safety
-    ///
-    /// The run's gate admitted the size.
-    #[inline(always)]
-    unsafe fn allocate_in<const ZEROED: bool>(&self, run: &Run, layout: Layout) -> *mut u8 {
-        // SAFETY: the size is small, and the block is as large as `count` needs.
-        unsafe {
-            let block = self.call_inner::<ZEROED>(trailer::layout(layout.size(), layout.align()));
-            if block.is_null() { block } else { count(run, block, layout.size()) }
-        }
-    }
-
-    /// The two common reasons for a shut gate: a guard was just dropped, or the census is on.
-    #[cold]
-    #[inline(never)]
-    fn allocate_behind_gate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let size = layout.size();
-        if !self.exact && runtime::catch_up() && runtime::allocating_run().admits(size) {
-            // SAFETY: the gate admitted the size.
-            return unsafe { self.allocate_in::<ZEROED>(runtime::allocating_run(), layout) };
-        }
-        if self.exact || !runtime::is_census_alone(size) {
-            return self.allocate_slowly::<ZEROED>(layout);
-        }
-        // SAFETY: the size is one that an open gate admits, and the block is made with its tag.
-        unsafe {
-            let block = self.call_inner::<ZEROED>(trailer::layout(size, layout.align()));
-            if block.is_null() {
-                block
-            } else {
-                trailer::write(block, size, runtime::charge_in_census(size))
-            }
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn allocate_slowly<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let size = layout.size();
-        let Some(tagged) = trailer::checked_layout(size, layout.align()) else {
-            return ptr::null_mut();
-        };
-        // SAFETY: `tagged` is not empty, and the block is made with it.
-        unsafe {
-            let inner = || self.call_inner::<ZEROED>(tagged);
-            with_tag(runtime::allocate(size, None, self.exact, inner), size)
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The layout's size is not zero.
-    #[inline(always)]
-    unsafe fn call_inner<const ZEROED: bool>(&self, tagged: Layout) -> *mut u8 {
-        // SAFETY: passed on from the caller.
-        unsafe { if ZEROED { self.inner.alloc_zeroed(tagged) } else { self.inner.alloc(tagged) } }
-    }
-
-    /// Does what the fast path left of a free.
-    ///
-    /// # Safety
-    ///
-    /// As for [`GlobalAlloc::dealloc`], and `block` came through `hide`.
-    #[cold]
-    #[inline(never)]
-    unsafe fn free_slowly(&self, block: *mut u8, layout: Layout, freed: Freed) {
-        let size = layout.size();
-        // SAFETY: the block is live, and the inner allocator made it with the tagged layout.
-        unsafe {
-            self.finish_free(freed, trailer::read(block, size), size);
-            self.inner.dealloc(block, trailer::layout(size, layout.align()));
-        }
-    }
-
-    #[inline(always)]
-    fn finish_free(&self, freed: Freed, tag: Tag, size: usize) {
-        match freed {
-            Freed::Counted => {}
-            Freed::FoldDue => runtime::fold(),
-            Freed::Unknown => runtime::free(tag, size, self.exact),
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`GlobalAlloc::realloc`], and `block` came through `hide`.
-    #[cold]
-    #[inline(never)]
-    unsafe fn reallocate_slowly(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let (size, align) = (layout.size(), layout.align());
-        let Some(tagged) = trailer::checked_layout(new_size, align) else {
-            return ptr::null_mut();
-        };
-        // SAFETY: the block is live and was made with the tagged layout; the new size is checked.
-        unsafe {
-            let old = (trailer::read(block, size), size);
-            let inner = || self.inner.realloc(block, trailer::layout(size, align), tagged.size());
-            with_tag(runtime::allocate(new_size, Some(old), self.exact, inner), new_size)
-        }
-    }
-}
-
-/// Counts and tags a block that the gate admitted, and returns it.
-///
-/// # Safety
-///
-/// `block` is a live block of `size` bytes and a tag.
 #[inline(always)]
-unsafe fn count(run: &Run, block: *mut u8, size: usize) -> *mut u8 {
-    /// Returns its argument so that the fast path can jump here, and keep nothing across the call.
-    #[cold]
-    #[inline(never)]
-    fn fold_and_return(block: *mut u8) -> *mut u8 {
-        runtime::fold();
-        trailer::hide(block)
-    }
-
-    // SAFETY: passed on from the caller.
-    let block = unsafe { trailer::write(block, size, run.tag()) };
-    if run.allocate(size) { fold_and_return(block) } else { block }
-}
-
-/// Tags the block that the slow path made, if it made one.
-///
-/// # Safety
-///
-/// The block is a live one of `size` bytes and a tag.
-#[inline(always)]
-unsafe fn with_tag(made: Option<(NonNull<u8>, Tag)>, size: usize) -> *mut u8 {
-    // SAFETY: passed on from the caller.
-    made.map_or(ptr::null_mut(), |(block, tag)| unsafe {
-        trailer::write(block.as_ptr(), size, tag)
-    })
+fn or_null(block: Option<NonNull<u8>>) -> *mut u8 {
+    block.map_or(ptr::null_mut(), NonNull::as_ptr)
 }
 
 // SAFETY: every block is the inner allocator's, asked for and given back with the caller's layout
-// plus the tag, which lies beyond the caller's bytes. The counting never unwinds.
+// plus any tag, which lies beyond the caller's bytes. The counting never unwinds.
+//
+// Miri runs no assembly, and takes a look at the tag for a read past the block.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
-        unsafe { self.allocate::<false>(layout) }
+        unsafe {
+            if cfg!(miri) {
+                return self.0.inner.alloc(layout);
+            }
+            or_null(dispatch::allocate::<false, _>(&self.0, ThisThread, layout))
+        }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
-        unsafe { self.allocate::<true>(layout) }
+        unsafe {
+            if cfg!(miri) {
+                return self.0.inner.alloc_zeroed(layout);
+            }
+            or_null(dispatch::allocate::<true, _>(&self.0, ThisThread, layout))
+        }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let (block, size) = (trailer::hide(block), layout.size());
         // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
         unsafe {
-            let tag = trailer::read(block, size);
-            match if self.exact { Freed::Unknown } else { runtime::freeing_run().free(tag, size) } {
-                Freed::Counted => self.inner.dealloc(block, trailer::layout(size, layout.align())),
-                freed => self.free_slowly(block, layout, freed),
+            if cfg!(miri) {
+                return self.0.inner.dealloc(block, layout);
             }
+            dispatch::free(&self.0, ThisThread, hide(NonNull::new_unchecked(block)), layout);
         }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let (run, block) = (runtime::allocating_run(), trailer::hide(block));
-        let (size, align) = (layout.size(), layout.align());
-        // SAFETY: the caller's block is live and came from this allocator, so it has a tag, which is
-        // read before the block can move. The gate admits the new size.
+        // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
         unsafe {
-            if self.exact || !run.admits(new_size) {
-                return self.reallocate_slowly(block, layout, new_size);
+            if cfg!(miri) {
+                return self.0.inner.realloc(block, layout, new_size);
             }
-            let tag = trailer::read(block, size);
-            let tagged_size = trailer::layout(new_size, align).size();
-            let block = self.inner.realloc(block, trailer::layout(size, align), tagged_size);
-            if block.is_null() {
-                return block;
-            }
-            self.finish_free(run.free(tag, size), tag, size);
-            count(run, block, new_size)
+            let block = hide(NonNull::new_unchecked(block));
+            or_null(dispatch::reallocate(&self.0, ThisThread, block, layout, new_size))
         }
     }
 }

@@ -25,7 +25,7 @@ use crate::text::units::{count, counted, size};
 /// ```
 #[track_caller]
 pub fn assert_no_alloc<R>(f: impl FnOnce() -> R) -> R {
-    let ((result, here), scope) = measure(|| runtime::allocations_during(f));
+    let ((result, [here, _]), scope) = measure(|| runtime::allocations_during(f));
     require_allocator("assert_no_alloc");
     let in_scope = Count { blocks: scope.total_blocks, bytes: scope.total };
     if here.blocks > 0 || in_scope.blocks > 0 {

@@ -8,8 +8,14 @@ use crate::analysis::phase::{read_open_runs, read_phases};
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
-use crate::ledger::{Aside, ZoneRecord};
-use crate::runtime::{self, LEDGER};
+use crate::ledger::{Aside, UNLIMITED, ZoneRecord};
+use crate::runtime::failures::{self, Refusal};
+use crate::runtime::identity::ThreadReading;
+use crate::runtime::{self, LEDGER, ScopeHandle, ScopeName};
+use std::cmp::Reverse;
+
+/// How many named scopes a snapshot lists.
+const SCOPES: usize = 1024;
 
 /// Reads every zone, on all threads. No thread has to stop or cooperate.
 ///
@@ -25,8 +31,8 @@ use crate::runtime::{self, LEDGER};
 /// ```
 pub fn snapshot() -> Snapshot {
     let installation = runtime::installation();
-    // The holders at the peak come from folded runs, and with one thread they must be exact.
-    runtime::with_writer(|writer| writer.refold());
+    // The holders at the peak come from stays that have ended, and with one thread they must be exact.
+    runtime::with_writer(|writer| writer.settle_holders());
     let overhead = runtime::overhead();
     runtime::library(|| {
         let survey = LEDGER.survey();
@@ -46,6 +52,7 @@ pub fn snapshot() -> Snapshot {
                 phase: phase_of(Zone::of(zone)),
             }
         };
+        let (failed, failures) = failures::read();
         Snapshot {
             zones: tree_order(&records).into_iter().map(report).collect(),
             installed: installation.is_some(),
@@ -55,12 +62,41 @@ pub fn snapshot() -> Snapshot {
             refused: runtime::refused(),
             arenas: read_arenas(),
             running: read_open_runs(),
-            scopes: Vec::new(),
-            threads: Vec::new(),
-            failed: 0,
-            failures: Vec::new(),
+            scopes: named_scopes(),
+            threads: runtime::threads().into_iter().map(thread_report).collect(),
+            failed,
+            failures: failures.map(|kept| failure(&kept.refusal())).collect(),
         }
     })
+}
+
+fn named_scopes() -> Vec<ScopeReport> {
+    let read = |handle: ScopeHandle| {
+        let scope = handle.record();
+        let budget = Some(scope.owned.lowest_limit()).filter(|&it| it != UNLIMITED);
+        Some((ScopeName::own(scope)?, scope.stats(), budget.map(|it| it as u64)))
+    };
+    let mut scopes: Vec<_> = ScopeHandle::named().filter_map(read).collect();
+    scopes
+        .sort_by(|a, b| (Reverse(a.1.current), &a.0.path).cmp(&(Reverse(b.1.current), &b.0.path)));
+    let largest = scopes.into_iter().take(SCOPES);
+    largest
+        .map(|(name, stats, budget)| ScopeReport { path: name.path.clone(), stats, budget })
+        .collect()
+}
+
+fn thread_report(ThreadReading { id, name, allocated, freed }: ThreadReading) -> ThreadReport {
+    ThreadReport { id, name, allocated, freed }
+}
+
+fn failure(refusal: &Refusal<'_>) -> Failure {
+    Failure {
+        size: refusal.size,
+        zone: Zone::of(refusal.zone).path(),
+        scope: refusal.scope.map(str::to_owned),
+        label: refusal.label.map(str::to_owned),
+        budget: refusal.budget,
+    }
 }
 
 /// Takes all zones by number, and gives them with their paths: depth first, siblings in order of

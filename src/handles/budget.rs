@@ -3,7 +3,8 @@
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
 use crate::ledger::{Budget, Overdraft};
-use crate::runtime::{self, LEDGER};
+use crate::runtime::{self, LEDGER, ScopeName};
+use std::sync::Arc;
 
 impl Zone {
     /// Makes [`check_budget`] fail in this zone and its descendants while the zone's `current` is
@@ -47,13 +48,38 @@ impl StatsScope {
     /// Makes [`check_budget`] fail in this scope and its descendants while the scope's `current` is
     /// above `bytes`. `None` removes the budget.
     pub fn set_soft_budget(&self, bytes: Option<u64>) {
-        LEDGER.set_scope_budget(self.0, Budget::Soft, bytes);
+        self.0.record().set_budget(Budget::Soft, bytes);
     }
 
     /// Like [`Zone::set_hard_budget`], for this scope: **infallible code that passes it aborts the
     /// process**.
     pub fn set_hard_budget(&self, bytes: Option<u64>) {
-        LEDGER.set_scope_budget(self.0, Budget::Hard, bytes);
+        self.0.record().set_budget(Budget::Hard, bytes);
+    }
+
+    /// `Some` for good once this scope's own budget, soft or hard, has been passed or has refused a
+    /// request, even if the memory is gone again. It judges only the time for which the budget was
+    /// set, and is as accurate as `max`.
+    ///
+    /// The error's `current` is what the scope held at that moment, or would have.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() {
+    /// let query = heapzones::StatsScope::new();
+    /// query.set_soft_budget(Some(1000));
+    /// query.run(|| drop(std::hint::black_box(vec![1u8; 5000])));
+    /// assert_eq!(query.stats().current, 0);
+    /// assert_eq!(query.tripped().unwrap().current, 5000);
+    /// # }
+    /// ```
+    pub fn tripped(&self) -> Option<OverBudget> {
+        let scope = self.0.record();
+        scope.look_for_trip();
+        let (limit, current) = scope.owned.tripped()?;
+        let overdraft =
+            Overdraft { account: Err(scope), limit: limit as u64, current: current as u64 };
+        Some(Excess::of(overdraft).into())
     }
 }
 
@@ -80,11 +106,25 @@ impl StatsScope {
 /// }
 /// ```
 pub fn check_budget() -> Result<(), OverBudget> {
-    match runtime::with_writer(|writer| writer.overdraft()) {
-        Some(Overdraft { zone, limit, current }) => {
-            Err(OverBudget { zone: zone.map(Zone::of), scope: None, limit, current })
-        }
-        None => Ok(()),
+    runtime::with_writer(|writer| writer.overdraft().map(Excess::of))
+        .map_or(Ok(()), |it| Err(it.into()))
+}
+
+/// An [`OverBudget`] that was made without allocating.
+pub(crate) struct Excess(OverBudget, Option<Arc<ScopeName>>);
+
+impl Excess {
+    pub(crate) fn of(Overdraft { account, limit, current }: Overdraft) -> Self {
+        let error = OverBudget { zone: account.ok().map(Zone::of), scope: None, limit, current };
+        Self(error, account.err().and_then(ScopeName::own))
+    }
+}
+
+impl From<Excess> for OverBudget {
+    #[cold]
+    fn from(Excess(error, name): Excess) -> Self {
+        // The caller may well be at a hard budget.
+        Self { scope: name.map(|name| runtime::library(|| name.path.clone())), ..error }
     }
 }
 

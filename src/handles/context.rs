@@ -1,14 +1,14 @@
-//! Carrying a thread's zone, scope and kind to another thread.
+//! Carrying a thread's zone, scope, kind and parcel to another thread.
 
 use crate::handles::guard::Guard;
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
-use crate::ledger::{KindId, Scope};
-use crate::runtime::{self, Context, Hold};
+use crate::ledger::KindId;
+use crate::runtime::{self, Context, ParcelHandle, ScopeHandle};
 use std::fmt;
 
-/// A zone, a scope and a kind, to be entered elsewhere. A new thread starts in the root with no
-/// scope and no kind.
+/// A zone, a scope, a kind and a parcel, to be entered elsewhere. A new thread starts in the root,
+/// with none of the others.
 ///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -25,28 +25,37 @@ pub struct ZoneContext {
     zone: Zone,
     scope: Option<StatsScope>,
     kind: KindId,
+    parcel: Option<ParcelHandle>,
 }
 
 static_assertions::assert_impl_all!(ZoneContext: Send, Sync);
 
 impl ZoneContext {
-    /// This thread's zone, scope and kind. The context keeps the scope alive.
+    /// This thread's zone, scope, kind and parcel. The context keeps the scope and the parcel alive.
     pub fn current() -> Self {
-        runtime::with_writer(|writer| Self {
-            zone: Zone::of(writer.cell().zone),
-            scope: writer.scope().map(StatsScope::retained),
-            kind: writer.kind(),
-        })
+        let (zone, place) = runtime::with_writer(|writer| (writer.zone().zone, writer.place()));
+        Self {
+            zone: Zone::of(zone),
+            scope: place.scope.map(|scope| StatsScope(ScopeHandle::another(scope))),
+            kind: place.kind,
+            parcel: place.parcel.map(ParcelHandle::another),
+        }
     }
 
-    /// Sets the thread's zone, scope and kind, also to none, until the guard is dropped.
+    /// Where a new thread starts.
+    #[cfg_attr(not(feature = "rayon"), allow(dead_code))]
+    pub(crate) fn nowhere() -> Self {
+        Self { zone: Zone::root(), scope: None, kind: 0, parcel: None }
+    }
+
+    /// Sets the thread's zone, scope, kind and parcel, also to none, until the guard is dropped.
     pub fn enter(&self) -> Guard {
-        self.enter_with(Hold::owned)
+        self.enter_with(true)
     }
 
     /// [`Self::enter`], for a guard that is dropped before this context.
     pub(crate) fn enter_briefly(&self) -> Guard {
-        self.enter_with(Hold::lent)
+        self.enter_with(false)
     }
 
     /// Runs `f` in this context.
@@ -55,11 +64,11 @@ impl ZoneContext {
         f()
     }
 
-    fn enter_with(&self, hold: fn(&'static Scope) -> Hold) -> Guard {
-        let scope = self.scope.as_ref().map(|scope| hold(scope.0));
+    fn enter_with(&self, is_owned: bool) -> Guard {
         Guard::new(runtime::enter(Context {
             zone: Some(self.zone.record()),
-            scope: Some(scope),
+            scope: Some(self.scope.as_ref().map(|scope| scope.0.hold(is_owned))),
+            parcel: Some(self.parcel.as_ref().map(|parcel| parcel.hold(is_owned))),
             kind: Some(self.kind),
         }))
     }

@@ -1,10 +1,12 @@
 //! Scopes: what one piece of work did.
 
 use crate::handles::guard::Guard;
-use crate::ledger::Scope;
+use crate::handles::zone::child_path;
 use crate::ledger::ScopeStats;
-use crate::runtime::{self, Context, Hold};
+use crate::runtime::run_note::RunNote;
+use crate::runtime::{self, Context, ScopeHandle, ScopeName};
 use std::fmt;
+use std::sync::Arc;
 
 /// Runs `f` in a new scope, and returns the scope's figures with the result.
 ///
@@ -23,7 +25,7 @@ pub fn measure<R>(f: impl FnOnce() -> R) -> (R, ScopeStats) {
     (scope.run(f), scope.stats())
 }
 
-/// An unnamed, short-lived account: a request, a query, a test. It is independent of zones.
+/// An account for one piece of work: a request, a query, a tenant, a test. It is independent of zones.
 ///
 /// Clones are one scope. Its record is reused once it has no handle or guard.
 ///
@@ -37,7 +39,8 @@ pub fn measure<R>(f: impl FnOnce() -> R) -> (R, ScopeStats) {
 /// assert_eq!((request.stats().current, request.stats().max), (0, 300));
 /// # }
 /// ```
-pub struct StatsScope(pub(crate) &'static Scope);
+#[derive(Clone)]
+pub struct StatsScope(pub(crate) ScopeHandle);
 
 static_assertions::assert_impl_all!(StatsScope: Send, Sync, std::panic::UnwindSafe);
 
@@ -45,29 +48,62 @@ impl StatsScope {
     /// A child of the thread's current scope, if it has one. What is charged to a scope is charged
     /// to its ancestors too.
     pub fn new() -> Self {
-        Self(runtime::or_abort(runtime::with_writer(|writer| writer.add_scope(writer.scope()))))
+        Self(ScopeHandle::new(false, None, None))
     }
 
     /// A scope with no parent.
     pub fn detached() -> Self {
-        Self(runtime::or_abort(runtime::with_writer(|writer| writer.add_scope(None))))
+        Self(ScopeHandle::new(true, None, None))
     }
 
-    /// Another handle of a scope that something else holds.
-    pub(crate) fn retained(scope: &'static Scope) -> Self {
-        scope.retain();
-        Self(scope)
+    /// As [`new`](Self::new), with a name. It is in [`Snapshot::scopes`](crate::Snapshot::scopes)
+    /// for as long as it has a handle.
+    ///
+    /// Its path is the names of its named ancestors and its own, spelled as a zone's is and with the
+    /// same limits of depth and length. Two scopes may have the same path.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() {
+    /// let tenant = heapzones::StatsScope::named("acme");
+    /// let _rows = tenant.run(|| vec![1u8; 500]);
+    ///
+    /// let listed = &heapzones::snapshot().scopes[0];
+    /// assert_eq!((listed.path.as_str(), listed.stats.current), ("/acme", 500));
+    /// # }
+    /// ```
+    pub fn named(name: &str) -> Self {
+        let outer =
+            runtime::with_writer(|writer| writer.place().scope.and_then(ScopeName::nearest));
+        let (path, depth) = outer.as_ref().map_or(("/", 0), |outer| (&outer.path, outer.depth));
+        let name = runtime::library(|| {
+            let path = runtime::name_at(depth, name)
+                .map_or_else(|| path.to_owned(), |name| child_path(path, name));
+            Arc::new(ScopeName { path, depth: depth.saturating_add(1) })
+        });
+        Self(ScopeHandle::new(false, Some(name), None))
+    }
+
+    /// As [`new`](Self::new), for a run of a phase.
+    pub(crate) fn for_run(run: Arc<RunNote>) -> Self {
+        Self(ScopeHandle::new(false, None, Some(run)))
     }
 
     /// Makes this the thread's current scope until the guard is dropped. The guard keeps the scope
     /// alive.
     pub fn enter(&self) -> Guard {
-        enter(Hold::owned(self.0))
+        self.enter_with(true)
     }
 
     /// [`Self::enter`], for a guard that is dropped before this handle.
     pub(crate) fn enter_briefly(&self) -> Guard {
-        enter(Hold::lent(self.0))
+        self.enter_with(false)
+    }
+
+    #[inline(never)]
+    fn enter_with(&self, is_owned: bool) -> Guard {
+        let scope = Some(Some(self.0.hold(is_owned)));
+        Guard::new(runtime::enter(Context { scope, ..Context::default() }))
     }
 
     /// Runs `f` in this scope.
@@ -78,29 +114,32 @@ impl StatsScope {
 
     /// The figures of this scope with all its descendants, on all threads.
     pub fn stats(&self) -> ScopeStats {
-        self.0.stats()
+        self.0.record().stats()
+    }
+
+    /// Whether the thread is in this scope or a descendant.
+    #[cfg_attr(not(feature = "tracing"), allow(dead_code))]
+    pub(crate) fn is_entered(&self) -> bool {
+        runtime::with_writer(|writer| {
+            writer.scopes().any(|scope| std::ptr::eq(scope, self.0.record()))
+        })
     }
 }
 
-fn enter(hold: Hold) -> Guard {
-    Guard::new(runtime::enter(Context { scope: Some(Some(hold)), ..Context::default() }))
+/// The thread's current scope.
+#[cfg_attr(not(feature = "tracing"), allow(dead_code))]
+pub(crate) fn current_scope() -> Option<StatsScope> {
+    ScopeHandle::current().map(StatsScope)
+}
+
+/// The nearest run that the thread's current scope is in.
+pub(crate) fn current_run() -> Option<Arc<RunNote>> {
+    ScopeHandle::current_run()
 }
 
 impl Default for StatsScope {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl Clone for StatsScope {
-    fn clone(&self) -> Self {
-        Self::retained(self.0)
-    }
-}
-
-impl Drop for StatsScope {
-    fn drop(&mut self) {
-        self.0.release();
     }
 }
 

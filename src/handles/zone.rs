@@ -22,6 +22,23 @@ pub fn zone(name: &str) -> Guard {
     Guard::new(runtime::enter_named(name))
 }
 
+/// Starts each zone's `max` and `at_peak` again from what it holds now, so that a peak at start-up
+/// doesn't hide those that follow. Scopes and the runs of phases keep theirs.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let load = heapzones::Zone::named("load");
+/// let _index = load.run(|| vec![1u8; 9000][..100].to_vec());
+/// assert_eq!(load.stats().max, 9100);
+/// heapzones::reset_peaks();
+/// assert_eq!(load.stats().max, 100);
+/// # }
+/// ```
+pub fn reset_peaks() {
+    runtime::reset_peaks();
+}
+
 /// A named account in a tree, kept for the life of the process.
 ///
 /// A block is charged to the thread's current zone and its ancestors. Its free is credited to those
@@ -53,7 +70,7 @@ impl Zone {
 
     /// The zone that this thread is in.
     pub fn current() -> Zone {
-        runtime::with_writer(|writer| Zone::of(writer.cell().zone))
+        Zone::of(runtime::current_zone())
     }
 
     /// The root's child of this name.
@@ -104,7 +121,7 @@ impl Zone {
 
     /// The figures of this zone with all its descendants, on all threads.
     ///
-    /// It takes time in proportion to those descendants and the threads that have used them.
+    /// It takes time in proportion to the threads that have used the zone or a descendant.
     pub fn stats(self) -> Stats {
         LEDGER.zone_stats(self.record())
     }

@@ -62,6 +62,10 @@ use std::ptr::NonNull;
 )]
 mod platform;
 
+pub(crate) mod image;
+#[cfg(feature = "stacks")]
+pub(crate) mod unwind;
+
 pub(crate) use platform::*;
 
 /// The bytes that `reserve::hold` sets aside. They are never touched, so they are not resident.
@@ -84,6 +88,9 @@ pub(crate) trait Hooks {
 
     /// Runs on that thread after the fork, in both parent and child.
     fn after_fork();
+
+    /// Runs after that, in the child alone.
+    fn in_child();
 }
 
 /// The system allocator's account of itself.

@@ -1,120 +1,160 @@
-//! The allocator's slow path, between the thread-local and the ledger. It never unwinds.
+//! What the allocator asks of the calling thread off its fast path. None of it unwinds.
 
-use super::LEDGER;
-use super::local::{LOCAL, Local, library};
-use super::thread::{self, Visit};
-use crate::ledger::{Count, Freed, Tag};
+use super::local::{LOCAL, library};
+#[cfg(feature = "stacks")]
+use super::sampler::{self, Event, Sampler};
+use super::statics::LEDGER;
+use super::thread::{Visit, ask_name, try_with_state};
+use crate::ledger::{Aside, Count, SparePages, Tag, Writer};
 use std::hint::black_box;
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-/// Admits an allocation of `size` bytes, in place of the block `old` if any, has `inner` make it,
-/// and counts it. Returns the block and its tag, or `None` if nothing was changed.
+/// Calls `f`, during which the thread keeps one writer.
+#[inline(always)]
+pub(crate) fn visit<R>(f: impl FnOnce() -> R) -> Option<R> {
+    let _thread = Visit::begin().ok()?;
+    ask_name();
+    Some(f())
+}
+
+/// Calls `f`, which must not allocate, with the writer wherever it is.
+#[inline(always)]
+pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
+    try_with_state(
+        #[inline(always)]
+        |state| f(&mut state.writer),
+    )
+}
+
+/// Why a new block belongs to no zone, if so. It also answers [`installation`].
+#[inline(always)]
+pub(crate) fn aside(exact: bool) -> Option<Aside> {
+    LOCAL.with(|local| local.aside.get().inspect(|_| local.probe.set(Some(exact))))
+}
+
+/// Hears of a counted allocation, and returns its tag. `peak` is there if it is to be sampled.
+#[inline(always)]
+pub(crate) fn allocated(tag: Tag, size: usize, peak: Option<i64>) -> Tag {
+    note_if_watched(false, size);
+    peak.and_then(|peak| take_sample(tag, size, peak)).unwrap_or(tag)
+}
+
+/// Hears of a free, and returns the tag of the block's owner.
+#[inline(always)]
+pub(crate) fn freed(tag: Tag, size: usize) -> Tag {
+    if tag != Tag::aside(Aside::Library) {
+        note_if_watched(true, size);
+    }
+    tag.sample().map_or(tag, |sample| release_sample(sample, size).unwrap_or(Tag::NONE))
+}
+
+#[inline(always)]
+fn note_if_watched(is_free: bool, size: usize) {
+    #[cold]
+    fn note(mut seen: [Count; 2], is_free: bool, size: usize) {
+        let count = &mut seen[usize::from(is_free)];
+        #[cfg(feature = "stacks")]
+        if count.blocks == 0 {
+            with_sampler(|sampler| sampler.note_watched(is_free));
+        }
+        *count = count.plus(Count { blocks: 1, bytes: size as u64 });
+        LOCAL.with(|local| local.watched.set(Some(seen)));
+    }
+
+    if let Some(seen) =
+        LOCAL.with(|local| local.watched.get().filter(|_| local.aside.get().is_none()))
+    {
+        note(seen, is_free, size);
+    }
+}
+
+/// Calls `f` with the thread's sampler. `None` for lack of memory, or if it is in use.
+#[cfg(feature = "stacks")]
 #[inline]
-pub(crate) fn allocate(
-    size: usize,
-    old: Option<(Tag, usize)>,
-    exact: bool,
-    inner: impl FnOnce() -> *mut u8,
-) -> Option<(NonNull<u8>, Tag)> {
+pub(crate) fn with_sampler<R>(f: impl FnOnce(&mut Sampler) -> R) -> Option<R> {
     let thread = Visit::begin().ok()?;
-    let aside = LOCAL.with(|local| local.aside.get());
-    if aside.is_some() {
-        LOCAL.with(|local| local.probe.set(Some(exact)));
+    Some(f(&mut *thread.sampler.try_borrow_mut().ok()?))
+}
+
+#[cfg(feature = "stacks")]
+mod sampling {
+    use super::*;
+
+    #[inline]
+    pub(crate) fn sample_gap() -> i64 {
+        with_sampler(Sampler::gap).unwrap_or(i64::MAX)
     }
-    let is_judged = aside.is_none() && old.is_none_or(|(_, old_size)| size > old_size);
-    let is_admitted = {
-        // Only a signal handler can find the state borrowed.
-        let mut state = thread.state.try_borrow_mut().ok()?;
-        let writer = state.current_writer();
-        !is_judged || writer.admit(size, old) || std::thread::panicking()
-    };
-    let block = if is_admitted { NonNull::new(inner()) } else { None };
 
-    let writer = &mut thread.state.borrow_mut().writer;
-    let tagged = block.map(|block| {
-        if let Some((tag, old_size)) = old {
-            writer.credit(tag, old_size, exact);
-        }
-        let tag = match aside {
-            Some(aside) => writer.charge_aside(aside, size),
-            None => {
-                note_if_watched(size);
-                writer.charge(size, exact)
-            }
-        };
-        (block, tag)
-    });
-    writer.settle(size);
-    tagged
-}
+    #[inline]
+    pub(crate) fn owner_tag(tag: Tag) -> Tag {
+        tag.sample().map_or(tag, |sample| sampler::tag_of(sample).unwrap_or(Tag::NONE))
+    }
 
-/// Whether the census is the only reason why an allocation of this size missed the fast path.
-#[inline(always)]
-pub(crate) fn is_census_alone(size: usize) -> bool {
-    LEDGER.is_census_alone(size) && LOCAL.with(Local::is_ready)
-}
+    fn moment(writer: &Writer) -> (u64, u64) {
+        (LOCAL.with(|local| local.id.get()), writer.batch().totals.allocated.blocks.get() as u64)
+    }
 
-/// Counts an allocation for which [`is_census_alone`] held, and returns its tag.
-#[inline(always)]
-pub(crate) fn charge_in_census(size: usize) -> Tag {
-    let state = thread::quick_state();
-    match state.and_then(|state| state.writer.try_charge_in_census(size)) {
-        Some((tag, false)) => tag,
-        Some((tag, true)) => {
-            fold();
-            tag
-        }
-        None => charge(size),
+    #[inline(never)]
+    pub(super) fn take_sample(tag: Tag, size: usize, peak: i64) -> Option<Tag> {
+        let (zone, moment) = with_writer(|writer| (writer.zone().id, moment(writer)))?;
+        with_sampler(|sampler| sampler.take(tag, zone, Event { size, peak, moment }))?
+            .map(Tag::sampled)
+    }
+
+    #[inline(never)]
+    pub(super) fn release_sample(sample: u32, size: usize) -> Option<Tag> {
+        let now = with_writer(|writer| (writer.peak_number(), moment(writer)));
+        let (peak, moment) = now.unwrap_or_else(|| (LEDGER.peak.look().number, (0, 0)));
+        sampler::release(sample, Event { size, peak, moment })
     }
 }
 
+/// Without the feature, only a garbled tag names a sample.
+#[cfg(not(feature = "stacks"))]
+mod sampling {
+    use super::Tag;
+
+    pub(crate) fn sample_gap() -> i64 {
+        i64::MAX
+    }
+
+    pub(crate) fn owner_tag(tag: Tag) -> Tag {
+        tag
+    }
+
+    pub(super) fn take_sample(_: Tag, _: usize, _: i64) -> Option<Tag> {
+        None
+    }
+
+    pub(super) fn release_sample(_: u32, _: usize) -> Option<Tag> {
+        None
+    }
+}
+
+pub(crate) use sampling::{owner_tag, sample_gap};
+use sampling::{release_sample, take_sample};
+
+/// Calls `f` with the thread's spare pages for the table of tags.
+#[inline(always)]
+fn with_spare_pages(f: impl FnOnce(&mut SparePages) -> bool) -> bool {
+    Visit::begin().is_ok_and(|thread| {
+        let mut pages = thread.spare_pages.get();
+        let is_done = f(&mut pages);
+        thread.spare_pages.set(pages);
+        is_done
+    })
+}
+
+/// Makes sure that the thread's next [`add_tag_entry`] can't fail.
 #[inline(never)]
-fn charge(size: usize) -> Tag {
-    let state = thread::quick_state();
-    state.map_or(Tag::NONE, |mut state| state.writer.charge(size, false))
+pub(crate) fn prepare_tag_pages() -> bool {
+    with_spare_pages(|pages| pages.fill(&LEDGER.memory).is_ok())
 }
 
-#[inline]
-fn note_if_watched(size: usize) {
-    LOCAL.with(|local| {
-        if let Some(so_far) = local.watched.get() {
-            local.watched.set(Some(so_far.plus(Count { blocks: 1, bytes: size as u64 })));
-        }
-    });
-}
-
-/// Counts a free that is in neither lane of the fast path.
-#[inline(always)]
-pub(crate) fn free(tag: Tag, size: usize, exact: bool) {
-    let state = if exact { None } else { thread::quick_state() };
-    match state.map_or(Freed::Unknown, |state| state.writer.try_credit_in_census(tag, size)) {
-        Freed::Counted => {}
-        Freed::FoldDue => fold(),
-        Freed::Unknown => credit(tag, size, exact),
-    }
-}
-
-#[inline(never)]
-fn credit(tag: Tag, size: usize, exact: bool) {
-    if let Ok(thread) = Visit::begin()
-        && let Ok(mut state) = thread.state.try_borrow_mut()
-    {
-        state.writer.credit(tag, size, exact);
-    } else {
-        LEDGER.credit_without_slot(tag, size);
-    }
-}
-
-/// Folds a run that the fast path found long enough.
+/// Makes a place for the tag of a large block at this address. False for lack of memory.
 #[cold]
-#[inline(never)]
-pub(crate) fn fold() {
-    if let Ok(thread) = Visit::begin()
-        && let Ok(mut state) = thread.state.try_borrow_mut()
-    {
-        state.writer.refold();
-    }
+pub(crate) fn add_tag_entry(address: usize) -> bool {
+    with_spare_pages(|pages| LEDGER.tags.add_entry(address, pages, &LEDGER.memory).is_ok())
 }
 
 /// If the global allocator is a `ZoneAlloc`, whether it is exact.

@@ -1,17 +1,12 @@
 //! Kinds by name and by number, and their limit.
 
-use super::names::{self, Key, Named, OVERFLOW, Table};
+use super::names::{self, Key, KindRecord, Named, OVERFLOW, Table};
+use super::statics::{LEDGER, or_abort};
 use super::thread::Visit;
-use super::{LEDGER, or_abort};
 use crate::ledger::{KindId, Page};
 use std::sync::atomic::{AtomicU16, Ordering};
 
 const MAX_KINDS: KindId = 4096;
-
-pub(crate) struct KindRecord {
-    pub(crate) id: KindId,
-    pub(crate) name: &'static str,
-}
 
 static OVERFLOW_KIND: KindRecord = KindRecord { id: MAX_KINDS + 1, name: OVERFLOW };
 

@@ -1,45 +1,57 @@
 //! The thread-local. It is const and has no destructor, so it can be used at any time.
 
-use super::LEDGER;
-use super::thread::Thread;
-use crate::ledger::{self, Aside, Count, Lease, Run};
+use crate::ledger::{Aside, Batch, Count};
+use crate::os;
 use std::cell::Cell;
+use std::ptr::NonNull;
 
-/// Stands in for a thread's run when every event must take the slow path, which spares the fast
+/// Stands in for a thread's batch when every event must take the slow path, which spares the fast
 /// path a test.
-static CLOSED_RUN: Run = Run::new(&NO_CELL);
-static NO_CELL: ledger::Cell = ledger::Cell::new(LEDGER.root(), None);
+static CLOSED: Batch = Batch::new();
+
+/// A thread's record, which only `thread` knows the type of.
+pub(super) type Record = NonNull<()>;
 
 pub(super) struct Local {
-    /// The thread's own run if it is `settled` and counts normally, otherwise `CLOSED_RUN`.
-    run: Cell<&'static Run>,
+    /// The thread's own batch if it is `settled` and counts normally, otherwise `CLOSED`.
+    batch: Cell<&'static Batch>,
     /// The same, but closed as well while the writer may lag behind the guards. A free doesn't
     /// depend on the current zone, so only allocations use this one.
-    allocating_run: Cell<&'static Run>,
+    allocating_batch: Cell<&'static Batch>,
     /// Set from the thread's first event until its exit hook.
-    settled: Cell<Option<&'static Lease<Thread>>>,
+    settled: Cell<Option<Record>>,
+    own_batch: Cell<&'static Batch>,
+    /// Whether the writer may not have followed a guard that was dropped.
+    is_lagging: Cell<bool>,
     pub(super) has_exited: Cell<bool>,
     /// After the exit hook: what the thread holds during a visit, or while it has guards.
-    pub(super) borrowed: Cell<Option<&'static Lease<Thread>>>,
+    pub(super) borrowed: Cell<Option<Record>>,
     /// Visits in progress on `borrowed`.
     pub(super) visits: Cell<u32>,
+    /// The thread's number, once it has one.
+    pub(super) id: Cell<u64>,
+    pub(super) has_asked_name: Cell<bool>,
     /// Why new blocks belong to no zone, if so.
     pub(super) aside: Cell<Option<Aside>>,
-    /// Counted allocations, while [`allocations_during`] wants them.
-    pub(super) watched: Cell<Option<Count>>,
+    /// Counted allocations and frees, while [`allocations_during`] wants them.
+    pub(super) watched: Cell<Option<[Count; 2]>>,
     /// Whether the allocator that the last allocation in no zone went through is exact.
     pub(super) probe: Cell<Option<bool>>,
 }
 
-thread_local! {
+os::per_thread! {
     pub(super) static LOCAL: Local = const {
         Local {
-            run: Cell::new(&CLOSED_RUN),
-            allocating_run: Cell::new(&CLOSED_RUN),
+            batch: Cell::new(&CLOSED),
+            allocating_batch: Cell::new(&CLOSED),
             settled: Cell::new(None),
+            own_batch: Cell::new(&CLOSED),
+            is_lagging: Cell::new(false),
             has_exited: Cell::new(false),
             borrowed: Cell::new(None),
             visits: Cell::new(0),
+            id: Cell::new(0),
+            has_asked_name: Cell::new(false),
             aside: Cell::new(None),
             watched: Cell::new(None),
             probe: Cell::new(None),
@@ -49,62 +61,58 @@ thread_local! {
 
 impl Local {
     #[inline(always)]
-    pub(super) fn settled(&self) -> Option<&'static Lease<Thread>> {
+    pub(super) fn settled(&self) -> Option<Record> {
         self.settled.get()
     }
 
-    pub(super) fn settle(&self, lease: Option<&'static Lease<Thread>>) {
-        self.settled.set(lease);
-        self.choose_run();
+    pub(super) fn settle(&self, record: Option<(Record, &'static Batch)>) {
+        self.settled.set(record.map(|(record, _)| record));
+        self.own_batch.set(record.map_or(&CLOSED, |(_, batch)| batch));
+        self.choose_batch();
     }
 
     #[inline]
-    fn choose_run(&self) {
+    pub(super) fn choose_batch(&self) {
         let is_normal = self.aside.get().is_none() && self.watched.get().is_none();
-        let lease = self.settled.get().filter(|_| is_normal);
-        self.run.set(lease.map_or(&CLOSED_RUN, |lease| lease.value.run));
-        self.lag();
+        self.batch.set(if is_normal { self.own_batch.get() } else { &CLOSED });
+        self.allocating_batch.set(if self.is_lagging.get() { &CLOSED } else { self.batch.get() });
     }
 
     /// Makes the next allocation look at the guards first.
     #[inline(always)]
     pub(super) fn lag(&self) {
-        self.allocating_run.set(&CLOSED_RUN);
+        self.is_lagging.set(true);
+        self.allocating_batch.set(&CLOSED);
     }
 
     /// Says that the writer is where the guards say.
     #[inline(always)]
     pub(super) fn caught_up(&self) {
-        self.allocating_run.set(self.run.get());
+        self.is_lagging.set(false);
+        self.allocating_batch.set(self.batch.get());
     }
 
     #[inline(always)]
     pub(super) fn is_lagging(&self) -> bool {
-        !std::ptr::eq(self.allocating_run.get(), self.run.get())
-    }
-
-    /// Whether the thread counts normally, and the writer is where the guards say.
-    #[inline(always)]
-    pub(super) fn is_ready(&self) -> bool {
-        !std::ptr::eq(self.allocating_run.get(), &CLOSED_RUN)
+        self.is_lagging.get()
     }
 }
 
-/// The run that the fast path extends with allocations.
+/// The batch that the fast path adds allocations to.
 #[inline(always)]
-pub(crate) fn allocating_run() -> &'static Run {
-    LOCAL.with(|local| local.allocating_run.get())
+pub(crate) fn allocating_batch() -> &'static Batch {
+    LOCAL.with(|local| local.allocating_batch.get())
 }
 
-/// The run that the fast path extends with frees.
+/// The batch that the fast path adds frees to.
 #[inline(always)]
-pub(crate) fn freeing_run() -> &'static Run {
-    LOCAL.with(|local| local.run.get())
+pub(crate) fn freeing_batch() -> &'static Batch {
+    LOCAL.with(|local| local.batch.get())
 }
 
-/// Whether the thread is in its last destructors.
-pub(crate) fn has_exited() -> bool {
-    LOCAL.with(|local| local.has_exited.get())
+/// Whether the thread's new blocks belong to no zone.
+pub(crate) fn is_aside() -> bool {
+    LOCAL.with(|local| local.aside.get().is_some())
 }
 
 /// Changes the thread-local when it is dropped, also by unwinding.
@@ -115,7 +123,7 @@ impl<F: FnMut(&Local)> Drop for Restore<F> {
     fn drop(&mut self) {
         LOCAL.with(|local| {
             (self.0)(local);
-            local.choose_run();
+            local.choose_batch();
         });
     }
 }
@@ -124,7 +132,7 @@ impl<F: FnMut(&Local)> Drop for Restore<F> {
 #[inline]
 pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
     let before = LOCAL.with(|local| local.aside.replace(Some(reason)));
-    LOCAL.with(Local::choose_run);
+    LOCAL.with(Local::choose_batch);
     let _restore = Restore(|local| local.aside.set(before));
     f()
 }
@@ -135,11 +143,13 @@ pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
     aside(Aside::Library, f)
 }
 
-/// Runs `f`, and returns the counted allocations that this thread made meanwhile, wherever it was.
-pub(crate) fn allocations_during<R>(f: impl FnOnce() -> R) -> (R, Count) {
-    let outer = LOCAL.with(|local| local.watched.replace(Some(Count::default())));
-    LOCAL.with(Local::choose_run);
-    let made = |local: &Local| local.watched.get().unwrap_or_default();
-    let _restore = Restore(|local| local.watched.set(outer.map(|outer| outer.plus(made(local)))));
-    (f(), LOCAL.with(made))
+/// Runs `f`, and returns the counted blocks that this thread allocated meanwhile, wherever it was,
+/// and then the host's blocks that it freed. A `realloc` is both.
+pub(crate) fn allocations_during<R>(f: impl FnOnce() -> R) -> (R, [Count; 2]) {
+    let outer = LOCAL.with(|local| local.watched.replace(Some(Default::default())));
+    LOCAL.with(Local::choose_batch);
+    let seen = |local: &Local| local.watched.get().unwrap_or_default();
+    let add = |outer: [Count; 2], inner: [Count; 2]| [0, 1].map(|it| outer[it].plus(inner[it]));
+    let _restore = Restore(|local| local.watched.set(outer.map(|outer| add(outer, seen(local)))));
+    (f(), LOCAL.with(seen))
 }

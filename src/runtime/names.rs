@@ -1,10 +1,9 @@
 //! Finding zones and kinds by name: a cache in each thread, in front of tables that are read without
 //! a lock and replaced when they grow.
 
-use super::kinds::KindRecord;
 use super::local::library;
-use super::{LEDGER, or_abort};
-use crate::ledger::{Link, Lock, NoMemory, ZoneRecord};
+use super::statics::{LEDGER, LOCK, or_abort};
+use crate::ledger::{KindId, Link, NoMemory, ZoneRecord};
 use crossbeam_epoch::{Atomic, Collector, Guard, LocalHandle, Owned};
 use std::cell::{Cell, OnceCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,10 +11,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// The name of what stands in for a zone or kind past a limit.
 pub(super) const OVERFLOW: &str = "(overflow)";
-
-/// Held to add a name. A fork handler takes it too, at a time when the inner allocator's handler may
-/// hold that allocator's locks, so the global allocator is never called under it.
-pub(super) static LOCK: Lock = Lock::new();
 
 /// Relaxed: a statistic.
 static REFUSED: AtomicU64 = AtomicU64::new(0);
@@ -36,6 +31,11 @@ pub(super) type Key<'a> = (u32, &'a str);
 
 pub(super) trait Named: Sync + 'static {
     fn key(&self) -> Key<'_>;
+}
+
+pub(crate) struct KindRecord {
+    pub(crate) id: KindId,
+    pub(crate) name: &'static str,
 }
 
 /// One thread's means of finding names.

@@ -21,6 +21,10 @@ impl<T: Copy> Stack<T> {
         self.entries.last().map(|&(_, value)| value)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     #[inline]
     pub(super) fn is_full(&self) -> bool {
         self.entries.len() == self.entries.capacity()

@@ -2,64 +2,64 @@
 //!
 //! A thread takes a [`Thread`] from a pool and gives it back from the exit hook. Destructors that
 //! run later still allocate, so then each event borrows one for as long as it takes. No figure
-//! depends on the hook: one that never runs only keeps a slot from being reused.
+//! depends on the hook: one that never runs only keeps a record from being reused.
 
-use super::guards::Guards;
-use super::local::{LOCAL, Local};
-use super::names::{self, Names};
-use super::{LEDGER, or_abort};
-use crate::ledger::{Lease, NoMemory, Pool, Run, Writer};
+use super::identity::{self, Identity, ThreadReading};
+use super::local::{LOCAL, Local, Record};
+use super::names::Names;
+#[cfg(feature = "stacks")]
+use super::sampler::Sampler;
+use super::state::{Guards, State};
+use super::statics::{LEDGER, LOCK, or_abort};
+use crate::ledger::{Aside, Lease, NoMemory, Pool, SparePages, Writer};
 use crate::os;
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
+use std::panic::catch_unwind;
 use std::ptr::NonNull;
 
 static THREADS: Pool<Thread> = Pool::new();
 
 pub(super) struct Thread {
-    pub(super) run: &'static Run,
     /// Never borrowed across a call of the global allocator, or of the host's code.
     pub(super) state: RefCell<State>,
     pub(super) names: Names,
+    pub(super) spare_pages: Cell<SparePages>,
+    #[cfg(feature = "stacks")]
+    pub(super) sampler: RefCell<Sampler>,
     /// The exit hook has run once and found guards.
     has_waited: Cell<bool>,
+    identity: Identity,
 }
 
-pub(super) struct State {
-    pub(super) writer: Writer,
-    pub(super) guards: Guards,
-}
-
-// SAFETY: only the thread that holds the lease touches the value, and the lease's Release and
-// Acquire order one holder before the next. Nothing in it is tied to a thread: crossbeam's handle is
-// `!Send` only for its unsynchronised counts, and none of its pins outlives a visit.
+// SAFETY: only the thread that holds the lease touches the value, but for `identity`, which is `Sync`.
+// The lease's Release and Acquire order one holder before the next. Nothing in it is tied to a thread:
+// crossbeam's handle is `!Send` only for its unsynchronised counts, and none of its pins outlives a
+// visit.
 unsafe impl Sync for Thread {}
 
 impl Thread {
     fn acquire() -> Result<&'static Lease<Self>, NoMemory> {
-        let lease = match THREADS.reuse() {
-            Some(lease) => lease,
-            None => THREADS.add(&LEDGER.memory, Self::new()?)?,
-        };
+        let lease = THREADS.reuse().map_or_else(Self::add, Ok)?;
         lease.value.has_waited.set(false);
         lease.value.state.borrow_mut().writer.start();
         Ok(lease)
     }
 
-    fn new() -> Result<Self, NoMemory> {
+    /// Not inlined, so that only a new record takes its size on the stack.
+    #[inline(never)]
+    fn add() -> Result<&'static Lease<Self>, NoMemory> {
         let writer = Writer::new(&LEDGER)?;
-        Ok(Self {
-            run: writer.run(),
+        let thread = Self {
+            identity: Identity::new(writer.batch())?,
             state: RefCell::new(State { writer, guards: Guards::new() }),
             names: Names::new()?,
+            spare_pages: Cell::default(),
+            #[cfg(feature = "stacks")]
+            sampler: RefCell::new(Sampler::new()),
             has_waited: Cell::new(false),
-        })
-    }
-
-    fn release(lease: &Lease<Self>) {
-        let State { writer, guards } = &mut *lease.value.state.borrow_mut();
-        writer.finish();
-        guards.clear();
+        };
+        THREADS.add(&LEDGER.memory, thread)
     }
 
     fn has_guards(&self) -> bool {
@@ -67,38 +67,53 @@ impl Thread {
     }
 }
 
+fn record_of(lease: &'static Lease<Thread>) -> Record {
+    NonNull::from(lease).cast()
+}
+
+#[inline(always)]
+fn lease_of(record: Record) -> &'static Lease<Thread> {
+    // SAFETY: every record that the thread-local or the exit hook has came from `record_of`.
+    unsafe { record.cast().as_ref() }
+}
+
 /// The use of the calling thread's state for one operation.
 pub(super) struct Visit {
     lease: &'static Lease<Thread>,
-    is_borrowed: bool,
+    /// It is the thread's first, or comes after its exit hook.
+    is_special: bool,
 }
 
 impl Visit {
     #[inline(always)]
     pub(super) fn begin() -> Result<Self, NoMemory> {
         match LOCAL.with(Local::settled) {
-            Some(lease) => Ok(Self { lease, is_borrowed: false }),
+            Some(record) => Ok(Self { lease: lease_of(record), is_special: false }),
             None => LOCAL.with(Self::begin_unsettled),
         }
     }
 
     #[cold]
     fn begin_unsettled(local: &Local) -> Result<Self, NoMemory> {
-        let lease = local.borrowed.get().map_or_else(Thread::acquire, Ok)?;
-        let is_borrowed = local.has_exited.get();
-        if is_borrowed {
-            local.borrowed.set(Some(lease));
+        let lease = local.borrowed.get().map(lease_of).map_or_else(Thread::acquire, Ok)?;
+        if local.has_exited.get() {
+            local.borrowed.set(Some(record_of(lease)));
             local.visits.set(local.visits.get() + 1);
         } else {
-            local.settle(Some(lease));
-            watch(lease);
+            local.id.set(identity::next_id());
+            lease.value.identity.begin(local.id.get());
+            local.settle(Some((record_of(lease), lease.value.state.borrow().writer.batch())));
         }
-        Ok(Self { lease, is_borrowed })
+        Ok(Self { lease, is_special: true })
     }
 
     #[cold]
-    fn end_borrowed(lease: &'static Lease<Thread>) {
+    fn end_special(lease: &'static Lease<Thread>) {
         LOCAL.with(|local| {
+            // By now the inner allocator has been called, so its fork handlers come before ours.
+            if !local.has_exited.get() {
+                return watch(lease);
+            }
             local.visits.set(local.visits.get() - 1);
             if local.visits.get() > 0 {
                 return;
@@ -125,8 +140,8 @@ impl Deref for Visit {
 impl Drop for Visit {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.is_borrowed {
-            Self::end_borrowed(self.lease);
+        if self.is_special {
+            Self::end_special(self.lease);
         }
     }
 }
@@ -134,29 +149,104 @@ impl Drop for Visit {
 /// The calling thread's state, unless it has none yet or has exited: a [`Visit`] with no cold path.
 #[inline(always)]
 pub(super) fn settled() -> Option<&'static Thread> {
-    LOCAL.with(Local::settled).map(|lease| &lease.value)
+    LOCAL.with(Local::settled).map(|record| &lease_of(record).value)
 }
 
-/// The state of a [`settled`] thread. Only a signal handler can find it borrowed.
+/// Calls `f`, which must not allocate, with the calling thread's state.
 #[inline(always)]
-pub(super) fn quick_state() -> Option<RefMut<'static, State>> {
-    settled()?.state.try_borrow_mut().ok()
+pub(super) fn with_state<R>(f: impl FnOnce(&mut State) -> R) -> R {
+    let thread = or_abort(Visit::begin());
+    f(&mut thread.state.borrow_mut())
 }
 
-/// Calls `f`, which must not allocate, with the calling thread's writer.
+/// The same inside the allocator. `None` for lack of memory, or in a signal handler that finds the
+/// state in use.
+#[inline(always)]
+pub(super) fn try_with_state<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
+    #[cold]
+    #[inline(never)]
+    fn unsettled<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
+        let thread = Visit::begin().ok()?;
+        ask_name();
+        Some(f(&mut *thread.state.try_borrow_mut().ok()?))
+    }
+
+    match settled() {
+        Some(thread) => Some(f(&mut *thread.state.try_borrow_mut().ok()?)),
+        None => unsettled(f),
+    }
+}
+
+/// Calls `f`, which must not allocate, with the calling thread's writer: in the current zone, and up
+/// to date with what other threads have changed.
 #[inline]
 pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> R {
+    with_state(|state| {
+        if LOCAL.with(Local::is_lagging) {
+            follow_zone(state);
+        }
+        state.writer.attend();
+        f(&mut state.writer)
+    })
+}
+
+#[inline(never)]
+fn follow_zone(state: &mut State) {
+    state.catch_up();
+}
+
+/// Asks std for the thread's name, at the first block that it allocates or frees.
+#[inline]
+pub(super) fn ask_name() {
+    if !LOCAL.with(|local| local.has_asked_name.replace(true)) && os::image::may_leave_destructors()
+    {
+        learn_name();
+    }
+}
+
+/// std has named a thread of its own by then, and doesn't use the global allocator for this. It
+/// panics late in the teardown of a thread that has asked before, which then can't be its first block.
+#[cold]
+fn learn_name() {
+    if let Some(thread) = settled().filter(|thread| !thread.identity.has_name())
+        && let Ok(handle) = catch_unwind(std::thread::current)
+    {
+        handle.name().inspect(|name| thread.identity.set_name(name));
+    }
+}
+
+/// The calling thread's number, and its name unless it is ending. Call it as the library.
+pub(crate) fn this_thread() -> (u64, Option<String>) {
     let thread = or_abort(Visit::begin());
-    f(thread.state.borrow_mut().current_writer())
+    learn_name();
+    (LOCAL.with(|local| local.id.get()), thread.identity.read().and_then(|it| it.name))
+}
+
+/// The host's living threads, by number. Call it as the library.
+pub(crate) fn threads() -> Vec<ThreadReading> {
+    let mut threads: Vec<_> = THREADS.iter().filter_map(|thread| thread.identity.read()).collect();
+    threads.sort_by_key(|thread| thread.id);
+    threads
+}
+
+/// Makes all that the calling thread allocates from now on the library's, and the thread no longer
+/// one of the host's.
+#[cfg_attr(not(feature = "reports"), allow(dead_code))]
+pub(crate) fn become_library_thread() {
+    or_abort(Visit::begin()).identity.end();
+    LOCAL.with(|local| {
+        local.aside.set(Some(Aside::Library));
+        local.choose_batch();
+    });
 }
 
 fn watch(lease: &'static Lease<Thread>) {
-    os::watch_thread::<Hooks>(NonNull::from(lease).cast());
+    os::watch_thread::<Hooks>(record_of(lease));
 }
 
 fn give_back(local: &Local, lease: &Lease<Thread>) {
     local.borrowed.set(None);
-    Thread::release(lease);
+    lease.value.state.borrow_mut().finish();
     lease.give_back();
 }
 
@@ -164,15 +254,15 @@ struct Hooks;
 
 impl os::Hooks for Hooks {
     unsafe fn thread_exit(token: NonNull<()>) {
-        // SAFETY: the token is the one that `watch` made from a `&'static Lease<Thread>`.
-        let lease: &'static Lease<Thread> = unsafe { token.cast().as_ref() };
+        let lease = lease_of(token);
+        lease.value.identity.end();
         LOCAL.with(|local| {
             local.settle(None);
             local.has_exited.set(true);
             // Guards may belong to destructors that have yet to run. Those that are still there
             // after one more round were forgotten.
             if lease.value.has_guards() && !lease.value.has_waited.replace(true) {
-                local.borrowed.set(Some(lease));
+                local.borrowed.set(Some(token));
                 watch(lease);
             } else {
                 give_back(local, lease);
@@ -181,12 +271,21 @@ impl os::Hooks for Hooks {
     }
 
     fn before_fork() {
-        names::LOCK.acquire();
-        LEDGER.lock_all();
+        LOCK.acquire();
     }
 
     fn after_fork() {
-        LEDGER.unlock_all();
-        names::LOCK.release();
+        LOCK.release();
+    }
+
+    /// The other threads have vanished, wherever they were. Their records stay taken, and count as
+    /// those of threads that sleep.
+    fn in_child() {
+        let id = LOCAL.with(|local| local.id.get());
+        THREADS
+            .iter()
+            .filter(|thread| !thread.identity.is(id))
+            .for_each(|thread| thread.identity.end());
+        LEDGER.forget_reservations();
     }
 }

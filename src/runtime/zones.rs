@@ -1,9 +1,10 @@
 //! Zones by name, and their limits.
 
-use super::guards::{Ticket, enter_zone};
+use super::guards::enter_zone;
 use super::names::{self, Key, Named, Names, OVERFLOW, Table};
+use super::state::Ticket;
+use super::statics::{LEDGER, or_abort};
 use super::thread::{self, Visit};
-use super::{LEDGER, or_abort};
 use crate::ledger::{MAX_ZONES, ZoneRecord};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -27,6 +28,10 @@ pub(crate) fn zone_by_id(id: u32) -> &'static ZoneRecord {
     LEDGER.zone(id).expect("zones are kept for good")
 }
 
+pub(crate) fn current_zone() -> &'static ZoneRecord {
+    thread::with_state(|state| state.zone().zone)
+}
+
 pub(crate) fn is_overflow(zone: &ZoneRecord) -> bool {
     zone.name == OVERFLOW
 }
@@ -34,6 +39,15 @@ pub(crate) fn is_overflow(zone: &ZoneRecord) -> bool {
 #[inline]
 fn or_unnamed(name: &str) -> &str {
     if name.is_empty() { "(unnamed)" } else { name }
+}
+
+/// What a name is taken as, below so many others in a scope's path: the limits are a zone's.
+pub(crate) fn name_at(depth: u32, name: &str) -> Option<&str> {
+    match depth {
+        ..MAX_DEPTH if name.len() <= MAX_NAME => Some(or_unnamed(name)),
+        ..=MAX_DEPTH => Some(OVERFLOW),
+        _ => None,
+    }
 }
 
 pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
@@ -45,7 +59,7 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 #[inline]
 pub(crate) fn enter_named(name: &str) -> Ticket {
     let quick = thread::settled().and_then(|thread| {
-        let current = thread.state.try_borrow().ok()?.cell().zone;
+        let current = thread.state.try_borrow().ok()?.zone().zone;
         thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id)
     });
     quick.unwrap_or_else(|| enter_named_slowly(name))
@@ -54,7 +68,7 @@ pub(crate) fn enter_named(name: &str) -> Ticket {
 #[inline(never)]
 fn enter_named_slowly(name: &str) -> Ticket {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
-    let current = thread.state.borrow().cell().zone;
+    let current = thread.state.borrow().zone().zone;
     let zone = thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))

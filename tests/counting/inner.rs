@@ -67,11 +67,12 @@ fn grow_and_free(allocator: &impl GlobalAlloc, parent: Zone, grown: usize) {
 }
 
 #[test]
-fn each_call_is_forwarded_once_with_eight_more_bytes() {
-    for (name, grown) in [("forwarded small", 300), ("forwarded large", 300_000)] {
+fn each_call_is_forwarded_once_with_eight_more_bytes_below_a_kibibyte() {
+    for (grown, asked) in [(300, 308), (1023, 1031), (1024, 1024), (300_000, 300_000)] {
+        let name = &format!("forwarded {grown}");
         let allocator = ZoneAlloc::new(Recording::default());
         grow_and_free(&allocator, Zone::named(name), grown);
-        let expected = [("zeroed", 108), ("realloc", grown + 8), ("dealloc", grown + 8)];
+        let expected = [("zeroed", 108), ("realloc", asked), ("dealloc", asked)];
         assert_eq!(*allocator.inner().calls.borrow(), expected);
     }
 }

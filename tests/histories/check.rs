@@ -1,6 +1,6 @@
 //! Compares every figure of the ledger with the model's.
 
-use crate::ledger::{AGES, Amount};
+use crate::ledger::{AGES, Count};
 use crate::model::{Account, Balance, PARENTS};
 use crate::world::World;
 use std::collections::BTreeMap;
@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 /// (blocks, bytes)
 type Pair = (u64, u64);
 
-fn pair(amount: Amount) -> Pair {
-    (amount.total().blocks, amount.total().bytes)
+fn pair(count: Count) -> Pair {
+    (count.blocks, count.bytes)
 }
 
 fn add_block(pair: &mut Pair, size: u64) {
@@ -22,11 +22,12 @@ fn exact_figures(account: &Account) -> [u64; 4] {
 
 impl World {
     pub fn check(&mut self) {
-        // Scopes and zones first, while every thread's run is still open.
+        // Scopes and zones first, while every thread's stay is still open.
         self.check_scopes();
         self.check_zones();
         self.check_census();
         self.check_overdrafts();
+        self.check_parcels();
         self.check_holders();
     }
 
@@ -49,9 +50,28 @@ impl World {
             self.check_max(
                 stats.max,
                 &account.current,
-                !account.was_crowded && !account.was_freed_from_outside,
+                !account.was_crowded && !account.was_moved_from_outside,
             );
             self.check_max(stats.max_net, &account.net, !account.was_crowded);
+
+            scope.look_for_trip();
+            let is_exact = account.current.movers.len() <= 1
+                || !(account.was_crowded || account.was_moved_from_outside);
+            match scope.owned.tripped() {
+                Some((limit, live)) => assert!(account.excess > 0 && live > limit),
+                None => assert!(
+                    account.real_excess <= if is_exact { 0 } else { account.current.bound() }
+                ),
+            }
+        }
+    }
+
+    fn check_parcels(&self) {
+        for &(parcel, id) in &self.parcels {
+            let blocks = self.blocks.iter().map(|(_, (block, _))| block);
+            let all = blocks.chain(self.charges.iter().map(|(_, block)| block));
+            let bytes = all.filter(|block| block.place.parcel == Some(id)).map(|block| block.size);
+            assert_eq!(self.threads[0].fake.writer().parcel_bytes(parcel), bytes.sum());
         }
     }
 
@@ -71,21 +91,21 @@ impl World {
     }
 
     fn check_holders(&mut self) {
-        self.threads[0].fake.writer.refold();
+        self.threads[0].fake.writer().settle_holders();
         let (survey, model) = (self.ledger.survey(), &self.model);
         assert_eq!(survey.iter().map(|row| row.own_at_peak).sum::<u64>(), survey[0].at_peak);
         let root = &model.accounts[0].current;
         let mut moments = model.moments.iter();
-        // A few idle threads beside the one that works don't loosen anything.
-        let has_one_worker =
-            self.threads.len() <= 3 && root.movers.iter().all(|mover| mover.0 == 0);
+        // Idle threads beside the one that works don't loosen anything.
+        let has_one_worker = root.movers.iter().all(|mover| mover.0 == 0);
         if self.exact || has_one_worker {
             let first_peak = moments.find(|own| own.iter().sum::<i64>() == root.max).unwrap();
             assert_eq!(
                 survey.iter().map(|row| row.own_at_peak as i64).collect::<Vec<_>>(),
                 first_peak
             );
-            assert_eq!(self.threads[0].fake.writer.process_level(), root.now as u64);
+            assert_eq!(self.threads[0].fake.writer().process_level(), root.now as u64);
+            assert_eq!(self.threads[0].fake.writer().process_peak(), root.max as u64);
             return;
         }
         let is_shown = |own: &[i64; PARENTS.len()]| {
@@ -107,13 +127,13 @@ impl World {
         for thread in &mut self.threads {
             let over = |id: usize| {
                 let account = &self.model.accounts[id];
-                let (limit, current) =
-                    (*account.limits.iter().flatten().min()?, account.current.now as u64);
+                let (limit, current) = (account.limit()?, account.current.now as u64);
                 (current > limit).then_some(((id < PARENTS.len()).then_some(id), limit, current))
             };
-            let found = thread.fake.writer.overdraft();
-            let found = found
-                .map(|over| (over.zone.map(|zone| zone.id as usize), over.limit, over.current));
+            let found = thread.fake.writer().overdraft();
+            let found = found.map(|over| {
+                (over.account.ok().map(|zone| zone.id as usize), over.limit, over.current)
+            });
             assert_eq!(found, self.model.accounts_of(thread.place).into_iter().find_map(over));
         }
     }
@@ -128,7 +148,13 @@ impl World {
                 (freed.unwrap_or(self.model.generation) - block.born.unwrap()).min(7) as usize;
             let row = kinds.entry((zone, block.place.kind)).or_default();
             add_block(&mut row.0, block.size);
-            add_block(if freed.is_some() { &mut row.2[age] } else { &mut row.1[age] }, block.size);
+            match freed {
+                None => add_block(&mut row.1[age], block.size),
+                Some(freed) if freed == self.model.generation => {
+                    add_block(&mut row.2[age], block.size)
+                }
+                Some(_) => {}
+            }
             let row = sizes.entry((zone, (block.size + 1).next_power_of_two() / 2)).or_default();
             add_block(&mut row.0, block.size);
             if freed.is_none() {
@@ -136,22 +162,16 @@ impl World {
             }
         }
 
-        let read = sum(self.ledger.read_ages().map(|(zone, kind, part)| ((zone.id, kind), part)));
-        let read = read.map(|(key, it)| {
-            (key, (pair(it.total), it.live_by_age.map(pair), it.freed_by_age.map(pair)))
-        });
-        assert_eq!(read.collect::<BTreeMap<_, _>>(), kinds);
-        let read = sum(self.ledger.read_sizes().map(|(zone, size, part)| ((zone.id, size), part)));
-        let read = read.map(|(key, it)| (key, (pair(it.total), pair(it.live))));
-        assert_eq!(read.collect::<BTreeMap<_, _>>(), sizes);
+        let (mut read_kinds, mut read_sizes) = (BTreeMap::new(), BTreeMap::new());
+        for zone in self.ledger.zones() {
+            for (kind, it) in self.ledger.read_ages(zone, false) {
+                let row = (pair(it.total), it.live_by_age.map(pair), it.freed_by_age.map(pair));
+                read_kinds.insert((zone.id, kind), row);
+            }
+            for (size, it) in self.ledger.read_sizes(zone) {
+                read_sizes.insert((zone.id, size), (pair(it.total), pair(it.live)));
+            }
+        }
+        assert_eq!((read_kinds, read_sizes), (kinds, sizes));
     }
-}
-
-/// Adds up the slots' parts of each row.
-fn sum<K: Ord, V: Default + std::ops::AddAssign>(
-    parts: impl Iterator<Item = (K, V)>,
-) -> impl Iterator<Item = (K, V)> {
-    let mut rows = BTreeMap::<K, V>::new();
-    parts.for_each(|(key, part)| *rows.entry(key).or_default() += part);
-    rows.into_iter()
 }

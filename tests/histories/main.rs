@@ -1,5 +1,7 @@
 //! Random histories on several faked threads, run on the shipped ledger beside a plain model.
 
+#[path = "../../src/allocator/dispatch.rs"]
+mod dispatch;
 #[allow(dead_code)]
 #[path = "../support/fake_thread.rs"]
 mod fake_thread;
@@ -17,33 +19,40 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use world::{Step, World};
 
-/// Mostly small, with enough near a run, a batch and the bound to cross each.
+/// Mostly small, with enough near the limit of small blocks, the window and the bound to cross each.
 fn size() -> impl Strategy<Value = usize> {
-    prop_oneof![6 => 1..200usize, 6 => 2000..8200usize, 2 => 8000..30_000usize, 1 => 60_000..900_000usize]
+    prop_oneof![6 => 1..200usize, 6 => 900..8200usize, 3 => 8000..50_000usize, 1 => 60_000..900_000usize]
 }
 
 fn step() -> impl Strategy<Value = Step> {
     let pick = || any::<u16>().prop_map(usize::from);
     let limit = || proptest::option::weighted(0.6, prop_oneof![0..20_000u64, 0..2_000_000u64]);
     prop_oneof![
-            60 => size().prop_map(Step::Allocate),
-            10 => (size(), 2..30usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
-            15 => (pick(), 1..8000usize).prop_map(|(zone, size)| Step::Visit(zone, size)),
-    50 => pick().prop_map(Step::Free),
-            10 => (pick(), 2..30usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
-            15 => (pick(), size()).prop_map(|(block, size)| Step::Reallocate(block, size)),
-            25 => (pick(), 0..3u16).prop_map(|(zone, kind)| Step::EnterZone(zone, kind)),
-            10 => proptest::bool::weighted(0.8).prop_map(|is_child| Step::EnterNewScope { is_child }),
-            6 => pick().prop_map(Step::EnterScope),
-            6 => Just(Step::LeaveScope),
-            8 => pick().prop_map(Step::DropHandle),
-            2 => Just(Step::Exit),
-            3 => proptest::bool::weighted(0.7).prop_map(Step::SetCensus),
-            6 => (1..5u32).prop_map(Step::EndGenerations),
-            1 => (pick(), any::<bool>(), limit()).prop_map(|(zone, is_hard, limit)| Step::ZoneBudget(zone, is_hard, limit)),
-            1 => (pick(), any::<bool>(), limit()).prop_map(|(scope, is_hard, limit)| Step::ScopeBudget(scope, is_hard, limit)),
-            6 => Just(Step::Read),
-        ]
+        60 => size().prop_map(Step::Allocate),
+        10 => (size(), 2..30usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
+        15 => (pick(), 1..8000usize).prop_map(|(zone, size)| Step::Visit(zone, size)),
+        50 => pick().prop_map(Step::Free),
+        10 => (pick(), 2..30usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
+        15 => (pick(), size()).prop_map(|(block, size)| Step::Reallocate(block, size)),
+        25 => (pick(), 0..3u16).prop_map(|(zone, kind)| Step::EnterZone(zone, kind)),
+        10 => proptest::bool::weighted(0.8).prop_map(|is_child| Step::EnterNewScope { is_child }),
+        6 => pick().prop_map(Step::EnterScope),
+        6 => Just(Step::LeaveScope),
+        8 => pick().prop_map(Step::DropHandle),
+        2 => Just(Step::Exit),
+        3 => proptest::bool::weighted(0.7).prop_map(Step::SetCensus),
+        6 => (1..5u32).prop_map(Step::EndGenerations),
+        1 => (pick(), any::<bool>(), limit()).prop_map(|(zone, is_hard, limit)| Step::ZoneBudget(zone, is_hard, limit)),
+        3 => (pick(), any::<bool>(), limit()).prop_map(|(scope, is_hard, limit)| Step::ScopeBudget(scope, is_hard, limit)),
+        5 => proptest::option::weighted(0.7, pick()).prop_map(Step::EnterParcel),
+        5 => pick().prop_map(Step::Adopt),
+        1 => pick().prop_map(Step::DropParcel),
+        4 => size().prop_map(Step::Charge),
+        6 => (pick(), size(), any::<bool>()).prop_map(|(charge, size, is_checked)| Step::Resize(charge, size, is_checked)),
+        2 => pick().prop_map(Step::DropCharge),
+        1 => Just(Step::ResetPeaks),
+        6 => Just(Step::Read),
+    ]
 }
 
 /// Turns: a thread, and the steps that it takes in a row.
@@ -59,6 +68,7 @@ fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>
     world.check();
     world.take(0, Step::FreeMany(0, usize::MAX));
     world.check();
+    world.end();
 }
 
 proptest! {

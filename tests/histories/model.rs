@@ -43,7 +43,23 @@ pub struct Account {
     pub limits: [Option<u64>; 2],
     /// Two threads have been inside at once.
     pub was_crowded: bool,
-    pub was_freed_from_outside: bool,
+    pub was_moved_from_outside: bool,
+    /// The most by which a budget has been passed, or would have been by a request that was refused.
+    pub excess: i64,
+    /// The most by which one has really been passed.
+    pub real_excess: i64,
+}
+
+impl Account {
+    pub fn limit(&self) -> Option<u64> {
+        self.limits.into_iter().flatten().min()
+    }
+
+    pub fn note_excess(&mut self) {
+        let excess = self.limit().map_or(0, |limit| self.current.now - limit as i64);
+        self.real_excess = self.real_excess.max(excess);
+        self.excess = self.excess.max(excess);
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,10 +67,12 @@ pub struct Place {
     pub zone: usize,
     pub kind: u16,
     pub scope: Option<usize>,
+    pub parcel: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Block {
+    /// Who holds it.
     pub place: Place,
     pub size: u64,
     /// If the census counted it.
@@ -69,6 +87,7 @@ pub struct Model {
     pub moments: Vec<[i64; PARENTS.len()]>,
     pub is_census_on: bool,
     pub generation: u32,
+    serial: usize,
     /// Every block that the census counted, by a serial number, with the generation of its free.
     pub census: BTreeMap<usize, (Block, Option<u32>)>,
 }
@@ -93,16 +112,7 @@ impl Model {
     /// Returns the block, and its serial number.
     pub fn allocate(&mut self, thread: ThreadId, place: Place, size: u64) -> (Block, usize) {
         let block = Block { place, size, born: self.is_census_on.then_some(self.generation) };
-        for id in self.accounts_of(place) {
-            let account = &mut self.accounts[id];
-            account.current.shift(thread, size as i64);
-            account.net.shift(thread, size as i64);
-            account.total += size;
-            account.current_blocks += 1;
-            account.total_blocks += 1;
-        }
-        self.accounts[place.zone].own_total += size;
-        let serial = self.note_moment(place.zone, size as i64);
+        let serial = self.change(thread, place, place, size as i64, 1);
         if block.born.is_some() {
             self.census.insert(serial, (block, None));
         }
@@ -110,26 +120,73 @@ impl Model {
     }
 
     pub fn free(&mut self, thread: ThreadId, place: Place, (block, serial): (Block, usize)) {
-        let inside = self.chain(place.scope);
-        for id in self.accounts_of(block.place) {
-            let account = &mut self.accounts[id];
-            account.current.shift(thread, -(block.size as i64));
-            account.current_blocks -= 1;
-            account.was_freed_from_outside |= !inside.contains(&id);
-        }
-        for id in inside {
-            self.accounts[id].net.shift(thread, -(block.size as i64));
-        }
-        self.note_moment(block.place.zone, -(block.size as i64));
+        self.change(thread, place, block.place, -(block.size as i64), -1);
         if let Some((_, freed)) = self.census.get_mut(&serial) {
             *freed = Some(self.generation);
         }
     }
 
-    fn note_moment(&mut self, zone: usize, change: i64) -> usize {
+    /// A thread at `place` allocates for `owner`, or frees of it. Returns a serial number.
+    pub fn change(
+        &mut self,
+        thread: ThreadId,
+        place: Place,
+        owner: Place,
+        bytes: i64,
+        blocks: i64,
+    ) -> usize {
+        let inside = self.chain(place.scope);
+        for id in self.accounts_of(owner) {
+            self.shift(id, thread, bytes, blocks);
+            let account = &mut self.accounts[id];
+            account.total += bytes.max(0) as u64;
+            account.total_blocks += blocks.max(0) as u64;
+            account.was_moved_from_outside |= !inside.contains(&id);
+        }
+        for id in inside {
+            self.accounts[id].net.shift(thread, bytes);
+        }
+        self.accounts[owner.zone].own_total += bytes.max(0) as u64;
+        self.note_moment(owner.zone, bytes);
+        self.serial += 1;
+        self.serial
+    }
+
+    /// A thread at `place` adopts a block.
+    pub fn adopt(&mut self, thread: ThreadId, place: Place, block: &mut Block) {
+        let (from, to, size) =
+            (self.accounts_of(block.place), self.accounts_of(place), block.size as i64);
+        for &id in from.iter().filter(|id| !to.contains(id)) {
+            self.shift(id, thread, -size, -1);
+            self.accounts[id].was_moved_from_outside = true;
+        }
+        for &id in to.iter().filter(|id| !from.contains(id)) {
+            self.shift(id, thread, size, 1);
+        }
+        let mut own = self.moments[self.moments.len() - 1];
+        own[block.place.zone] -= size;
+        own[place.zone] += size;
+        self.moments.push(own);
+        block.place = Place { parcel: block.place.parcel, ..place };
+    }
+
+    pub fn reset_peaks(&mut self) {
+        for zone in &mut self.accounts[..PARENTS.len()] {
+            zone.current.max = zone.current.now;
+        }
+        self.moments.drain(..self.moments.len() - 1);
+    }
+
+    fn shift(&mut self, id: usize, thread: ThreadId, bytes: i64, blocks: i64) {
+        let account = &mut self.accounts[id];
+        account.current.shift(thread, bytes);
+        account.current_blocks = account.current_blocks.strict_add_signed(blocks);
+        account.note_excess();
+    }
+
+    fn note_moment(&mut self, zone: usize, change: i64) {
         let mut own = self.moments[self.moments.len() - 1];
         own[zone] += change;
         self.moments.push(own);
-        self.moments.len()
     }
 }

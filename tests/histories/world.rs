@@ -1,7 +1,7 @@
 //! Takes each step of a history on both the ledger and the model.
 
 use crate::fake_thread::{self, FakeThread};
-use crate::ledger::{Budget, Ledger, Scope, ZoneRecord};
+use crate::ledger::{self, Amount, Budget, Ledger, Parcel, Scope, Tag, ZoneRecord};
 use crate::model::{self, Account, Model, PARENTS, Place, ThreadId};
 use std::sync::Mutex;
 
@@ -27,6 +27,15 @@ pub enum Step {
     EndGenerations(u32),
     ZoneBudget(usize, bool, Option<u64>),
     ScopeBudget(usize, bool, Option<u64>),
+    /// Enters a parcel, which may be a new one, or leaves it.
+    EnterParcel(Option<usize>),
+    Adopt(usize),
+    DropParcel(usize),
+    Charge(usize),
+    /// With whether budgets may refuse it.
+    Resize(usize, usize, bool),
+    DropCharge(usize),
+    ResetPeaks,
     Read,
 }
 
@@ -39,6 +48,8 @@ pub struct Thread {
     pub place: Place,
     /// Its guards of scopes, each holding a handle.
     entered: Vec<Handle>,
+    /// Its guard of a parcel, likewise.
+    parcel: Option<&'static Parcel>,
 }
 
 pub struct World {
@@ -48,7 +59,11 @@ pub struct World {
     pub zones: Vec<&'static ZoneRecord>,
     pub threads: Vec<Thread>,
     pub handles: Vec<Handle>,
-    blocks: Vec<(fake_thread::Block, (model::Block, usize))>,
+    /// Those that have a handle here, each with its number in the model.
+    pub parcels: Vec<(&'static Parcel, usize)>,
+    parcels_made: usize,
+    pub blocks: Vec<(fake_thread::Block, (model::Block, usize))>,
+    pub charges: Vec<(Tag, model::Block)>,
 }
 
 impl World {
@@ -67,6 +82,7 @@ impl World {
             id: (slot, 0),
             place: Place::default(),
             entered: Vec::new(),
+            parcel: None,
         };
         let threads = (0..threads).map(thread).collect();
         Self {
@@ -76,7 +92,10 @@ impl World {
             zones,
             threads,
             handles: Vec::new(),
+            parcels: Vec::new(),
+            parcels_made: 0,
             blocks: Vec::new(),
+            charges: Vec::new(),
         }
     }
 
@@ -113,7 +132,7 @@ impl World {
             Step::EnterNewScope { is_child } => {
                 let thread = &self.threads[on];
                 let parent = thread.entered.last().filter(|_| is_child);
-                let scope = thread.fake.writer.add_scope(parent.map(|parent| parent.0)).unwrap();
+                let scope = thread.fake.add_scope(parent.map(|parent| parent.0));
                 self.handles.push((scope, self.model.accounts.len()));
                 self.model
                     .accounts
@@ -122,27 +141,29 @@ impl World {
             }
             Step::EnterScope(pick) if handles > 0 => {
                 let handle = self.handles[pick % handles];
-                handle.0.retain();
+                handle.0.handles.add(1);
                 // Older guards go at random too, so that ancestors lose their last holder.
                 let entered = &mut self.threads[on].entered;
                 let dropped = (pick % 3 == 0).then(|| entered.pop()).flatten();
                 entered.push(handle);
                 self.follow(on);
-                dropped.inspect(|handle| handle.0.release());
+                dropped.inspect(|handle| self.threads[on].fake.release(handle.0));
             }
             Step::LeaveScope => {
                 let left = self.threads[on].entered.pop();
                 self.follow(on);
-                left.inspect(|handle| handle.0.release());
+                left.inspect(|handle| self.threads[on].fake.release(handle.0));
             }
             Step::DropHandle(pick) if handles > 0 => {
-                self.handles.remove(pick % handles).0.release()
+                self.threads[on].fake.release(self.handles.remove(pick % handles).0)
             }
             Step::Exit => {
                 let thread = &mut self.threads[on];
-                thread.fake.writer.finish();
-                thread.entered.drain(..).for_each(|handle| handle.0.release());
-                thread.fake.writer.start();
+                thread.fake.go(self.zones[0], 0, None);
+                thread.entered.drain(..).for_each(|handle| thread.fake.release(handle.0));
+                thread.parcel.take().inspect(|parcel| thread.fake.release_parcel(parcel));
+                thread.fake.finish();
+                thread.fake.restart();
                 (thread.id.1, thread.place) = (thread.id.1 + 1, Place::default());
             }
             Step::SetCensus(is_on) => {
@@ -150,7 +171,10 @@ impl World {
                 self.model.is_census_on = is_on;
             }
             Step::EndGenerations(times) => {
-                (0..times).for_each(|_| self.ledger.end_generation());
+                for _ in 0..times {
+                    self.ledger.zones().for_each(|zone| drop(self.ledger.read_ages(zone, true)));
+                    self.ledger.end_generation();
+                }
                 self.model.generation += times;
             }
             Step::ZoneBudget(pick, is_hard, limit) => {
@@ -160,12 +184,110 @@ impl World {
             }
             Step::ScopeBudget(pick, is_hard, limit) if handles > 0 => {
                 let (scope, id) = self.handles[pick % handles];
-                self.ledger.set_scope_budget(scope, budget(is_hard), limit);
+                scope.set_budget(budget(is_hard), limit);
                 self.model.accounts[id].limits[usize::from(is_hard)] = limit;
+                self.model.accounts[id].note_excess();
+            }
+            Step::ResetPeaks => {
+                self.threads[on].fake.reset_peaks();
+                self.model.reset_peaks();
             }
             Step::Read => self.check(),
+            step => self.hand_over(on, step),
+        }
+    }
+
+    /// The steps of parcels and charges.
+    fn hand_over(&mut self, on: usize, step: Step) {
+        let (thread, parcels, charges) =
+            (&mut self.threads[on], self.parcels.len(), self.charges.len());
+        match step {
+            Step::EnterParcel(pick) => {
+                if pick.is_some_and(|pick| pick % (parcels + 1) == parcels) {
+                    self.parcels.push((thread.fake.add_parcel(), self.parcels_made));
+                    self.parcels_made += 1;
+                }
+                let (parcel, id) = pick.map(|pick| self.parcels[pick % (parcels + 1)]).unzip();
+                let left =
+                    std::mem::replace(&mut thread.parcel, parcel.inspect(|it| it.handles.add(1)));
+                thread.place.parcel = id;
+                self.follow(on);
+                left.inspect(|parcel| self.threads[on].fake.release_parcel(parcel));
+            }
+            Step::Adopt(pick) if parcels > 0 => {
+                let (parcel, id) = self.parcels[pick % parcels];
+                thread.fake.writer().adopt(parcel).unwrap();
+                let blocks = self.blocks.iter_mut().map(|(_, (block, _))| block);
+                let all = blocks.chain(self.charges.iter_mut().map(|(_, block)| block));
+                for block in all.filter(|block| block.place.parcel == Some(id)) {
+                    self.model.adopt(thread.id, thread.place, block);
+                }
+            }
+            Step::DropParcel(pick) if parcels > 0 => {
+                thread.fake.release_parcel(self.parcels.remove(pick % parcels).0)
+            }
+            Step::Charge(size) => {
+                let tag = thread.fake.writer().add_charge(size as i64, self.exact);
+                self.model.change(thread.id, thread.place, thread.place, size as i64, 1);
+                self.charges.push((
+                    tag,
+                    model::Block { place: thread.place, size: size as u64, born: None },
+                ));
+            }
+            Step::Resize(pick, size, is_checked) if charges > 0 => {
+                let (tag, block) = &mut self.charges[pick % charges];
+                let growth = size as i64 - block.size as i64;
+                // A budget ends with its scope.
+                let has_handle = |id| self.handles.iter().any(|handle| handle.1 == id);
+                let is_checked = is_checked && block.place.scope.is_none_or(has_handle);
+                if growth <= 0 {
+                    thread.fake.writer().shrink_charge(
+                        *tag,
+                        Amount { bytes: -growth, blocks: 0 },
+                        self.exact,
+                    );
+                } else {
+                    let is_refused = thread
+                        .fake
+                        .writer()
+                        .grow_charge(*tag, growth, is_checked)
+                        .unwrap()
+                        .is_err();
+                    let excess = |account: &Account| {
+                        Some(account.current.now + growth - account.limit()? as i64)
+                    };
+                    let judged =
+                        if is_checked { self.model.accounts_of(block.place) } else { Vec::new() };
+                    if judge(
+                        &mut self.model,
+                        thread.id,
+                        &judged,
+                        |_, account| excess(account),
+                        is_refused,
+                    ) {
+                        return;
+                    }
+                }
+                self.model.change(thread.id, thread.place, block.place, growth, 0);
+                block.size = size as u64;
+            }
+            Step::DropCharge(pick) if charges > 0 => {
+                let (tag, block) = self.charges.remove(pick % charges);
+                let bytes = block.size as i64;
+                thread.fake.writer().shrink_charge(tag, Amount { bytes, blocks: 1 }, self.exact);
+                self.model.change(thread.id, thread.place, block.place, -bytes, -1);
+            }
             _ => {}
         }
+    }
+
+    /// Lets go of everything, after which no record may be in use.
+    pub fn end(&mut self) {
+        (0..self.charges.len()).for_each(|_| self.take(0, Step::DropCharge(0)));
+        (0..self.parcels.len()).for_each(|_| self.take(0, Step::DropParcel(0)));
+        (0..self.handles.len()).for_each(|_| self.take(0, Step::DropHandle(0)));
+        (0..self.threads.len()).for_each(|on| self.take(on, Step::Exit));
+        assert_eq!(self.ledger.slabs.in_use(), 0);
     }
 
     /// Takes a thread to its place and its newest scope.
@@ -174,7 +296,12 @@ impl World {
         let scope = thread.entered.last().copied();
         thread.place.scope = scope.map(|scope| scope.1);
         let place = thread.place;
-        thread.fake.go(self.zones[place.zone], place.kind, scope.map(|scope| scope.0));
+        let real = ledger::Place {
+            kind: place.kind,
+            scope: scope.map(|scope| scope.0),
+            parcel: thread.parcel,
+        };
+        thread.fake.go_to(self.zones[place.zone], real);
 
         let others = self.threads.iter().filter(|thread| thread.id.0 != on);
         let occupied: Vec<_> =
@@ -189,28 +316,16 @@ impl World {
         let (thread, model) = (&mut self.threads[on], &mut self.model);
         let old_block = old.map(|index| self.blocks[index].1.0);
         let credited = old_block.map_or(Vec::new(), |old| model.accounts_of(old.place));
-        // By how much each hard budget would be passed, and by how much it may be.
-        let excess = |id: usize| {
-            let account = &model.accounts[id];
+        let excess = |id: usize, account: &Account| {
             let credit = old_block.filter(|_| credited.contains(&id)).map_or(0, |old| old.size);
-            let excess =
-                account.current.now + size as i64 - credit as i64 - account.limits[1]? as i64;
-            let is_alone = account.current.movers.iter().all(|&mover| mover == thread.id);
-            Some((excess, if is_alone { 0 } else { account.current.bound() }))
+            Some(account.current.now + size as i64 - credit as i64 - account.limits[1]? as i64)
         };
         let is_shrink = old_block.is_some_and(|old| size as u64 <= old.size);
-        let excesses: Vec<_> =
-            model.accounts_of(thread.place).into_iter().filter_map(excess).collect();
+        let judged = if is_shrink { Vec::new() } else { model.accounts_of(thread.place) };
 
-        let Some(real) = thread.fake.try_allocate(size, old.map(|index| self.blocks[index].0))
-        else {
-            assert!(excesses.iter().any(|&(excess, _)| excess > 0), "refused below the limit");
-            return;
-        };
-        assert!(
-            is_shrink || excesses.iter().all(|&(excess, allowed)| excess <= allowed),
-            "{excesses:?}"
-        );
+        let real = thread.fake.try_allocate(size, old.map(|index| self.blocks[index].0));
+        judge(model, thread.id, &judged, excess, real.is_none());
+        let Some(real) = real else { return };
         if let Some(index) = old {
             model.free(thread.id, thread.place, self.blocks.remove(index).1);
         }
@@ -220,4 +335,29 @@ impl World {
 
 fn budget(is_hard: bool) -> Budget {
     if is_hard { Budget::Hard } else { Budget::Soft }
+}
+
+/// Checks the answer to a request, given by how much it would pass each account's budget. Returns
+/// `is_refused`.
+fn judge(
+    model: &mut Model,
+    thread: ThreadId,
+    accounts: &[usize],
+    excess: impl Fn(usize, &Account) -> Option<i64>,
+    is_refused: bool,
+) -> bool {
+    let mut is_over = false;
+    for &id in accounts {
+        let account = &mut model.accounts[id];
+        let Some(excess) = excess(id, account) else { continue };
+        let is_alone = account.current.movers.iter().all(|&mover| mover == thread);
+        assert!(
+            is_refused || excess <= if is_alone { 0 } else { account.current.bound() },
+            "{excess} over"
+        );
+        account.excess = account.excess.max(excess);
+        is_over |= excess > 0;
+    }
+    assert!(is_over || !is_refused, "refused below the limit");
+    is_refused
 }

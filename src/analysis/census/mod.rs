@@ -5,7 +5,7 @@ pub(crate) mod trend;
 use self::trend::{Holding, Trend};
 use crate::analysis::figures::{Census, KindRow, SizeRow};
 use crate::analysis::snapshot::tree_order;
-use crate::ledger::{AGES, AgeReading, Amount, KindId, SizeReading, ZoneRecord};
+use crate::ledger::KindId;
 use crate::runtime::shared::Shared;
 use crate::runtime::{self, LEDGER};
 use std::collections::{BTreeMap, BTreeSet};
@@ -75,7 +75,7 @@ pub(crate) fn mark_last_suspects(census: &mut Census) {
         let mut suspects = BTreeSet::new();
         for (zone, path) in &zones {
             let rows = past.range((zone.id, 0)..(zone.id + 1, 0));
-            let rows = rows.filter(|(_, past)| past.trend.is_growing());
+            let rows = rows.filter(|(_, past)| past.is_growing());
             suspects.extend(rows.map(|(&(_, kind), _)| (path.as_str(), kind_name(kind))));
         }
         for row in &mut census.kinds {
@@ -87,63 +87,44 @@ pub(crate) fn mark_last_suspects(census: &mut Census) {
 /// A zone's number, and a kind's.
 type RowKey = (u32, KindId);
 
-/// What is remembered of a row from the ends of earlier generations.
-#[derive(Clone, Copy, Default)]
-struct Past {
-    /// All frees up to the last end.
-    freed_by_age: [Amount; AGES],
-    trend: Trend,
-}
-
-/// Its lock also keeps a generation from ending during a read.
-static PAST: Shared<BTreeMap<RowKey, Past>> = Shared::new(BTreeMap::new());
+/// What is remembered of each row from the ends of earlier generations. Its lock also keeps a generation from ending during a read.
+static PAST: Shared<BTreeMap<RowKey, Trend>> = Shared::new(BTreeMap::new());
 
 fn read(ends_generation: bool) -> Census {
     runtime::library(|| {
         let mut past = PAST.lock();
         let generation = LEDGER.generation() as u64;
-        let mut kinds = BTreeMap::<RowKey, AgeReading>::new();
-        for (zone, kind, part) in LEDGER.read_ages() {
-            *kinds.entry((zone.id, kind)).or_default() += part;
-        }
-        if ends_generation {
-            LEDGER.end_generation();
-        }
-        let mut sizes = BTreeMap::<(u32, u64), SizeReading>::new();
-        for (zone, min_size, part) in LEDGER.read_sizes() {
-            *sizes.entry((zone.id, min_size)).or_default() += part;
-        }
-
         let mut census = Census { generation, kinds: Vec::new(), sizes: Vec::new() };
         let zones: Vec<_> = LEDGER.zones().collect();
-        for (&ZoneRecord { id, .. }, path) in tree_order(&zones) {
-            for (&key, reading) in kinds.range((id, 0)..(id + 1, 0)) {
-                let past = past.entry(key).or_default();
-                let live_by_age = reading.live_by_age.map(Amount::live);
+        for (zone, path) in tree_order(&zones) {
+            for (kind, reading) in LEDGER.read_ages(zone, ends_generation) {
+                let past = past.entry((zone.id, kind)).or_default();
+                let live_by_age = reading.live_by_age;
                 let holding = Holding { live_by_age, ..Holding::default() };
-                let trend = past.trend.after(generation, &holding);
+                let trend = past.after(generation, &holding);
                 census.kinds.push(KindRow {
                     zone: path.clone(),
-                    kind: kind_name(key.1).map(str::to_owned),
+                    kind: kind_name(kind).map(str::to_owned),
                     live: holding.live(),
-                    total: reading.total.total(),
+                    total: reading.total,
                     live_by_age,
-                    freed_by_age: std::array::from_fn(|age| {
-                        (reading.freed_by_age[age] - past.freed_by_age[age]).live()
-                    }),
+                    freed_by_age: reading.freed_by_age,
                     growing: trend.is_growing(),
                 });
                 if ends_generation {
-                    *past = Past { freed_by_age: reading.freed_by_age, trend };
+                    *past = trend;
                 }
             }
-            let sizes = sizes.range((id, 0)..(id + 1, 0));
-            census.sizes.extend(sizes.map(|(&(_, min_size), reading)| SizeRow {
+            let sizes = LEDGER.read_sizes(zone).into_iter();
+            census.sizes.extend(sizes.map(|(min_size, reading)| SizeRow {
                 zone: path.clone(),
                 min_size,
-                live: reading.live.live(),
-                total: reading.total.total(),
+                live: reading.live,
+                total: reading.total,
             }));
+        }
+        if ends_generation {
+            LEDGER.end_generation();
         }
         census
     })

@@ -6,7 +6,6 @@ mod malloc_info;
 pub use heap::{FreeList, HeapStats, InspectHeap};
 
 use crate::allocator::ZoneAlloc;
-use crate::ledger::Tag;
 use crate::os;
 use crate::runtime;
 
@@ -50,11 +49,10 @@ impl<A: InspectHeap> ZoneAlloc<A> {
     /// ```
     pub fn footprint(&self) -> Footprint {
         let books = runtime::bookkeeping();
-        let blocks = books.counted.blocks + books.library.blocks + books.uncounted.blocks;
         Footprint {
             requested: books.counted.bytes,
-            charged: 0,
-            tags: blocks.saturating_mul(size_of::<Tag>() as u64),
+            charged: books.charged,
+            tags: books.tags,
             overhead: books.library.bytes + books.records,
             uncounted: books.uncounted.bytes,
             heap: runtime::library(|| self.inner().inspect()),

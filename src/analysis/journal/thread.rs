@@ -1,8 +1,7 @@
 //! Which thread an event happened on.
 
+use crate::runtime::this_thread;
 use std::cell::Cell;
-use std::panic::catch_unwind;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const NAME_BYTES: usize = 63;
 
@@ -10,14 +9,11 @@ const NAME_BYTES: usize = 63;
 /// alive, and needs a destructor.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Thread {
-    /// From 1, in the order of the threads' first events.
+    /// From 1, as in a snapshot.
     pub(crate) id: u32,
     name: [u8; NAME_BYTES],
     name_len: u8,
 }
-
-/// Only has to give each thread a different number.
-static NEXT_ID: AtomicU32 = AtomicU32::new(1);
 
 thread_local! {
     static CURRENT: Cell<Option<Thread>> = const { Cell::new(None) };
@@ -33,12 +29,8 @@ impl Thread {
 
     pub(crate) fn current() -> Self {
         CURRENT.get().unwrap_or_else(|| {
-            // Late in a thread's teardown std has destroyed its handle, and panics if asked. Our exit
-            // hook is older than std's and runs first, unless the allocator is not installed.
-            let ask = || catch_unwind(std::thread::current).ok();
-            let handle = if crate::runtime::has_exited() { None } else { ask() };
-            let name = handle.as_ref().and_then(|handle| handle.name());
-            let thread = Self::new(NEXT_ID.fetch_add(1, Relaxed), name.unwrap_or(""));
+            let (id, name) = this_thread();
+            let thread = Self::new(id as u32, name.as_deref().unwrap_or(""));
             CURRENT.set(Some(thread));
             thread
         })

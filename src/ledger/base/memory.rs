@@ -9,6 +9,12 @@ use std::ptr::NonNull;
 #[derive(Debug)]
 pub(crate) struct NoMemory(pub(crate) Layout);
 
+impl NoMemory {
+    pub(crate) fn of<T>() -> Self {
+        Self(Layout::new::<T>())
+    }
+}
+
 /// The source of records. It goes round the global allocator, which is what it is a part of.
 pub(crate) struct Memory {
     /// Relaxed: a statistic that orders nothing.
@@ -83,7 +89,7 @@ impl Memory {
     }
 }
 
-/// One level of a sparse table. It has one writer at a time, and entries are never removed.
+/// One level of a sparse table. Entries are never removed.
 #[repr(transparent)]
 pub(crate) struct Page<T, const N: usize>([Link<T>; N]);
 
@@ -100,20 +106,16 @@ impl<T: Sync + 'static, const N: usize> Page<T, N> {
         self.0.get(index)?.get()
     }
 
-    /// The entry, made if there is none. An index past the end is like a lack of memory.
+    /// The entry, made if there is none. Of two that race, one's is left unused. An index past the
+    /// end is like a lack of memory.
     #[inline]
     pub(crate) fn get_or_insert(
         &self,
         index: usize,
         make: impl FnOnce() -> Result<&'static T, NoMemory>,
     ) -> Result<&'static T, NoMemory> {
-        let link = self.0.get(index).ok_or(NoMemory(Layout::new::<T>()))?;
-        if let Some(entry) = link.get() {
-            return Ok(entry);
-        }
-        let entry = make()?;
-        link.set(Some(entry));
-        Ok(entry)
+        let link = self.0.get(index).ok_or(NoMemory::of::<T>())?;
+        link.get().map_or_else(|| Ok(link.fill(make()?)), Ok)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, &'static T)> {

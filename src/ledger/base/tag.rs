@@ -1,18 +1,19 @@
-//! The eight bytes after each block: who owns it, and when it was born.
+//! The eight bytes kept for each block: who owns it, and when it was born.
 //!
 //! ```text
 //! 63        62..32       31   30..13   12..0
 //! counted   generation   0    zone     kind       allocated in no scope
-//! counted   generation   1    owner record        allocated in a scope
+//! counted   generation   1    owner record        allocated in a scope or a parcel
+//! 0         1            sample               the sample has the block's own tag
 //! ```
 //!
-//! The upper half is zero unless the census counted the block.
+//! Otherwise the upper half is zero unless the census counted the block.
 
 const KIND_BITS: u32 = 13;
 const SCOPED: u32 = 1 << 31;
 const IN_CENSUS: u32 = 1 << 31;
 
-/// The last two keys stand for [`Aside`]; there are not that many zones.
+/// The last two pairs stand for [`Aside`]; there are not that many zones.
 const FIRST_ASIDE: u32 = SCOPED - 2;
 
 /// A kind's number. Zero is no kind.
@@ -20,9 +21,9 @@ pub(crate) type KindId = u16;
 
 /// A zone and a kind, in 31 bits.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Key(pub(crate) u32);
+pub(crate) struct ZoneAndKind(pub(crate) u32);
 
-impl Key {
+impl ZoneAndKind {
     #[inline]
     pub(crate) fn new(zone: u32, kind: KindId) -> Self {
         Self(zone << KIND_BITS | u32::from(kind))
@@ -45,8 +46,8 @@ pub(crate) enum Aside {
 }
 
 /// What a tag says of its block. After an overrun the numbers may be anything.
-pub(crate) enum Claim {
-    Unscoped(Key),
+pub(crate) enum Meaning {
+    Unscoped(ZoneAndKind),
     Scoped(u32),
     Aside(Aside),
 }
@@ -62,8 +63,8 @@ impl Tag {
     pub(crate) const NONE: Self = Self(0x5bd1_e995_7fed_3c21);
 
     #[inline]
-    pub(crate) fn unscoped(key: Key) -> Self {
-        Self(key.0.into())
+    pub(crate) fn unscoped(pair: ZoneAndKind) -> Self {
+        Self(pair.0.into())
     }
 
     #[inline]
@@ -71,16 +72,27 @@ impl Tag {
         Self((SCOPED | owner).into())
     }
 
+    #[cfg_attr(not(feature = "stacks"), allow(dead_code))]
+    pub(crate) fn sampled(sample: u32) -> Self {
+        Self(1 << 32 | u64::from(sample))
+    }
+
+    #[inline]
+    pub(crate) fn sample(self) -> Option<u32> {
+        (self.0 >> 32 == 1).then_some(self.0 as u32)
+    }
+
     pub(crate) fn aside(aside: Aside) -> Self {
         Self((FIRST_ASIDE + aside as u32).into())
     }
 
-    pub(crate) fn claim(self) -> Claim {
+    #[inline]
+    pub(crate) fn meaning(self) -> Meaning {
         match self.0 as u32 {
-            FIRST_ASIDE => Claim::Aside(Aside::Library),
-            key @ ..FIRST_ASIDE => Claim::Unscoped(Key(key)),
-            owner @ SCOPED.. => Claim::Scoped(owner - SCOPED),
-            _ => Claim::Aside(Aside::Uncounted),
+            FIRST_ASIDE => Meaning::Aside(Aside::Library),
+            pair @ ..FIRST_ASIDE => Meaning::Unscoped(ZoneAndKind(pair)),
+            owner @ SCOPED.. => Meaning::Scoped(owner - SCOPED),
+            _ => Meaning::Aside(Aside::Uncounted),
         }
     }
 

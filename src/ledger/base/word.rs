@@ -3,8 +3,8 @@
 //! Every store releases and every foreign load acquires. So a reader that sees one store has seen
 //! all that its writer did before, and each protocol can be argued from program order alone.
 
-use super::figures::Count;
-use crate::sync::{AtomicI64, AtomicPtr, Ordering, constructor};
+use super::figures::{Count, Stats};
+use crate::sync::{AtomicI64, AtomicPtr, Cell, Ordering, constructor};
 use std::ptr;
 
 /// A number with a single writer. Sums wrap, since the allocation path must not panic.
@@ -50,14 +50,46 @@ impl Word {
     }
 }
 
+/// A field of a shared record that only the thread which holds the record touches.
+pub(crate) struct Own<T>(Cell<T>);
+
+// SAFETY: one thread holds a record at a time, and it changes hands by a Release and an Acquire.
+// Loom's `Cell` checks that in the models.
+unsafe impl<T: Send> Sync for Own<T> {}
+
+impl<T: Copy> Own<T> {
+    constructor! {
+        pub(crate) fn new(value: T) -> Self {
+            Self(Cell::new(value))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> T {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, value: T) {
+        self.0.set(value);
+    }
+}
+
 /// Blocks and bytes that may be negative, as one thread's part of a sum can be.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Amount {
     pub(crate) bytes: i64,
     pub(crate) blocks: i64,
 }
 
 impl Amount {
+    pub(crate) const ZERO: Self = Self { bytes: 0, blocks: 0 };
+
+    #[inline(always)]
+    pub(crate) fn block(size: usize) -> Self {
+        Self { bytes: size as i64, blocks: 1 }
+    }
+
     /// As a figure that only ever grows.
     pub(crate) fn total(self) -> Count {
         Count { blocks: self.blocks as u64, bytes: self.bytes as u64 }
@@ -66,6 +98,19 @@ impl Amount {
     /// As a difference, which a racing read can find below zero.
     pub(crate) fn live(self) -> Count {
         Count { blocks: self.blocks.max(0) as u64, bytes: self.bytes.max(0) as u64 }
+    }
+}
+
+impl Stats {
+    pub(crate) fn of(total: Amount, live: Amount, max: u64) -> Self {
+        let (total, live) = (total.total(), live.live());
+        Self {
+            current: live.bytes,
+            max: max.max(live.bytes),
+            total: total.bytes,
+            current_blocks: live.blocks,
+            total_blocks: total.blocks,
+        }
     }
 }
 
@@ -93,6 +138,15 @@ impl std::ops::Sub for Amount {
     }
 }
 
+impl std::ops::Neg for Amount {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        Self::ZERO - self
+    }
+}
+
 impl std::ops::AddAssign for Amount {
     #[inline]
     fn add_assign(&mut self, other: Self) {
@@ -113,18 +167,11 @@ impl Tally {
         }
     }
 
-    /// Adds one block, and returns the sum of bytes.
+    /// Returns the sum of bytes.
     #[inline(always)]
-    pub(crate) fn count(&self, size: i64) -> i64 {
-        self.blocks.add(1);
-        self.bytes.add(size)
-    }
-
-    /// Takes one block away.
-    #[inline]
-    pub(crate) fn discount(&self, size: i64) {
-        self.blocks.add(-1);
-        self.bytes.add(-size);
+    pub(crate) fn add(&self, amount: Amount) -> i64 {
+        self.blocks.add(amount.blocks);
+        self.bytes.add(amount.bytes)
     }
 
     #[inline]
@@ -166,9 +213,15 @@ impl<T: Sync + 'static> Link<T> {
         earlier.and_then(Self::target).unwrap_or(to)
     }
 
-    /// Empties the link. Unlike `set`, this may race with [`Self::push`].
-    pub(crate) fn take(&self) -> Option<&'static T> {
-        Self::target(self.0.swap(ptr::null_mut(), Ordering::AcqRel))
+    /// Like `set`, but it may race with other changes. Returns what the link held.
+    pub(crate) fn swap(&self, to: Option<&'static T>) -> Option<&'static T> {
+        Self::target(self.0.swap(Self::pointer(to), Ordering::AcqRel))
+    }
+
+    /// Changes the link if it holds `from`, and returns whether it did.
+    pub(crate) fn replace(&self, from: Option<&'static T>, to: Option<&'static T>) -> bool {
+        let (from, to) = (Self::pointer(from), Self::pointer(to));
+        self.0.compare_exchange(from, to, Ordering::AcqRel, Ordering::Acquire).is_ok()
     }
 
     /// Puts `node`, whose own link is `next`, in front of a chain that any thread may push to.
@@ -191,28 +244,6 @@ impl<T: Sync + 'static> Link<T> {
         // SAFETY: a link holds only what `pointer` made: null, or a `&'static T`. It was stored
         // with Release and loaded with Acquire, so the target's initialisation is visible.
         unsafe { pointer.as_ref() }
-    }
-}
-
-/// A [`Link`] that is never empty, so that following it needs no test.
-pub(crate) struct Ref<T>(AtomicPtr<T>);
-
-impl<T: Sync + 'static> Ref<T> {
-    constructor! {
-        pub(crate) fn new(to: &'static T) -> Self {
-            Self(AtomicPtr::new(ptr::from_ref(to).cast_mut()))
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(&self) -> &'static T {
-        // SAFETY: `new` and `set` store only `&'static T`, and Acquire pairs with their Release.
-        unsafe { &*self.0.load(Ordering::Acquire) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn set(&self, to: &'static T) {
-        self.0.store(ptr::from_ref(to).cast_mut(), Ordering::Release);
     }
 }
 

@@ -14,6 +14,7 @@ use crate::os::Hooks;
 struct ForkHooks {
     before: fn(),
     after: fn(),
+    in_child: fn(),
 }
 
 /// Null until the first thread is watched. Release and acquire publish the table.
@@ -23,8 +24,8 @@ static HOOKS: AtomicPtr<ForkHooks> = AtomicPtr::new(ptr::null_mut());
 static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    /// The hook that this thread's present `fork` has yet to run.
-    static OWED: Cell<Option<fn()>> = const { Cell::new(None) };
+    /// The hooks that this thread's present `fork` has yet to run.
+    static OWED: Cell<Option<&'static ForkHooks>> = const { Cell::new(None) };
 }
 
 // On ELF, 101 is the earliest priority that is not reserved.
@@ -35,8 +36,9 @@ thread_local! {
 static AT_LOAD: extern "C" fn() = register;
 
 pub(super) fn watch<H: Hooks>() {
-    let hooks: &'static ForkHooks =
-        &const { ForkHooks { before: H::before_fork, after: H::after_fork } };
+    let hooks: &'static ForkHooks = &const {
+        ForkHooks { before: H::before_fork, after: H::after_fork, in_child: H::in_child }
+    };
     HOOKS.store(ptr::from_ref(hooks).cast_mut(), Release);
     // An even earlier constructor may be the one that allocates.
     register();
@@ -49,7 +51,7 @@ extern "C" fn register() {
         return;
     }
     // SAFETY: the handlers take no arguments and may run on any thread.
-    if unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) } == 0 {
+    if unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } == 0 {
         IS_REGISTERED.store(true, Release);
     }
 }
@@ -57,14 +59,19 @@ extern "C" fn register() {
 extern "C" fn before() {
     // SAFETY: the pointer is null, or the `&'static` that `watch` stored.
     if let Some(hooks) = unsafe { HOOKS.load(Acquire).as_ref() }
-        && OWED.replace(Some(hooks.after)).is_none()
+        && OWED.replace(Some(hooks)).is_none()
     {
         (hooks.before)();
     }
 }
 
-extern "C" fn after() {
-    if let Some(hook) = OWED.take() {
-        hook();
+extern "C" fn in_parent() {
+    OWED.take().inspect(|hooks| (hooks.after)());
+}
+
+extern "C" fn in_child() {
+    if let Some(hooks) = OWED.take() {
+        (hooks.after)();
+        (hooks.in_child)();
     }
 }

@@ -1,0 +1,313 @@
+//! Which way each call of the allocator takes through the ledger.
+//!
+//! It is written against two traits, so that the loom models and the random histories run this very
+//! file, with faked threads and blocks.
+//!
+//! Each call has a fast path that only adds to the thread's batch, and hands all else to a function
+//! that is not inlined. None of it is a locked instruction or a write to shared memory.
+
+use crate::ledger::{Amount, Aside, Batch, LARGE, Ledger, Tag, Writer, stranded};
+use std::alloc::Layout;
+
+/// The inner allocator, and the place of its blocks' tags.
+///
+/// # Safety
+///
+/// The unsafe methods ask what those of `GlobalAlloc` do: a block is live, and was made with the
+/// layout or the size that is passed with it.
+pub(crate) trait Heap {
+    type Block: Copy;
+
+    fn is_exact(&self) -> bool;
+    unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> Option<Self::Block>;
+    unsafe fn reallocate(
+        &self,
+        block: Self::Block,
+        layout: Layout,
+        size: usize,
+    ) -> Option<Self::Block>;
+    unsafe fn free(&self, block: Self::Block, layout: Layout);
+    unsafe fn tag(&self, block: Self::Block, size: usize) -> Tag;
+    unsafe fn set_tag(&self, block: Self::Block, size: usize, tag: Tag) -> Self::Block;
+}
+
+/// The calling thread. Nothing here unwinds.
+pub(crate) trait Host: Copy {
+    fn ledger(self) -> &'static Ledger;
+    /// The thread's batch, or one that admits nothing.
+    fn freeing_batch(self) -> &'static Batch;
+    /// The same, but also one that admits nothing while the writer lags behind the guards.
+    fn allocating_batch(self) -> &'static Batch;
+    /// Takes a writer that lags to the current zone.
+    fn catch_up(self);
+    /// Calls `f`, during which the thread keeps one writer. `None` if it can have none.
+    fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R>;
+    /// Calls `f`, which must not allocate. `None` if the thread can have no writer.
+    fn with_writer<R>(self, f: impl FnOnce(&mut Writer) -> R) -> Option<R>;
+    /// Why new blocks belong to no zone, if so.
+    fn aside(self, exact: bool) -> Option<Aside>;
+    /// Whether a hard budget may refuse the thread.
+    fn may_refuse(self) -> bool;
+    /// Hears of an allocation that gives null, and of the budget if one refused it.
+    fn failed(self, size: usize, budget: Option<u64>);
+    /// The bytes until the next sample.
+    fn sample_gap(self) -> i64;
+    /// Hears of an allocation off the fast path, and returns the tag that the block is to have.
+    /// `peak` is the number of the process's last peak, if the block is to be sampled.
+    fn allocated(self, tag: Tag, size: usize, peak: Option<i64>) -> Tag;
+    /// Hears of a free off the fast path, and returns what [`Self::owner_tag`] would.
+    fn freed(self, tag: Tag, size: usize) -> Tag;
+    /// The tag that a block would have if it were not sampled.
+    fn owner_tag(self, tag: Tag) -> Tag;
+}
+
+/// # Safety
+///
+/// As for `GlobalAlloc::alloc`.
+#[inline(always)]
+pub(crate) unsafe fn allocate<const ZEROED: bool, H: Heap>(
+    heap: &H,
+    host: impl Host,
+    layout: Layout,
+) -> Option<H::Block> {
+    let batch = host.allocating_batch();
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if heap.is_exact() || !batch.admits_small(layout.size()) {
+            return allocate_past_limit::<ZEROED, H>(heap, host, layout);
+        }
+        count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), layout.size())
+    }
+}
+
+/// The two common reasons to be here are that a guard was just dropped, and that the block is large.
+#[cold]
+#[inline(never)]
+unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
+    heap: &H,
+    host: impl Host,
+    layout: Layout,
+) -> Option<H::Block> {
+    host.catch_up();
+    let (batch, size) = (host.allocating_batch(), layout.size());
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if heap.is_exact() || !batch.admits(size) {
+            return make_slowly(heap, host, size, None, || heap.allocate::<ZEROED>(layout));
+        }
+        count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), size)
+    }
+}
+
+/// # Safety
+///
+/// As for `GlobalAlloc::realloc`.
+#[inline(always)]
+pub(crate) unsafe fn reallocate<H: Heap>(
+    heap: &H,
+    host: impl Host,
+    block: H::Block,
+    layout: Layout,
+    size: usize,
+) -> Option<H::Block> {
+    let batch = host.allocating_batch();
+    // SAFETY: passed on from the caller. The tag is read before the block can move.
+    unsafe {
+        let (tag, make) = (heap.tag(block, layout.size()), || heap.reallocate(block, layout, size));
+        if heap.is_exact() || !batch.admits(size) {
+            return make_slowly(heap, host, size, Some((tag, layout.size())), make);
+        }
+        let block = make();
+        if block.is_some() && !try_free(batch, tag, layout.size()) {
+            credit(host, tag, layout.size(), false);
+        }
+        count_new(heap, host, batch, block, size)
+    }
+}
+
+/// Counts and tags a block of `size` bytes that the batch admitted, if the heap has made one.
+#[inline(always)]
+unsafe fn count_new<H: Heap>(
+    heap: &H,
+    host: impl Host,
+    batch: &Batch,
+    block: Option<H::Block>,
+    size: usize,
+) -> Option<H::Block> {
+    /// The block is to be sampled, put in the census or published.
+    #[cold]
+    #[inline(never)]
+    unsafe fn count_slowly<H: Heap>(
+        heap: &H,
+        host: impl Host,
+        block: Option<H::Block>,
+        size: usize,
+    ) -> Option<H::Block> {
+        let Some(block) = block else {
+            host.failed(size, None);
+            return None;
+        };
+        // SAFETY: passed on from the caller.
+        Some(unsafe { heap.set_tag(block, size, charge(host, size, None, false)) })
+    }
+
+    // SAFETY: the block is live, and of this size.
+    unsafe {
+        match block {
+            Some(block) if batch.try_allocate(size) => {
+                note_large(batch, size, 1);
+                Some(heap.set_tag(block, size, batch.tag.get()))
+            }
+            _ => count_slowly(heap, host, block, size),
+        }
+    }
+}
+
+/// Asks the budgets for `size` bytes in place of the block `old`, if any, has `make` make the block,
+/// and counts it. A failure changes nothing.
+#[cold]
+#[inline(never)]
+unsafe fn make_slowly<H: Heap>(
+    heap: &H,
+    host: impl Host,
+    size: usize,
+    old: Option<(Tag, usize)>,
+    make: impl FnOnce() -> Option<H::Block>,
+) -> Option<H::Block> {
+    let (exact, aside) = (heap.is_exact(), host.aside(heap.is_exact()));
+    let made = host.visit(|| {
+        if aside.is_none() {
+            host.catch_up();
+            let is_judged = old.is_none_or(|(_, old_size)| size > old_size);
+            let old = old.map(|(tag, size)| (host.owner_tag(tag), size));
+            let admit = |writer: &mut Writer| {
+                writer.attend();
+                let refusal = if is_judged { writer.admit(size, old).err() } else { None };
+                refusal.filter(|_| host.may_refuse()).inspect(|_| writer.settle())
+            };
+            if let Some(refusal) = host.with_writer(admit).ok_or(None)? {
+                return Err(Some(refusal.limit));
+            }
+        }
+        let tagged = make().map(|block| {
+            old.inspect(|&(tag, size)| credit(host, tag, size, exact));
+            // SAFETY: the block is live, and of this size.
+            unsafe { heap.set_tag(block, size, charge(host, size, aside, exact)) }
+        });
+        if aside.is_none() {
+            host.with_writer(Writer::settle);
+        }
+        tagged.ok_or(None)
+    });
+    made.unwrap_or(Err(None)).inspect_err(|&budget| host.failed(size, budget)).ok()
+}
+
+/// Counts an allocation, and returns its tag.
+#[inline(always)]
+fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Tag {
+    let charged = host.with_writer(|writer| {
+        note_large(writer.batch(), size, 1);
+        if let Some(aside) = aside {
+            return (writer.charge_aside(aside, size), None);
+        }
+        let peak = writer.is_sampled(size, || host.sample_gap()).then(|| writer.peak_number());
+        (writer.charge(size, exact), peak)
+    });
+    match charged {
+        Some((tag, peak)) if aside.is_none() => host.allocated(tag, size, peak),
+        Some((tag, _)) => tag,
+        None => Tag::NONE,
+    }
+}
+
+/// # Safety
+///
+/// As for `GlobalAlloc::dealloc`.
+#[inline(always)]
+pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+    /// It is another owner's, or in the census, or sampled, or to be published.
+    #[inline(never)]
+    unsafe fn free_other<H: Heap>(
+        heap: &H,
+        host: impl Host,
+        block: H::Block,
+        layout: Layout,
+        tag: Tag,
+    ) {
+        // SAFETY: passed on from the caller, for whom the batch has admitted the size.
+        unsafe {
+            std::hint::assert_unchecked(layout.size() < LARGE);
+            credit_as::<false>(host, tag, layout.size(), false);
+            heap.free(block, layout);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn free_past_limit<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+        let (batch, size) = (host.freeing_batch(), layout.size());
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let tag = heap.tag(block, size);
+            if heap.is_exact() || !batch.admits(size) || !try_free(batch, tag, size) {
+                credit(host, tag, size, heap.is_exact());
+            }
+            heap.free(block, layout);
+        }
+    }
+
+    let (batch, size) = (host.freeing_batch(), layout.size());
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if heap.is_exact() || !batch.admits_small(size) {
+            return free_past_limit(heap, host, block, layout);
+        }
+        let tag = heap.tag(block, size);
+        if try_free(batch, tag, size) {
+            heap.free(block, layout)
+        } else {
+            free_other(heap, host, block, layout, tag)
+        }
+    }
+}
+
+/// Counts a free on the fast path, if it can.
+#[inline(always)]
+fn try_free(batch: &Batch, tag: Tag, size: usize) -> bool {
+    let is_counted = tag == batch.tag.get() && batch.try_fall(Amount::block(size));
+    if is_counted {
+        note_large(batch, size, -1);
+    }
+    is_counted
+}
+
+#[inline(never)]
+fn credit(host: impl Host, tag: Tag, size: usize, exact: bool) {
+    credit_as::<true>(host, tag, size, exact);
+}
+
+/// Counts a free. Unless the batch has just admitted it, the writer must `ATTEND` to alerts first.
+#[inline(always)]
+fn credit_as<const ATTEND: bool>(host: impl Host, tag: Tag, size: usize, exact: bool) {
+    let tag = if ATTEND || tag.sample().is_some() { host.freed(tag, size) } else { tag };
+    let counted = host.with_writer(
+        #[inline(always)]
+        |writer| {
+            if ATTEND {
+                writer.attend();
+            }
+            note_large(writer.batch(), size, -1);
+            writer.credit(tag, size, exact);
+        },
+    );
+    if counted.is_none() {
+        stranded::credit(host.ledger(), tag, Amount::block(size));
+    }
+}
+
+#[inline(always)]
+fn note_large(batch: &Batch, size: usize, change: i64) {
+    if size >= LARGE {
+        batch.untagged.add(change);
+    }
+}

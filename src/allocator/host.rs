@@ -1,0 +1,73 @@
+//! The real thread, as the dispatch sees it.
+
+use super::dispatch::Host;
+use crate::ledger::{Aside, Batch, Ledger, Tag, Writer};
+use crate::runtime::{self, LEDGER, events, failures};
+
+#[derive(Clone, Copy)]
+pub(super) struct ThisThread;
+
+impl Host for ThisThread {
+    #[inline(always)]
+    fn ledger(self) -> &'static Ledger {
+        &LEDGER
+    }
+
+    #[inline(always)]
+    fn freeing_batch(self) -> &'static Batch {
+        runtime::freeing_batch()
+    }
+
+    #[inline(always)]
+    fn allocating_batch(self) -> &'static Batch {
+        runtime::allocating_batch()
+    }
+
+    #[inline(always)]
+    fn catch_up(self) {
+        runtime::catch_up();
+    }
+
+    #[inline(always)]
+    fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R> {
+        events::visit(f)
+    }
+
+    #[inline(always)]
+    fn with_writer<R>(self, f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
+        events::with_writer(f)
+    }
+
+    #[inline(always)]
+    fn aside(self, exact: bool) -> Option<Aside> {
+        events::aside(exact)
+    }
+
+    fn may_refuse(self) -> bool {
+        !std::thread::panicking()
+    }
+
+    fn failed(self, size: usize, budget: Option<u64>) {
+        failures::note(size, budget);
+    }
+
+    #[inline(always)]
+    fn sample_gap(self) -> i64 {
+        events::sample_gap()
+    }
+
+    #[inline(always)]
+    fn allocated(self, tag: Tag, size: usize, peak: Option<i64>) -> Tag {
+        events::allocated(tag, size, peak)
+    }
+
+    #[inline(always)]
+    fn freed(self, tag: Tag, size: usize) -> Tag {
+        events::freed(tag, size)
+    }
+
+    #[inline(always)]
+    fn owner_tag(self, tag: Tag) -> Tag {
+        events::owner_tag(tag)
+    }
+}

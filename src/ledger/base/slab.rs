@@ -1,0 +1,153 @@
+//! Numbered records that any thread may take and give back, without a lock.
+//!
+//! Spare records are on one stack that all threads share. Each thread keeps a few in a [`Stash`], so
+//! that work which makes and drops them in turn writes nothing shared.
+
+use super::memory::{Memory, NoMemory, Page};
+use crate::sync::{AtomicU32, AtomicU64, Ordering, constructor, sized};
+use std::ops::Deref;
+
+const PAGE: usize = sized(256, 2);
+const STASHED: usize = sized(4, 1);
+
+/// A record in a slab.
+#[repr(C)]
+pub(crate) struct Entry<T> {
+    value: T,
+    pub(crate) number: u32,
+    /// One more than the number of the next spare record, or 0. Relaxed: the top orders it.
+    next: AtomicU32,
+}
+
+impl<T> Deref for Entry<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+type Chunks<T, const CHUNK: usize> = Page<[Entry<T>; CHUNK], PAGE>;
+
+/// It grows by `CHUNK` records at a time, at most 128, so that numbers stay below 2³¹.
+pub(crate) struct Slab<T, const CHUNK: usize> {
+    table: Page<Page<Chunks<T, CHUNK>, PAGE>, PAGE>,
+    /// Relaxed: it only hands out numbers.
+    chunks: AtomicU64,
+    /// One more than the number of the top spare record, or 0. The upper half counts changes, so a
+    /// thread that slept while the record was taken and given back doesn't trust the `next` it read.
+    top: AtomicU64,
+}
+
+/// One thread's spare records.
+pub(crate) struct Stash<T: 'static> {
+    entries: [Option<&'static Entry<T>>; STASHED],
+    len: usize,
+}
+
+impl<T> Default for Stash<T> {
+    fn default() -> Self {
+        Self { entries: [None; STASHED], len: 0 }
+    }
+}
+
+impl<T: Sync> Stash<T> {
+    #[inline]
+    fn pop(&mut self) -> Option<&'static Entry<T>> {
+        self.len = self.len.checked_sub(1)?;
+        self.entries[self.len % STASHED]
+    }
+}
+
+impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { table: Page::new(), chunks: AtomicU64::new(0), top: AtomicU64::new(0) }
+        }
+    }
+
+    /// Any number is safe, also one from a garbled tag.
+    #[inline]
+    pub(crate) fn get(&self, number: u32) -> Option<&'static Entry<T>> {
+        let chunk = number as usize / CHUNK;
+        Some(&self.table.find(chunk / PAGE)?.get(chunk % PAGE)?[number as usize % CHUNK])
+    }
+
+    /// Every record, spare or not.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static Entry<T>> {
+        self.table.entries().flat_map(|(_, chunks)| chunks.iter()).flat_map(|(_, chunk)| chunk)
+    }
+
+    /// How many records are not on the shared stack. One that is on it twice makes this panic.
+    #[cfg(test)]
+    pub(crate) fn in_use(&self) -> usize {
+        let top = self.on_top(self.top.load(Ordering::Acquire));
+        let spare =
+            std::iter::successors(top, |it| self.on_top(it.next.load(Ordering::Relaxed).into()));
+        let all = self.iter().count();
+        all.strict_sub(spare.take(all + 1).count())
+    }
+
+    /// A record as its last user left it, or as `make` did.
+    #[inline]
+    pub(crate) fn take(
+        &self,
+        stash: &mut Stash<T>,
+        memory: &Memory,
+        make: impl Fn() -> T,
+    ) -> Result<&'static Entry<T>, NoMemory> {
+        stash.pop().map_or_else(|| self.pop().map_or_else(|| self.grow(memory, make), Ok), Ok)
+    }
+
+    #[inline]
+    pub(crate) fn give(&self, stash: &mut Stash<T>, entry: &'static Entry<T>) {
+        let Some(place) = stash.entries.get_mut(stash.len) else { return self.push(entry) };
+        *place = Some(entry);
+        stash.len += 1;
+    }
+
+    pub(crate) fn give_all(&self, stash: &mut Stash<T>) {
+        while let Some(entry) = stash.pop() {
+            self.push(entry);
+        }
+    }
+
+    #[inline(never)]
+    fn pop(&self) -> Option<&'static Entry<T>> {
+        // Acquire pairs with `push`: the taker sees the record as it was given back.
+        let pop = |top| Some(Self::changed(top, self.on_top(top)?.next.load(Ordering::Relaxed)));
+        self.on_top(self.top.fetch_update(Ordering::Acquire, Ordering::Acquire, pop).ok()?)
+    }
+
+    #[inline(never)]
+    fn push(&self, entry: &'static Entry<T>) {
+        let _ = self.top.fetch_update(Ordering::Release, Ordering::Relaxed, |top| {
+            entry.next.store(top as u32, Ordering::Relaxed);
+            Some(Self::changed(top, entry.number + 1))
+        });
+    }
+
+    fn on_top(&self, top: u64) -> Option<&'static Entry<T>> {
+        self.get((top as u32).checked_sub(1)?)
+    }
+
+    fn changed(top: u64, to: u32) -> u64 {
+        let changes = (top >> 32) + 1;
+        changes << 32 | u64::from(to)
+    }
+
+    #[cold]
+    fn grow(&self, memory: &Memory, make: impl Fn() -> T) -> Result<&'static Entry<T>, NoMemory> {
+        let chunk = self.chunks.fetch_add(1, Ordering::Relaxed) as usize;
+        let entry = |index| Entry {
+            value: make(),
+            number: (chunk * CHUNK + index) as u32,
+            next: AtomicU32::new(0),
+        };
+        let chunks = self.table.find_or_insert(chunk / PAGE, memory, || memory.keep_page())?;
+        let entries = chunks.get_or_insert(chunk % PAGE, || memory.keep_array(entry))?;
+        entries[1..].iter().rev().for_each(|entry| self.push(entry));
+        Ok(&entries[0])
+    }
+}

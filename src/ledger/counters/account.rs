@@ -1,0 +1,182 @@
+//! What all threads share of a zone or a scope.
+
+use super::batch::{NETS, SCOPES, Tree};
+use super::meter::Flow;
+use super::shared::{Part, SharedBalance, Sum};
+use crate::ledger::base::limits::{UNLIMITED, WINDOW};
+use crate::ledger::base::word::Amount;
+use crate::sync::{AtomicI64, Ordering, constructor};
+
+/// The low bits of `reported` are those of the number of resets.
+const RESET_BITS: u32 = 3;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Budget {
+    Soft,
+    Hard,
+}
+
+pub(crate) struct Account {
+    pub(crate) balance: SharedBalance,
+    /// The balance plus the room that is reserved. Relaxed: admission needs only the order of this
+    /// one word.
+    claimed: AtomicI64,
+    /// By [`Budget`]. Relaxed: a change reaches other threads through an alert.
+    limits: [AtomicI64; 2],
+    /// How many threads' counters there are. Relaxed: it is raised before they count anything.
+    parts: AtomicI64,
+    /// The highest `max` that a reader has reported, so that no later one reports less.
+    reported: AtomicI64,
+    /// Frees by threads that had no memory for counters.
+    freed_without_counters: SharedBalance,
+    /// The first limit that a scope passed, and its live bytes then. Those are stored first, and
+    /// Release and Acquire on the limit pass them on.
+    passed_limit: AtomicI64,
+    passed_with: AtomicI64,
+}
+
+impl Account {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self {
+                balance: SharedBalance::new(),
+                claimed: AtomicI64::new(0),
+                limits: [AtomicI64::new(UNLIMITED), AtomicI64::new(UNLIMITED)],
+                parts: AtomicI64::new(1),
+                reported: AtomicI64::new(0),
+                freed_without_counters: SharedBalance::new(),
+                passed_limit: AtomicI64::new(UNLIMITED),
+                passed_with: AtomicI64::new(0),
+            }
+        }
+    }
+
+    /// For a record that nobody else can reach.
+    #[inline]
+    pub(crate) fn reset(&self) {
+        self.balance.reset();
+        self.claimed.store(0, Ordering::Relaxed);
+        self.limits.iter().for_each(|limit| limit.store(UNLIMITED, Ordering::Relaxed));
+        self.parts.store(1, Ordering::Relaxed);
+        self.reported.store(0, Ordering::Relaxed);
+        self.freed_without_counters.reset();
+        self.passed_limit.store(UNLIMITED, Ordering::Relaxed);
+        self.passed_with.store(0, Ordering::Relaxed);
+    }
+
+    /// Notes counters beyond the first.
+    pub(crate) fn add_part(&self) {
+        self.parts.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Whether the live bytes can be above `limit`, going by what is published.
+    #[inline]
+    pub(crate) fn may_be_above(&self, limit: i64) -> bool {
+        self.balance.bytes() + self.parts.load(Ordering::Relaxed) * WINDOW > limit
+    }
+
+    #[inline]
+    pub(crate) fn sum<I: Iterator<Item = Part>>(&self, parts: impl Fn() -> I) -> Sum {
+        let flow = || Flow { allocated: Amount::ZERO, freed: self.freed_without_counters.read() };
+        self.balance.sum(|| parts().chain([Part { flow: flow(), is_moving: false }]))
+    }
+
+    pub(crate) fn credit_without_counters(&self, amount: Amount) {
+        self.freed_without_counters.add(amount);
+        self.balance.add(-amount);
+        self.claim(-amount.bytes);
+    }
+
+    /// The `max` to report, which is never below an earlier one since the same reset.
+    ///
+    /// `lasting` is a peak that later readers will find too, and `passing` one that they may not.
+    /// `is_latest` says whether `resets` is still the number of resets.
+    #[inline]
+    pub(crate) fn max(
+        &self,
+        lasting: i64,
+        passing: i64,
+        resets: i64,
+        is_latest: impl Fn() -> bool,
+    ) -> u64 {
+        let mut max = lasting.max(passing).clamp(0, i64::MAX >> RESET_BITS);
+        let stamp = resets % (1 << RESET_BITS);
+        // AcqRel: a reader that finds a later reset's stamp then sees that its own is over.
+        let _ = self.reported.fetch_update(Ordering::AcqRel, Ordering::Acquire, |word| {
+            let is_stamped = word % (1 << RESET_BITS) == stamp;
+            let known = if is_stamped { word >> RESET_BITS } else { 0 };
+            max = max.max(known);
+            let is_news = !is_stamped || passing > known.max(lasting);
+            (is_news && is_latest()).then_some(max << RESET_BITS | stamp)
+        });
+        max as u64
+    }
+
+    /// `UNLIMITED` if there is no such budget.
+    #[inline]
+    pub(crate) fn limit(&self, budget: Budget) -> i64 {
+        self.limits[budget as usize].load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn lowest_limit(&self) -> i64 {
+        self.limit(Budget::Soft).min(self.limit(Budget::Hard))
+    }
+
+    pub(crate) fn set_limit(&self, budget: Budget, bytes: Option<u64>) {
+        let limit = bytes.map_or(UNLIMITED, |bytes| bytes.min(UNLIMITED as u64 - 1) as i64);
+        self.limits[budget as usize].store(limit, Ordering::Relaxed);
+    }
+
+    /// Notes that `limit` was passed with so many live bytes, unless an earlier one was.
+    pub(crate) fn trip(&self, limit: i64, live: i64) {
+        if self.tripped().is_none() {
+            self.passed_with.fetch_max(live, Ordering::Relaxed);
+            let (success, failure) = (Ordering::Release, Ordering::Relaxed);
+            let _ = self.passed_limit.compare_exchange(UNLIMITED, limit, success, failure);
+        }
+    }
+
+    /// What [`Self::trip`] noted.
+    #[inline]
+    pub(crate) fn tripped(&self) -> Option<(i64, i64)> {
+        let limit = self.passed_limit.load(Ordering::Acquire);
+        (limit != UNLIMITED).then(|| (limit, self.passed_with.load(Ordering::Relaxed)))
+    }
+
+    /// The limit near which each allocation must be looked at: a hard budget, or a scope's soft one
+    /// until it has tripped.
+    #[inline(always)]
+    pub(crate) fn watched_limit(&self, tree: Tree) -> i64 {
+        match tree {
+            SCOPES if self.limit(Budget::Soft) != UNLIMITED && self.tripped().is_none() => {
+                self.lowest_limit()
+            }
+            NETS => UNLIMITED,
+            _ => self.limit(Budget::Hard),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn claimed(&self) -> i64 {
+        self.claimed.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn claim(&self, bytes: i64) {
+        self.claimed.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    /// Claims bytes ahead of their allocation, unless that takes the claims above `most`.
+    pub(crate) fn try_claim(&self, bytes: i64, most: i64) -> bool {
+        let fit = |claimed: i64| claimed.checked_add(bytes).filter(|&sum| sum <= most);
+        self.claimed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok()
+    }
+
+    /// In a forked child, whose other threads will never give back what they reserved.
+    pub(crate) fn forget_reservations(&self) {
+        if self.claimed() != self.balance.bytes() {
+            self.claimed.store(self.balance.bytes(), Ordering::Relaxed);
+        }
+    }
+}

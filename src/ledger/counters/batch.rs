@@ -1,0 +1,184 @@
+//! A thread's running totals, and the fast path that adds to them.
+//!
+//! The *level* is the bytes that the thread has allocated, less those that it has freed of the owner
+//! that was current at the time. Such events move every account that the thread is in alike, so the
+//! fast path counts them here alone. It stops where the level would pass a ceiling or a floor, beyond
+//! which some account has more than a window unpublished.
+
+use super::meter::{Flow, Totals};
+use crate::ledger::base::limits::{LARGE, UNLIMITED};
+use crate::ledger::base::tag::Tag;
+use crate::ledger::base::word::{Amount, Link, Own, Tally, Word};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering, constructor, fence, repeat};
+
+/// The three trees of accounts that a thread is in a branch of.
+pub(crate) type Tree = usize;
+pub(crate) const ZONES: Tree = 0;
+pub(crate) const SCOPES: Tree = 1;
+/// Each scope again, as an account of its `net`.
+pub(crate) const NETS: Tree = 2;
+
+/// Which blocks may take the fast path.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum FastLimit {
+    Nothing,
+    Small,
+    Everything,
+}
+
+/// It outlives its thread, and the next thread goes on counting in it.
+#[repr(C, align(64))]
+pub(crate) struct Batch {
+    /// Sizes below this take the fast path: `LARGE` or 0. Relaxed: see [`Self::alert`].
+    small_limit: AtomicUsize,
+    /// The tag of the current owner.
+    pub(crate) tag: Own<Tag>,
+    pub(crate) totals: Totals,
+    /// The highest level since the thread last changed its place.
+    pub(crate) high: Word,
+    /// The fast path takes the total of allocated bytes no further than just below this.
+    pub(crate) total_limit: Own<i64>,
+
+    pub(crate) floor: Own<i64>,
+    pub(crate) ceiling: Own<i64>,
+    /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
+    /// Every one counts for `NETS`.
+    pub(crate) credited: [Tally; 3],
+
+    /// As `small_limit`, for large blocks.
+    large_limit: AtomicUsize,
+    is_alerted: AtomicBool,
+    /// Large blocks and charges made, less those freed: they have no tag behind them.
+    pub(crate) untagged: Word,
+    /// Bytes of charges made, less those dropped.
+    pub(crate) charged: Word,
+    /// Blocks in no zone, by `Aside`.
+    pub(crate) aside: [Totals; 2],
+    /// Nonzero while the thread may have room reserved under a budget.
+    pub(crate) is_reserving: Word,
+    pub(crate) next: Link<Batch>,
+}
+
+impl Batch {
+    constructor! {
+        /// It admits nothing, and is alerted.
+        pub(crate) fn new() -> Self {
+            Self {
+                small_limit: AtomicUsize::new(0),
+                tag: Own::new(Tag::NONE),
+                totals: Totals::new(),
+                high: Word::new(0),
+                total_limit: Own::new(i64::MIN),
+                floor: Own::new(0),
+                ceiling: Own::new(0),
+                credited: repeat!(Tally::new()),
+                large_limit: AtomicUsize::new(0),
+                is_alerted: AtomicBool::new(true),
+                untagged: Word::new(0),
+                charged: Word::new(0),
+                aside: repeat!(Totals::new()),
+                is_reserving: Word::new(0),
+                next: Link::null(),
+            }
+        }
+    }
+
+    /// The one test before the fast path.
+    #[inline(always)]
+    pub(crate) fn admits_small(&self, size: usize) -> bool {
+        let is_admitted = size < self.small_limit.load(Ordering::Relaxed);
+        // SAFETY: the limit is never above `LARGE`.
+        unsafe { std::hint::assert_unchecked(!is_admitted || size < LARGE) };
+        is_admitted
+    }
+
+    #[inline(always)]
+    pub(crate) fn admits(&self, size: usize) -> bool {
+        self.admits_small(size) || size < self.large_limit.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn level(&self) -> i64 {
+        self.totals.allocated.bytes.get().wrapping_sub(self.totals.freed.bytes.get())
+    }
+
+    /// Counts an allocation, unless it is to be sampled, put in the census or published.
+    #[inline(always)]
+    pub(crate) fn try_allocate(&self, size: usize) -> bool {
+        let total = self.totals.allocated.bytes.get().wrapping_add(size as i64);
+        total < self.total_limit.get() && self.try_rise(total)
+    }
+
+    /// Counts the allocation that takes the total of bytes to `total`, unless it passes the ceiling.
+    #[inline(always)]
+    pub(crate) fn try_rise(&self, total: i64) -> bool {
+        let level = total.wrapping_sub(self.totals.freed.bytes.get());
+        if level > self.high.get() {
+            if level > self.ceiling.get() {
+                return false;
+            }
+            self.high.set(level);
+        }
+        self.totals.allocated.bytes.set(total);
+        self.totals.allocated.blocks.add(1);
+        true
+    }
+
+    /// Counts a free of the current owner's, unless it passes the floor.
+    #[inline(always)]
+    pub(crate) fn try_fall(&self, amount: Amount) -> bool {
+        let freed = self.totals.freed.bytes.get().wrapping_add(amount.bytes);
+        if self.totals.allocated.bytes.get().wrapping_sub(freed) < self.floor.get() {
+            return false;
+        }
+        self.totals.freed.bytes.set(freed);
+        self.totals.freed.blocks.add(amount.blocks);
+        true
+    }
+
+    /// What the meters of the thread's accounts in one tree follow.
+    #[inline(always)]
+    pub(crate) fn flow(&self, tree: Tree) -> Flow {
+        self.totals.read() + Flow { allocated: Amount::ZERO, freed: self.credited[tree].read() }
+    }
+
+    /// From any thread: makes this one leave the fast path and look at something that was changed.
+    ///
+    /// The fence pairs with the one in [`Self::set_fast_limit`]. If that comes first, the stores
+    /// here land after its own; if not, it sees the flag. Release passes the change on.
+    pub(crate) fn alert(&self) {
+        self.is_alerted.store(true, Ordering::Release);
+        fence(Ordering::SeqCst);
+        self.store_fast_limit(FastLimit::Nothing);
+    }
+
+    /// Whether there is an alert, or a late one has left the fast limit below what it was set to.
+    #[inline(always)]
+    pub(crate) fn needs_attention(&self, set_to: FastLimit) -> bool {
+        let is_open = |limit: &AtomicUsize| u8::from(limit.load(Ordering::Relaxed) != 0);
+        self.is_alerted.load(Ordering::Relaxed)
+            || is_open(&self.small_limit) + is_open(&self.large_limit) != set_to as u8
+    }
+
+    /// Acquire: the thread then sees every change whose alert this takes.
+    pub(crate) fn take_alert(&self) {
+        self.is_alerted.swap(false, Ordering::Acquire);
+    }
+
+    /// Opens first and looks afterwards, so that no alert is lost.
+    #[cold]
+    pub(crate) fn set_fast_limit(&self, limit: FastLimit) {
+        self.store_fast_limit(limit);
+        fence(Ordering::SeqCst);
+        if self.is_alerted.load(Ordering::Relaxed) {
+            self.store_fast_limit(FastLimit::Nothing);
+        }
+    }
+
+    fn store_fast_limit(&self, limit: FastLimit) {
+        let small = if limit >= FastLimit::Small { LARGE } else { 0 };
+        let large = if limit >= FastLimit::Everything { UNLIMITED as u64 } else { 0 };
+        self.small_limit.store(small, Ordering::Relaxed);
+        self.large_limit.store(large.try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,183 @@
+//! The census's counters: a zone has a line for each size class and each cohort, and each thread that
+//! uses a line has a part of it.
+//!
+//! A cohort is the blocks of one kind that were born in one generation. Each kind has a ring of lines
+//! for them, so ending a generation only adds one to a number. When a thread finds its part of a line
+//! still on an earlier cohort, it notes that all of the balance so far is of the highest age.
+
+use super::meter::Totals;
+use super::shared::{Part, SharedBalance, Sum, is_due, keep_after};
+use crate::ledger::base::limits::WINDOW;
+use crate::ledger::base::search::Branches;
+use crate::ledger::base::tag::KindId;
+use crate::ledger::base::word::{Amount, Link, Tally, Word};
+use crate::sync::sized;
+use std::iter::successors;
+
+/// The number of ages. The last is for good.
+pub(crate) const AGES: usize = sized(8, 4);
+
+/// What a line counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Subject(pub(crate) u32);
+
+impl Subject {
+    const PER_KIND: u32 = 2 * AGES as u32;
+    const FIRST_KIND: u32 = u64::BITS;
+
+    /// The blocks whose sizes have the same logarithm as this.
+    #[inline(always)]
+    pub(crate) fn size(size: usize) -> Self {
+        Self((size | 1).ilog2())
+    }
+
+    #[inline(always)]
+    pub(crate) fn cohort(kind: KindId, birth: i64) -> Self {
+        Self(Self::FIRST_KIND + u32::from(kind) * Self::PER_KIND + birth as u32 % AGES as u32)
+    }
+
+    /// The frees of blocks of the highest age.
+    #[inline(always)]
+    pub(crate) fn oldest(kind: KindId) -> Self {
+        Self(Self::cohort(kind, 0).0 + AGES as u32)
+    }
+
+    /// The kind, or else the least size of the class.
+    pub(crate) fn kind(self) -> Result<KindId, u64> {
+        let rest = self.0.checked_sub(Self::FIRST_KIND).ok_or_else(|| 1_u64 << self.0)?;
+        Ok((rest / Self::PER_KIND) as KindId)
+    }
+}
+
+pub(crate) struct Line {
+    pub(crate) subject: Subject,
+    balance: SharedBalance,
+    pub(crate) parts: Link<LinePart>,
+    /// All frees up to the end of the last generation. Readers take turns at it.
+    pub(crate) freed_before: Tally,
+    branches: [Link<Line>; 2],
+}
+
+impl Line {
+    pub(crate) fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            balance: SharedBalance::new(),
+            parts: Link::null(),
+            freed_before: Tally::new(),
+            branches: [Link::null(), Link::null()],
+        }
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &'static LinePart> {
+        successors(self.parts.get(), |part| part.next.get())
+    }
+
+    pub(crate) fn sum(&self) -> Sum {
+        self.balance.sum(|| {
+            self.parts().map(|part| {
+                let flow = part.totals.read();
+                Part { flow, is_moving: flow.net() != part.published.read() }
+            })
+        })
+    }
+
+    pub(crate) fn freed(&self) -> Amount {
+        self.parts().fold(Amount::ZERO, |sum, part| sum + part.totals.freed.read())
+    }
+
+    /// The part of the balance that is not of the cohort born in generation `birth`.
+    pub(crate) fn born_before(&self, birth: i64) -> Amount {
+        self.parts().fold(Amount::ZERO, |sum, part| sum + part.born_before(birth))
+    }
+}
+
+impl Branches for Line {
+    fn branches(&self) -> &[Link<Self>; 2] {
+        &self.branches
+    }
+}
+
+/// One thread's counters for a [`Line`].
+#[repr(C)]
+pub(crate) struct LinePart {
+    totals: Totals,
+    published: Tally,
+    /// The generation of the cohort that it now counts.
+    birth: Word,
+    /// The balance when it began to.
+    earlier: Tally,
+    pub(crate) line: &'static Line,
+    pub(crate) next: Link<LinePart>,
+    branches: [Link<LinePart>; 2],
+}
+
+impl LinePart {
+    pub(crate) fn new(line: &'static Line) -> Self {
+        Self {
+            totals: Totals::new(),
+            published: Tally::new(),
+            birth: Word::new(0),
+            earlier: Tally::new(),
+            line,
+            next: Link::null(),
+            branches: [Link::null(), Link::null()],
+        }
+    }
+
+    /// Goes on to the cohort born in generation `birth`, which is the present one's or a later.
+    /// The balance goes first: a reader that finds the new birth must find it too.
+    #[inline(always)]
+    pub(crate) fn follow(&self, birth: i64) {
+        if self.birth.get() != birth {
+            self.earlier.set(self.totals.read().net());
+            self.birth.set(birth);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn allocate(&self, size: usize) {
+        let allocated = self.totals.allocated.add(Amount::block(size));
+        if allocated - self.totals.freed.bytes.get() - self.published.bytes.get() > WINDOW {
+            self.publish(Some(keep_after(size as i64)));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn free(&self, size: usize) {
+        let freed = self.totals.freed.add(Amount::block(size));
+        if self.totals.allocated.bytes.get() - freed - self.published.bytes.get() < -WINDOW {
+            self.publish(Some(keep_after(-(size as i64))));
+        }
+    }
+
+    /// Publishes all but `keep` bytes, or everything.
+    #[cold]
+    pub(crate) fn publish(&self, keep: Option<i64>) {
+        let unpublished = self.totals.read().net() - self.published.read();
+        if keep.map_or(unpublished != Amount::ZERO, |keep| is_due(unpublished.bytes, keep)) {
+            let amount = Amount { bytes: unpublished.bytes - keep.unwrap_or(0), ..unpublished };
+            self.line.balance.add(amount);
+            self.published.add(amount);
+        }
+    }
+
+    /// While the generation stands still the writer can only catch up with it, so the loop ends.
+    fn born_before(&self, birth: i64) -> Amount {
+        loop {
+            if self.birth.read() == birth {
+                return self.earlier.read();
+            }
+            let balance = self.totals.read().net();
+            if self.birth.read() != birth {
+                return balance;
+            }
+        }
+    }
+}
+
+impl Branches for LinePart {
+    fn branches(&self) -> &[Link<Self>; 2] {
+        &self.branches
+    }
+}

@@ -1,0 +1,353 @@
+//! One thread's balance in one account, and the peak that it has seen there.
+//!
+//! The thread's *estimate* of the account is its own balance plus the others' as it last saw them.
+//! That is exact while it alone moves the account, and otherwise off by a window for each thread.
+//!
+//! While the thread is inside the account, the balance is *entered*: its meter runs, and the estimate
+//! is a constant, its *base*, plus the level of the thread's batch. So the highest level is all that
+//! a peak needs. It is applied when the thread leaves, or before the base changes.
+
+use super::account::Account;
+use super::batch::{Batch, FastLimit, Tree};
+use super::meter::{Flow, Meter};
+use super::shared::{Part, is_due};
+use crate::ledger::base::limits::{UNLIMITED, WINDOW};
+use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, same};
+use std::iter::successors;
+
+/// The value of `reserved` while no room is.
+const NO_RESERVATION: i64 = i64::MIN;
+
+/// How many times at most a reader looks for a high that is moving outwards.
+const MOST_PASSES: usize = 66;
+
+/// How far a thread can go before an entered balance, or one of those above it, needs attention.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// The highest level that makes no new peak.
+    pub(crate) room: i64,
+    /// The highest level at which no more than a window is unpublished.
+    pub(crate) ceiling: i64,
+    /// The lowest likewise, as a level less all other owners' frees, which may lower the balance too.
+    pub(crate) floor: i64,
+    /// What the budgets let through unchecked.
+    pub(crate) fast: FastLimit,
+}
+
+impl Limits {
+    pub(crate) const NONE: Self = Self {
+        room: UNLIMITED,
+        ceiling: UNLIMITED,
+        floor: -UNLIMITED,
+        fast: FastLimit::Everything,
+    };
+
+    /// The narrower of each, for the batch, which has no use for the room.
+    #[inline(always)]
+    pub(crate) fn and(self, other: Self) -> Self {
+        let (ceiling, floor) = (self.ceiling.min(other.ceiling), self.floor.max(other.floor));
+        Self { room: 0, ceiling, floor, fast: self.fast.min(other.fast) }
+    }
+}
+
+/// The thread that holds it writes every field. Readers use those that are not [`Own`].
+#[repr(C)]
+pub(crate) struct LocalBalance {
+    /// Frees by other ways than the meter, less what was adopted.
+    pub(crate) credited: Tally,
+    /// While it is not entered: how far `credited` can go before publishing is due.
+    pub(crate) credit_limit: Own<i64>,
+    pub(crate) parent: Own<Option<&'static LocalBalance>>,
+    pub(crate) meter: Meter,
+    published: Tally,
+    /// The other threads' balances.
+    others: Word,
+    /// The highest estimate, but for the highs that are still to be applied.
+    pub(crate) peak: Word,
+    /// The highest level while it was entered, but for that of the batch and of inner balances.
+    pub(crate) high: Word,
+    /// The entered balance below this one.
+    pub(crate) inner: Link<LocalBalance>,
+    pub(crate) limits: Own<Limits>,
+    pub(crate) account: Own<&'static Account>,
+    /// A second account with the same balance: a zone's own, until the thread uses a child of it.
+    pub(crate) twin: Own<Option<&'static Account>>,
+    /// Above that of every ancestor.
+    pub(crate) depth: Own<u32>,
+    /// The part of `others` that was found in their counters, since they had not published it.
+    unpublished_by_others: Own<i64>,
+    /// How far this thread's claim on the account is ahead of what it has published.
+    reserved: Own<i64>,
+    /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
+    quiet_at: Word,
+    pub(crate) batch: Link<Batch>,
+}
+
+impl LocalBalance {
+    pub(crate) fn new(account: &'static Account) -> Self {
+        Self {
+            credited: Tally::new(),
+            credit_limit: Own::new(WINDOW),
+            parent: Own::new(None),
+            meter: Meter::new(),
+            published: Tally::new(),
+            others: Word::new(0),
+            peak: Word::new(0),
+            high: Word::new(0),
+            inner: Link::null(),
+            limits: Own::new(Limits::NONE),
+            account: Own::new(account),
+            twin: Own::new(None),
+            depth: Own::new(0),
+            unpublished_by_others: Own::new(0),
+            reserved: Own::new(NO_RESERVATION),
+            quiet_at: Word::new(0),
+            batch: Link::null(),
+        }
+    }
+
+    /// Starts from nothing, in an account whose readers can't reach it yet.
+    #[inline]
+    pub(crate) fn reset(&self, account: &'static Account, depth: u32) {
+        self.meter.resting.set(Flow::default());
+        self.credited.set(Amount::ZERO);
+        self.published.set(Amount::ZERO);
+        self.credit_limit.set(WINDOW);
+        self.others.set(0);
+        self.unpublished_by_others.set(0);
+        self.peak.set(0);
+        self.quiet_at.set(0);
+        self.account.set(account);
+        self.depth.set(depth);
+    }
+
+    /// Takes over the twin account of `whole`, which is not entered, as a balance below it.
+    pub(crate) fn split_from(&self, whole: &'static Self) {
+        self.meter.resting.set(whole.meter.resting.read());
+        self.credited.set(whole.credited.read());
+        self.published.set(whole.published.read());
+        self.credit_limit.set(whole.credit_limit.get());
+        self.quiet_at.set(whole.quiet_at.get());
+        self.batch.set(whole.batch.get());
+        self.parent.set(Some(whole));
+        self.depth.set(whole.depth.get() + 1);
+        whole.twin.set(None);
+    }
+
+    /// This balance, then the thread's in each account above.
+    #[inline(always)]
+    pub(crate) fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
+        successors(Some(self), |balance| balance.parent.get())
+    }
+
+    /// While it is entered: the estimate, less the level.
+    #[inline(always)]
+    pub(crate) fn base(&self) -> i64 {
+        self.meter.lead().wrapping_sub(self.credited.bytes.read()).wrapping_add(self.others.read())
+    }
+
+    /// Enters at the batch's totals `now`. Returns the unpublished bytes, and the distance to the peak.
+    #[inline(always)]
+    pub(crate) fn enter(&self, now: Flow) -> (i64, i64) {
+        self.high.set(now.net().bytes);
+        let balance = self.meter.start(now).net().bytes - self.credited.bytes.get();
+        self.credit_limit.set(i64::MAX);
+        let unpublished = balance - self.published.bytes.get();
+        (unpublished, self.peak.get() - self.others.get() - balance)
+    }
+
+    /// Leaves at the batch's totals `now`, once `high` has all of the stay. Both the peak and the
+    /// parent get that before the meter stops, so a reader can't miss it.
+    #[inline(always)]
+    pub(crate) fn leave(&self, now: Flow) {
+        let high = self.high.get();
+        self.peak.raise(self.base() + high);
+        if let Some(parent) = self.parent.get() {
+            parent.high.raise(high);
+        }
+        let metered = self.meter.stop(now).net().bytes;
+        self.credit_limit.set(metered - self.published.bytes.get() + WINDOW);
+    }
+
+    /// What it has not published. It is not entered.
+    #[inline]
+    pub(crate) fn unpublished(&self) -> Amount {
+        self.meter.resting.read().net() - self.credited.read() - self.published.read()
+    }
+
+    /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
+    #[inline]
+    pub(crate) fn publish(&self, keep: Option<i64>) {
+        debug_assert!(!self.meter.is_running());
+        let unpublished = self.unpublished();
+        // It keeps only of what it has, so one that has never moved has nothing unpublished.
+        let keep = keep.map(|keep| keep.clamp(unpublished.bytes.min(0), unpublished.bytes.max(0)));
+        if keep.map_or(unpublished == Amount::ZERO, |keep| !is_due(unpublished.bytes, keep)) {
+            return;
+        }
+        let keep = keep.unwrap_or(0);
+        let amount = Amount { bytes: unpublished.bytes - keep, ..unpublished };
+        let account = self.account.get();
+        let shared = account.balance.add(amount);
+        self.twin.get().inspect(|twin| _ = twin.balance.add(amount));
+        match self.reserved.get() {
+            NO_RESERVATION => account.claim(amount.bytes),
+            reserved => self.reserved.set(reserved - amount.bytes),
+        }
+        let unseen = self.unpublished_by_others.get();
+        self.others.set(shared - self.published.add(amount) + unseen);
+        self.credit_limit.set(self.credited.bytes.get() + keep + WINDOW);
+        self.peak.raise(shared + keep + unseen);
+    }
+
+    /// Looks at the others' balances again, given what they have not published. It is not entered.
+    #[inline]
+    pub(crate) fn look(&self, unpublished_by_others: i64) {
+        let shared = self.account.get().balance.bytes();
+        self.unpublished_by_others.set(unpublished_by_others);
+        self.others.set(shared - self.published.bytes.get() + unpublished_by_others);
+    }
+
+    /// Takes the others to hold up to a window less than they have published. That is safe, since
+    /// they report their own peaks, and a sight that is too high would pass for a peak after a reset.
+    pub(crate) fn doubt_others(&self) {
+        self.others.add(-self.others.get().clamp(0, WINDOW));
+    }
+
+    /// [`Self::publish`] after an event. `None` is for the exact allocator, under which what others
+    /// were found not to have published was only on its way.
+    #[inline]
+    pub(crate) fn publish_event(&self, keep: Option<i64>) {
+        if keep.is_none() {
+            self.unpublished_by_others.set(0);
+        }
+        self.publish(keep);
+    }
+
+    /// Publishes everything, and stops counting in the bound until it moves again.
+    pub(crate) fn quieten(&self) {
+        self.publish(None);
+        self.quiet_at.set(Self::traffic(self.flow(self.meter.resting.read())));
+    }
+
+    /// Takes in blocks from another account, or gives them up if negative. It is not entered.
+    pub(crate) fn adopt(&self, amount: Amount) {
+        // The traffic can now fall, and must not pass for quiet by chance.
+        self.quiet_at.set(i64::MIN);
+        self.credited.add(-amount);
+        self.publish_change();
+    }
+
+    /// Counts bytes that were allocated for it from outside. It is not entered.
+    pub(crate) fn grow(&self, bytes: i64) {
+        self.meter.resting.allocated.bytes.add(bytes);
+        self.publish_change();
+    }
+
+    fn publish_change(&self) {
+        self.publish(None);
+        self.credit_limit.set(self.credited.bytes.get() + WINDOW);
+        self.peak.raise(self.account.get().balance.bytes() + self.unpublished_by_others.get());
+    }
+
+    /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was
+    /// found, and by the most that this thread can have beyond that.
+    #[inline]
+    pub(crate) fn is_near(&self, limit: i64, growth: i64) -> bool {
+        let known = self.account.get().claimed() + self.unpublished_by_others.get().max(0);
+        growth > limit - WINDOW - known
+    }
+
+    /// Claims room ahead of an allocation, unless that takes the claims above `most`.
+    pub(crate) fn reserve(&self, bytes: i64, most: i64) -> bool {
+        let fits = self.account.get().try_claim(bytes, most);
+        if fits {
+            let before = Some(self.reserved.get()).filter(|&it| it != NO_RESERVATION);
+            self.reserved.set(before.unwrap_or(0) + bytes);
+        }
+        fits
+    }
+
+    /// Gives back what publishing has left of a reservation.
+    pub(crate) fn end_reservation(&self) {
+        if self.reserved.get() != NO_RESERVATION {
+            self.account.get().claim(-self.reserved.get());
+            self.reserved.set(NO_RESERVATION);
+        }
+    }
+
+    #[inline(always)]
+    fn flow(&self, metered: Flow) -> Flow {
+        Flow { freed: metered.freed + self.credited.read(), ..metered }
+    }
+
+    #[inline(always)]
+    fn traffic(flow: Flow) -> i64 {
+        flow.allocated.bytes.wrapping_add(flow.freed.bytes)
+    }
+
+    /// For a reader.
+    #[inline(always)]
+    pub(crate) fn part(&self, tree: Tree) -> Part {
+        let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(tree))));
+        Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
+    }
+
+    /// For the thread that holds it: the account's live bytes, without what others have not published.
+    pub(crate) fn shared_and_own(&self, tree: Tree) -> i64 {
+        let unpublished = self.part(tree).flow.net().bytes - self.published.bytes.get();
+        self.account.get().balance.bytes() + unpublished
+    }
+
+    /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
+    /// covers all that the thread has done.
+    ///
+    /// The highs are read before the base, which only falls during a stay, and not before `peak` has
+    /// any high that it matters to.
+    #[inline]
+    pub(crate) fn open_peak(&self, tree: Tree) -> Option<i64> {
+        self.meter.while_running(|| {
+            let batch = self.batch.get()?;
+            let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
+            // A high moves outwards when its balance is left, and can slip past a pass that goes
+            // inwards. It can do so once for each level, so that many more passes find it.
+            let (high, levels) = self.inner_highs(batch);
+            let later = (0..levels.min(MOST_PASSES)).map(|_| self.inner_highs(batch).0);
+            let high = later.fold(in_batch.max(high), i64::max);
+            Some(high.wrapping_add(self.base()))
+        })
+    }
+
+    /// The highest `high` from here inwards, and how many balances below this one were looked at.
+    fn inner_highs(&self, batch: &Batch) -> (i64, usize) {
+        let (mut high, mut levels) = (self.high.read(), 0);
+        let mut next = self.inner.get();
+        while let Some(balance) = next {
+            levels += 1;
+            let is_ours = || same(balance.batch.get(), Some(batch));
+            let read = || is_ours().then(|| (balance.high.read(), balance.inner.get()));
+            let Some((found, inner)) = balance.meter.while_running(read) else { break };
+            (high, next) = (high.max(found), inner);
+        }
+        (high.max(self.high.read()), levels)
+    }
+}
+
+/// For a reader: an account's `max`, from its threads' balances and a figure that it has `reached`.
+/// The last two arguments are as for [`Account::max`].
+#[inline(always)]
+pub(crate) fn highest(
+    account: &Account,
+    balances: impl Iterator<Item = &'static LocalBalance>,
+    tree: Tree,
+    reached: i64,
+    resets: i64,
+    is_latest: impl Fn() -> bool,
+) -> u64 {
+    let (mut lasting, mut passing) = (0, reached);
+    for balance in balances {
+        passing = passing.max(balance.open_peak(tree).unwrap_or(0));
+        lasting = lasting.max(balance.peak.read());
+    }
+    account.max(lasting, passing, resets, is_latest)
+}

@@ -1,0 +1,127 @@
+//! Totals that follow a thread's own while the thread is inside something.
+//!
+//! A thread counts each event once, in its batch. A running meter's value is the batch's plus an
+//! offset, so an event costs the same however many meters run, and nothing is ever in transit.
+
+use crate::ledger::base::word::{Amount, Tally, Word};
+use crate::sync::constructor;
+
+/// What has been allocated and what has been freed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Flow {
+    pub(crate) allocated: Amount,
+    pub(crate) freed: Amount,
+}
+
+impl Flow {
+    #[inline(always)]
+    pub(crate) fn net(self) -> Amount {
+        self.allocated - self.freed
+    }
+}
+
+impl std::ops::Add for Flow {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { allocated: self.allocated + other.allocated, freed: self.freed + other.freed }
+    }
+}
+
+impl std::ops::Sub for Flow {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { allocated: self.allocated - other.allocated, freed: self.freed - other.freed }
+    }
+}
+
+/// A [`Flow`] with a single writer.
+pub(crate) struct Totals {
+    pub(crate) allocated: Tally,
+    pub(crate) freed: Tally,
+}
+
+impl Totals {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { allocated: Tally::new(), freed: Tally::new() }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self) -> Flow {
+        Flow { allocated: self.allocated.read(), freed: self.freed.read() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, flow: Flow) {
+        self.allocated.set(flow.allocated);
+        self.freed.set(flow.freed);
+    }
+}
+
+/// The writer fills in the totals that the next state uses, and then changes the state. So a
+/// reader finds a whole value wherever the writer is stopped.
+pub(crate) struct Meter {
+    /// Counts starts and stops, so it is odd while the meter runs.
+    state: Word,
+    /// The value at the last stop.
+    pub(crate) resting: Totals,
+    /// While it runs: the value less the batch's.
+    offset: Totals,
+}
+
+impl Meter {
+    pub(crate) fn new() -> Self {
+        Self { state: Word::new(0), resting: Totals::new(), offset: Totals::new() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_running(&self) -> bool {
+        self.state.read() & 1 != 0
+    }
+
+    /// Starts at the batch's totals `now`. Returns the value.
+    #[inline(always)]
+    pub(crate) fn start(&self, now: Flow) -> Flow {
+        debug_assert!(!self.is_running());
+        let value = self.resting.read();
+        self.offset.set(value - now);
+        self.state.add(1);
+        value
+    }
+
+    /// Stops at the batch's totals `now`. Returns the value.
+    #[inline(always)]
+    pub(crate) fn stop(&self, now: Flow) -> Flow {
+        debug_assert!(self.is_running());
+        let value = self.offset.read() + now;
+        self.resting.set(value);
+        self.state.add(1);
+        value
+    }
+
+    /// While it runs: its balance in bytes, less the batch's.
+    #[inline(always)]
+    pub(crate) fn lead(&self) -> i64 {
+        self.offset.allocated.bytes.read().wrapping_sub(self.offset.freed.bytes.read())
+    }
+
+    /// For a reader: what `read` gives, if the meter ran all the while.
+    #[inline(always)]
+    pub(crate) fn while_running<R>(&self, read: impl FnOnce() -> Option<R>) -> Option<R> {
+        let state = Some(self.state.read()).filter(|state| state & 1 != 0)?;
+        read().filter(|_| self.state.read() == state)
+    }
+
+    /// For a reader: the value, given a way to read the batch. If the meter has stopped meanwhile,
+    /// its resting value has all that came before this call, so there is no retry.
+    #[inline(always)]
+    pub(crate) fn read(&self, now: impl FnOnce() -> Option<Flow>) -> Flow {
+        let running = self.while_running(|| Some(self.offset.read() + now()?));
+        running.unwrap_or_else(|| self.resting.read())
+    }
+}

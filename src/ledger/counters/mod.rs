@@ -1,0 +1,10 @@
+//! A thread's counters, and an account's shared balance.
+
+pub(crate) mod account;
+pub(crate) mod batch;
+pub(crate) mod census;
+pub(crate) mod local;
+pub(crate) mod lot;
+pub(crate) mod meter;
+pub(crate) mod peak;
+pub(crate) mod shared;

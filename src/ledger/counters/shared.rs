@@ -1,0 +1,102 @@
+//! The balance that threads publish to, and how a reader adds up their parts.
+
+use super::meter::Flow;
+use crate::ledger::base::limits::WINDOW;
+use crate::ledger::base::word::Amount;
+use crate::sync::{AtomicI64, Ordering, constructor};
+
+/// An [`Amount`] that any thread may add to. AcqRel: a reader that sees an addition has seen the
+/// counts behind it.
+pub(crate) struct SharedBalance {
+    bytes: AtomicI64,
+    blocks: AtomicI64,
+}
+
+/// One thread's share in an account, as a reader finds it.
+pub(crate) struct Part {
+    pub(crate) flow: Flow,
+    /// Whether the thread may have something unpublished. One that has only entered has not.
+    pub(crate) is_moving: bool,
+}
+
+/// The sum of all parts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sum {
+    pub(crate) total: Amount,
+    /// Exact at rest. In a race it may be low, within the bound, but is never high.
+    pub(crate) live: Amount,
+    /// The most that all threads together have not published.
+    pub(crate) slack: i64,
+}
+
+/// Whether a thread that has stopped to look should publish, to be left with `keep` bytes
+/// unpublished. It does so well before it must, so that its accounts don't each stop it in turn.
+#[inline]
+pub(crate) fn is_due(unpublished: i64, keep: i64) -> bool {
+    unpublished.abs() > WINDOW || (unpublished - keep).abs() > WINDOW / 2
+}
+
+/// What to leave unpublished after an event of this many bytes: half of it, so that a buffer which
+/// comes and goes swings inside the window. One that is too large for that is published whole.
+#[inline]
+pub(crate) fn keep_after(change: i64) -> i64 {
+    if change.abs() > 2 * WINDOW { 0 } else { change / 2 }
+}
+
+impl SharedBalance {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { bytes: AtomicI64::new(0), blocks: AtomicI64::new(0) }
+        }
+    }
+
+    /// For a record that nobody else can reach.
+    #[inline]
+    pub(crate) fn reset(&self) {
+        self.bytes.store(0, Ordering::Relaxed);
+        self.blocks.store(0, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> i64 {
+        self.bytes.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn read(&self) -> Amount {
+        Amount { bytes: self.bytes(), blocks: self.blocks.load(Ordering::Acquire) }
+    }
+
+    /// Returns the sum of bytes.
+    #[inline]
+    pub(crate) fn add(&self, amount: Amount) -> i64 {
+        if amount.blocks != 0 {
+            self.blocks.fetch_add(amount.blocks, Ordering::AcqRel);
+        }
+        self.bytes.fetch_add(amount.bytes, Ordering::AcqRel).wrapping_add(amount.bytes)
+    }
+
+    /// Adds up the parts, without the help of any thread.
+    ///
+    /// It reads all allocations before any free. The other order would invent peaks; this one falls
+    /// short if the reader is overtaken, and the shared balance limits by how much.
+    #[inline]
+    pub(crate) fn sum<I: Iterator<Item = Part>>(&self, parts: impl Fn() -> I) -> Sum {
+        let pass = |side: fn(Flow) -> Amount| {
+            parts().fold((Amount::ZERO, 0), |(sum, moving), part| {
+                (sum + side(part.flow), moving + i64::from(part.is_moving))
+            })
+        };
+        // A thread publishes all that it has before it stops moving, and moves before it publishes.
+        // So each that has something unpublished at the moment between the passes is seen by one.
+        let (total, moving_before) = pass(|flow| flow.allocated);
+        let shared = self.read();
+        let (freed, moving_after) = pass(|flow| flow.freed);
+
+        let slack = WINDOW * moving_before.max(moving_after);
+        let live = total - freed;
+        let off = live.bytes.wrapping_sub(shared.bytes);
+        let limited = Amount { bytes: shared.bytes + off.clamp(-slack, slack), ..shared };
+        Sum { total, live: if limited.bytes == live.bytes { live } else { limited }, slack }
+    }
+}

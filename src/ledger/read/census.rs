@@ -1,0 +1,104 @@
+//! Reading one zone's census. Readers take turns with each other and with the end of a generation.
+
+use crate::ledger::base::figures::Count;
+use crate::ledger::base::limits::MARGIN;
+use crate::ledger::base::search::each;
+use crate::ledger::base::tag::KindId;
+use crate::ledger::base::word::Amount;
+use crate::ledger::counters::census::{AGES, Line, Subject};
+use crate::ledger::tree::ledger::Ledger;
+use crate::ledger::tree::zone::ZoneRecord;
+
+/// A zone's blocks of one kind.
+#[derive(Debug, PartialEq)]
+pub(crate) struct AgeReading {
+    pub(crate) total: Count,
+    pub(crate) live_by_age: [Count; AGES],
+    /// In the present generation.
+    pub(crate) freed_by_age: [Count; AGES],
+}
+
+/// A zone's blocks of one size class.
+#[derive(Debug, PartialEq)]
+pub(crate) struct SizeReading {
+    pub(crate) total: Count,
+    pub(crate) live: Count,
+}
+
+impl Ledger {
+    /// Each kind in order. With `ends_generation`, the frees that it reports are in no later reading.
+    pub(crate) fn read_ages(
+        &self,
+        zone: &ZoneRecord,
+        ends_generation: bool,
+    ) -> Vec<(KindId, AgeReading)> {
+        let (lines, generation) = (lines(zone), self.generation());
+        let kinds = lines.chunk_by(|a, b| a.subject.kind() == b.subject.kind());
+        let read = |lines: &[&Line]| {
+            Some((lines[0].subject.kind().ok()?, read_kind(lines, generation, ends_generation)))
+        };
+        kinds.filter_map(read).collect()
+    }
+
+    /// Each size class in order, by its least size.
+    pub(crate) fn read_sizes(&self, zone: &ZoneRecord) -> Vec<(u64, SizeReading)> {
+        let read = |line: &Line| {
+            let (least, sum) = (line.subject.kind().err()?, line.sum());
+            Some((least, SizeReading { total: sum.total.total(), live: sum.live.live() }))
+        };
+        lines(zone).into_iter().filter_map(read).collect()
+    }
+}
+
+fn lines(zone: &ZoneRecord) -> Vec<&'static Line> {
+    let mut lines = Vec::new();
+    each(&zone.census, &mut |line| lines.push(line));
+    lines.sort_by_key(|line| line.subject);
+    lines
+}
+
+/// From the lines of one kind.
+fn read_kind(lines: &[&Line], generation: i64, ends_generation: bool) -> AgeReading {
+    const OLDEST: usize = AGES - 1;
+    let age_of = |line: &Line| {
+        let kind = line.subject.kind().unwrap_or(0);
+        (0..OLDEST).find(|&age| Subject::cohort(kind, generation - age as i64) == line.subject)
+    };
+    let read_live = || {
+        let (mut total, mut live) = (Amount::ZERO, [Amount::ZERO; AGES]);
+        for line in lines {
+            let age = age_of(line).unwrap_or(OLDEST);
+            let (sum, older) = (line.sum(), line.born_before(generation - age as i64));
+            total += sum.total;
+            live[age] += sum.live - older;
+            live[OLDEST] += older;
+        }
+        (total, live)
+    };
+    // The lines are read one after another, so old blocks that are replaced meanwhile could count
+    // twice or not at all. There are only so many, so there comes a reading in which few are.
+    let freed_of_older = || {
+        let older = lines.iter().filter(|line| age_of(line) != Some(0));
+        older.map(|line| line.freed().bytes).fold(0, i64::wrapping_add)
+    };
+    let (total, live) = loop {
+        let (before, reading) = (freed_of_older(), read_live());
+        if freed_of_older().wrapping_sub(before) <= MARGIN {
+            break reading;
+        }
+    };
+
+    let mut freed_by_age = [Amount::ZERO; AGES];
+    for line in lines {
+        let freed = line.freed();
+        freed_by_age[age_of(line).unwrap_or(OLDEST)] += freed - line.freed_before.read();
+        if ends_generation {
+            line.freed_before.set(freed);
+        }
+    }
+    AgeReading {
+        total: total.total(),
+        live_by_age: live.map(Amount::live),
+        freed_by_age: freed_by_age.map(Amount::live),
+    }
+}

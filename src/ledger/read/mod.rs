@@ -1,0 +1,5 @@
+//! What a reader adds up. No thread has to stop or help, and no reader waits for one.
+
+pub(crate) mod census;
+mod scopes;
+pub(crate) mod zones;

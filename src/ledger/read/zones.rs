@@ -1,0 +1,125 @@
+//! Reading zones, and what belongs to none.
+
+use crate::ledger::base::figures::{Count, Stats};
+use crate::ledger::base::tag::Aside;
+use crate::ledger::base::word::Amount;
+use crate::ledger::counters::batch::ZONES;
+use crate::ledger::counters::local::highest;
+use crate::ledger::counters::shared::Sum;
+use crate::ledger::tree::ledger::Ledger;
+use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
+use crate::sync::Ordering;
+
+/// How often to read the holders again when a new peak spoils the reading.
+const HOLDER_ATTEMPTS: usize = 3;
+
+/// One zone's figures.
+pub(crate) struct Surveyed {
+    pub(crate) zone: &'static ZoneRecord,
+    pub(crate) stats: Stats,
+    pub(crate) own_current: u64,
+    pub(crate) own_total: u64,
+    pub(crate) at_peak: u64,
+    pub(crate) own_at_peak: u64,
+}
+
+impl Ledger {
+    /// It takes no memory, and time in proportion to the threads that have used the zone.
+    pub(crate) fn zone_stats(&self, zone: &ZoneRecord) -> Stats {
+        let resets = self.peak.resets();
+        let sum = zone.sum();
+        Stats::of(sum.total, sum.live, self.zone_max(zone, sum.live.bytes, resets))
+    }
+
+    /// `reached` is a figure that the zone is known to have had since that many resets.
+    fn zone_max(&self, zone: &ZoneRecord, reached: i64, resets: i64) -> u64 {
+        let balances = zone.counters().filter(|it| it.resets.read() == resets).map(|it| &it.all);
+        highest(&zone.account, balances, ZONES, reached, resets, || self.peak.resets() == resets)
+    }
+
+    /// Follows a reset of the peaks: a zone's `max` starts from what it holds now, even if no thread
+    /// uses it again.
+    pub(crate) fn note_reset(&'static self) {
+        self.zones().for_each(|zone| _ = self.zone_stats(zone));
+    }
+
+    /// Every zone, by number. The holders at the peak leave out stays that have not ended.
+    pub(crate) fn survey(&'static self) -> Vec<Surveyed> {
+        let resets = self.peak.resets();
+        let row = |zone| {
+            let stats = self.zone_stats(zone);
+            Surveyed { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak: 0 }
+        };
+        let mut rows: Vec<_> = self.zones().map(row).collect();
+        for row in &mut rows {
+            if let Some(own) = own_sum(row.zone) {
+                row.own_current = own.live.live().bytes.min(row.stats.current);
+                Count { bytes: row.stats.total, blocks: row.stats.total_blocks } =
+                    own.total.total();
+            } else {
+                row.own_current = row.stats.current;
+            }
+            row.own_total = row.stats.total;
+        }
+        let are_holders_sound = (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut rows));
+
+        // Children come after their parents, so backwards each zone is complete when it is reached.
+        for id in (0..rows.len()).rev() {
+            let row = &mut rows[id];
+            row.at_peak += row.own_at_peak;
+            if are_holders_sound && row.at_peak > row.stats.max && self.peak.resets() == resets {
+                // No one thread need have seen what several held together.
+                row.stats.max = self.zone_max(row.zone, row.at_peak as i64, resets);
+            }
+            let Surveyed { zone, stats, at_peak, .. } = *row;
+            if let Some(parent) = zone.parent.map(|parent| &mut rows[parent.id as usize]) {
+                parent.stats.total = parent.stats.total.wrapping_add(stats.total);
+                parent.stats.total_blocks += stats.total_blocks;
+                parent.at_peak += at_peak;
+            }
+        }
+        rows
+    }
+
+    /// Returns whether the process had no new peak meanwhile.
+    fn read_holders(&self, rows: &mut [Surveyed]) -> bool {
+        let (number, resets) = (self.peak.look().number, self.peak.resets());
+        // A thread that has yet to hear of a reset has done nothing since.
+        let held = |counters: &'static ZoneCounters| match counters.resets.read() == resets {
+            true => counters.at_peak.read(number),
+            false => counters.own().part(ZONES).flow.net().bytes,
+        };
+        for row in rows {
+            row.own_at_peak = row.zone.counters().map(held).sum::<i64>().max(0) as u64;
+        }
+        self.peak.look().number == number
+    }
+
+    /// The live blocks that belong to no zone, for one reason.
+    pub(crate) fn aside(&self, aside: Aside) -> Count {
+        let totals = || self.batches().map(|batch| &batch.aside[aside as usize]);
+        let allocated = totals().fold(Amount::ZERO, |sum, it| sum + it.allocated.read());
+        totals().fold(allocated, |sum, it| sum - it.freed.read()).live()
+    }
+
+    /// The bytes of all charges, and the number of those and of large blocks.
+    pub(crate) fn untagged(&self) -> Count {
+        let parts = self
+            .batches()
+            .map(|it| Amount { bytes: it.charged.read(), blocks: it.untagged.read() });
+        parts.fold(Amount::ZERO, |sum, part| sum + part).live()
+    }
+}
+
+/// A zone's sum without its descendants. `None` if no thread has used any yet.
+fn own_sum(zone: &ZoneRecord) -> Option<Sum> {
+    let splits = || zone.splits.load(Ordering::Acquire);
+    loop {
+        let before = Some(splits()).filter(|&splits| splits != 0)?;
+        let sum = zone.own.sum(|| zone.counters().map(|counters| counters.own().part(ZONES)));
+        // Each thread splits once, so the loop ends.
+        if splits() == before {
+            return Some(sum);
+        }
+    }
+}

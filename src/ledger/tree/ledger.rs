@@ -1,0 +1,157 @@
+//! The value that holds everything, and the settings that reach all threads.
+
+use super::lifetimes::Slabs;
+use super::records::Scope;
+use super::zone::{ByZone, ZoneRecord};
+use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::memory::{Memory, NoMemory, Page};
+use crate::ledger::base::tag_table::TagTable;
+use crate::ledger::base::word::{Link, Word};
+use crate::ledger::counters::account::Budget;
+use crate::ledger::counters::batch::Batch;
+use crate::ledger::counters::peak::ProcessPeak;
+use crate::sync::{AtomicBool, AtomicI64, Ordering, constructor, fence};
+use std::iter::successors;
+
+/// All the counters of one process.
+pub(crate) struct Ledger {
+    root: ZoneRecord,
+    pub(crate) peak: ProcessPeak,
+    /// Relaxed: a change reaches a thread through an alert.
+    is_census_on: AtomicBool,
+    /// Relaxed: all that matters is that it never goes back along a chain of events.
+    generation: AtomicI64,
+    batches: Link<Batch>,
+    /// All zones but the root.
+    zones: ByZone<ZoneRecord>,
+    last_zone: Word,
+    pub(crate) slabs: Slabs,
+    pub(crate) tags: TagTable,
+    pub(crate) memory: Memory,
+}
+
+impl Ledger {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self {
+                root: ZoneRecord::new(0, None, ""),
+                peak: ProcessPeak::new(),
+                is_census_on: AtomicBool::new(false),
+                generation: AtomicI64::new(0),
+                batches: Link::null(),
+                zones: Page::new(),
+                last_zone: Word::new(0),
+                slabs: Slabs::new(),
+                tags: TagTable::new(),
+                memory: Memory::new(),
+            }
+        }
+    }
+
+    pub(crate) const fn root(&self) -> &ZoneRecord {
+        &self.root
+    }
+
+    /// Adds a zone. Callers take turns.
+    pub(crate) fn add_zone(
+        &self,
+        parent: &'static ZoneRecord,
+        name: &'static str,
+    ) -> Result<&'static ZoneRecord, NoMemory> {
+        let id = self.last_zone.get() + 1;
+        let make = || self.memory.keep(ZoneRecord::new(id as u32, Some(parent), name));
+        let zone = self.zones.find_or_insert(id as usize, &self.memory, make)?;
+        self.last_zone.set(id);
+        Ok(zone)
+    }
+
+    /// Any number is safe, also one from a garbled tag.
+    #[inline]
+    pub(crate) fn zone(&'static self, id: u32) -> Option<&'static ZoneRecord> {
+        if id == 0 { Some(&self.root) } else { self.zones.find(id as usize) }
+    }
+
+    /// Every zone, by number.
+    pub(crate) fn zones(&'static self) -> impl Iterator<Item = &'static ZoneRecord> {
+        (0..=self.last_zone.read() as u32).map_while(|id| self.zone(id))
+    }
+
+    /// A batch for one more thread. It starts out alerted, so it misses no setting.
+    pub(crate) fn add_batch(&self) -> Result<&'static Batch, NoMemory> {
+        let batch = self.memory.keep(Batch::new())?;
+        self.batches.push(batch, &batch.next);
+        // Pairs with the fence in `alert_all`: either that finds the batch, or its thread the setting.
+        fence(Ordering::SeqCst);
+        Ok(batch)
+    }
+
+    pub(crate) fn batches(&self) -> impl Iterator<Item = &'static Batch> + use<> {
+        successors(self.batches.get(), |batch| batch.next.get())
+    }
+
+    /// Makes each thread's next event look at the settings.
+    pub(crate) fn alert_all(&self) {
+        fence(Ordering::SeqCst);
+        self.batches().for_each(Batch::alert);
+    }
+
+    pub(crate) fn set_census(&self, on: bool) {
+        self.is_census_on.store(on, Ordering::Relaxed);
+        self.alert_all();
+    }
+
+    pub(crate) fn is_census_on(&self) -> bool {
+        self.is_census_on.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn generation(&self) -> i64 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    /// Callers take turns with each other and with the census's readers.
+    pub(crate) fn end_generation(&self) {
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn set_zone_budget(&self, zone: &ZoneRecord, budget: Budget, bytes: Option<u64>) {
+        zone.account.set_limit(budget, bytes);
+        if matches!(budget, Budget::Hard) {
+            self.alert_all();
+        }
+    }
+
+    /// In a forked child: gives back the room that the vanished threads had reserved.
+    pub(crate) fn forget_reservations(&'static self) {
+        if self.batches().any(|batch| batch.is_reserving.read() != 0) {
+            self.zones().for_each(|zone| zone.account.forget_reservations());
+            self.slabs.all_scopes().for_each(|scope| scope.owned.forget_reservations());
+            self.batches().for_each(|batch| batch.is_reserving.set(0));
+        }
+    }
+}
+
+/// For these the caller holds the scope.
+impl Scope {
+    pub(crate) fn set_budget(&self, budget: Budget, bytes: Option<u64>) {
+        self.look_for_trip();
+        self.owned.set_limit(budget, bytes);
+        // Pairs with the fence before a thread first enters its counters: either it is found here,
+        // or it sees the limit.
+        fence(Ordering::SeqCst);
+        self.counters().filter_map(|counters| counters.listing.holder.get()).for_each(Batch::alert);
+        self.look_for_trip();
+    }
+
+    /// Trips if the live bytes are above a budget now.
+    #[inline]
+    pub(crate) fn look_for_trip(&self) {
+        let limit = self.owned.lowest_limit();
+        if limit != UNLIMITED && self.owned.tripped().is_none() && self.owned.may_be_above(limit) {
+            let live = self.sum().live.bytes;
+            if live > limit {
+                self.owned.trip(limit, live);
+            }
+        }
+    }
+}

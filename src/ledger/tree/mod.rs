@@ -1,0 +1,6 @@
+//! Zones, scopes, parcels and owners, and their lifetimes.
+
+pub(crate) mod ledger;
+pub(crate) mod lifetimes;
+pub(crate) mod records;
+pub(crate) mod zone;

@@ -1,0 +1,258 @@
+//! The records of scopes and parcels, which are reused. Each arrow holds a reference.
+//!
+//! ```text
+//! block's tag --> Owner --> Node --> Node --> ...    a node for each scope, up to its ancestors
+//!                  | ^      ^ |
+//!                  | |      | v                      down only until the scope is retired
+//!                  | +----- Scope <-- ScopeCounters  while a thread holds them
+//!                  v
+//!                 Lot --> Parcel --> Owner           the round: its holder, and its other owners
+//! ```
+//!
+//! A scope's counters are large, and are reused as soon as it is retired and no thread holds them.
+//! Only the owner, and for a time the node, remain for as long as its blocks do.
+
+use crate::ledger::base::refs::Refs;
+use crate::ledger::base::search::Branches;
+use crate::ledger::base::slab::Entry;
+use crate::ledger::base::tag::{Tag, ZoneAndKind};
+use crate::ledger::base::word::{Link, Own, Word};
+use crate::ledger::counters::account::Account;
+use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
+use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::counters::lot::Lot;
+use crate::ledger::counters::shared::Sum;
+use crate::sync::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64, Ordering};
+use std::iter::successors;
+
+pub(crate) type Scope = Entry<ScopeRecord>;
+pub(crate) type ScopeCounters = Entry<ScopeCountersRecord>;
+pub(crate) type Node = Entry<NodeRecord>;
+pub(crate) type Owner = Entry<OwnerRecord>;
+pub(crate) type ParcelLot = Entry<LotRecord>;
+pub(crate) type Parcel = Entry<ParcelRecord>;
+
+pub(crate) struct ScopeRecord {
+    /// The blocks that were allocated in it.
+    pub(crate) owned: Account,
+    /// All that was allocated or freed by threads inside it.
+    pub(crate) net: Account,
+    /// Handles and guards.
+    pub(crate) handles: Refs,
+    /// The node's link to it, and the counters that threads hold.
+    pub(crate) users: Refs,
+    pub(crate) node: Link<Node>,
+    /// One more than the parent's at creation; it stays when ancestors drop out.
+    pub(crate) depth: Word,
+    /// As many as threads have held at once.
+    pub(crate) counters: Link<ScopeCounters>,
+    /// The root of a search tree, by zone and kind.
+    pub(crate) owners: Link<Owner>,
+    /// The counters that were entered last, until it is crowded.
+    pub(crate) last_inside: Link<ScopeCounters>,
+    /// Two threads have been inside at once, so its peaks are owed only within the bound. Relaxed: it
+    /// only spares work.
+    pub(crate) is_crowded: AtomicBool,
+    /// Of the bytes that arenas use, and of those that they reserve.
+    pub(crate) arenas: [Rise; 2],
+    /// What the runtime keeps with a scope: its name, and its run. They are set before it is shared.
+    pub(crate) notes: [AtomicPtr<()>; 2],
+    pub(crate) is_named: bool,
+}
+
+impl ScopeRecord {
+    pub(crate) fn new(is_named: bool) -> Self {
+        Self {
+            owned: Account::new(),
+            net: Account::new(),
+            handles: Refs::new(),
+            users: Refs::new(),
+            node: Link::null(),
+            depth: Word::new(0),
+            counters: Link::null(),
+            owners: Link::null(),
+            last_inside: Link::null(),
+            is_crowded: AtomicBool::new(false),
+            arenas: [(); 2].map(|()| Rise([0; 2].map(AtomicU64::new))),
+            notes: [std::ptr::null_mut(); 2].map(AtomicPtr::new),
+            is_named,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn counters(&self) -> impl Iterator<Item = &'static ScopeCounters> + use<> {
+        successors(self.counters.get(), |counters| counters.listing.next.get())
+    }
+
+    #[inline]
+    pub(crate) fn is_retired(&self) -> bool {
+        self.node.get().is_none_or(|node| node.scope.get().is_none())
+    }
+
+    #[inline]
+    pub(crate) fn sum(&self) -> Sum {
+        self.owned.sum(|| self.counters().map(|counters| counters.owned.part(SCOPES)))
+    }
+
+    #[inline]
+    pub(crate) fn net_sum(&self) -> Sum {
+        self.net.sum(|| self.counters().map(|counters| counters.net.part(NETS)))
+    }
+}
+
+/// How far a sum is above its lowest so far, and the most that it has been. Relaxed: each word's own
+/// order is all that counts.
+pub(crate) struct Rise([AtomicU64; 2]);
+
+impl Rise {
+    pub(crate) fn reset(&self) {
+        self.0.iter().for_each(|word| word.store(0, Ordering::Relaxed));
+    }
+
+    pub(crate) fn add(&self, change: i64) {
+        let after = |height: u64| height.saturating_add_signed(change);
+        let [height, highest] = &self.0;
+        let update =
+            height.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |it| Some(after(it)));
+        highest.fetch_max(update.map_or(0, after), Ordering::Relaxed);
+    }
+
+    pub(crate) fn highest(&self) -> u64 {
+        self.0[1].load(Ordering::Relaxed)
+    }
+}
+
+/// One thread's counters for a scope. They outlast a visit, and serve frees from outside too.
+#[repr(C)]
+pub(crate) struct ScopeCountersRecord {
+    pub(crate) owned: LocalBalance,
+    pub(crate) net: LocalBalance,
+    pub(crate) scope: Own<&'static Scope>,
+    /// The same thread's for an ancestor. None that lies between is still in use.
+    pub(crate) parent: Own<Option<&'static ScopeCounters>>,
+    /// The thread's reasons to hold them: it is inside, or a cached owner or other counters lead here.
+    pub(crate) holds: Own<u32>,
+    /// Whether the thread has entered them since it took them.
+    pub(crate) was_entered: Own<bool>,
+    pub(crate) listing: Listing,
+}
+
+/// What other threads read to find their own counters, on a cache line that is seldom written.
+#[repr(align(64))]
+pub(crate) struct Listing {
+    pub(crate) holder: Link<Batch>,
+    pub(crate) next: Link<ScopeCounters>,
+}
+
+impl ScopeCountersRecord {
+    pub(crate) fn new(scope: &'static Scope) -> Self {
+        Self {
+            owned: LocalBalance::new(&scope.owned),
+            net: LocalBalance::new(&scope.net),
+            scope: Own::new(scope),
+            parent: Own::new(None),
+            holds: Own::new(0),
+            was_entered: Own::new(false),
+            listing: Listing { holder: Link::null(), next: Link::null() },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_parent(&self, parent: Option<&'static ScopeCounters>) {
+        self.parent.set(parent);
+        self.owned.parent.set(parent.map(|parent| &parent.owned));
+        self.net.parent.set(parent.map(|parent| &parent.net));
+    }
+}
+
+/// `innermost`, then the same thread's counters for each ancestor.
+#[inline]
+pub(crate) fn outwards(
+    innermost: Option<&'static ScopeCounters>,
+) -> impl Iterator<Item = &'static ScopeCounters> {
+    successors(innermost, |counters| counters.parent.get())
+}
+
+/// A scope's place in the tree.
+pub(crate) struct NodeRecord {
+    pub(crate) refs: Refs,
+    /// One while the scope has a handle, and one for each child for which this is above zero.
+    pub(crate) living: Refs,
+    /// An ancestor. All that lie between are retired.
+    pub(crate) parent: Link<Node>,
+    /// Empty once the scope is retired.
+    pub(crate) scope: Link<Scope>,
+}
+
+impl NodeRecord {
+    pub(crate) fn new() -> Self {
+        Self { refs: Refs::new(), living: Refs::new(), parent: Link::null(), scope: Link::null() }
+    }
+}
+
+/// What the tag of a block in a scope or a parcel stands for.
+pub(crate) struct OwnerRecord {
+    /// Its blocks, the search tree that it is in, and threads' caches.
+    pub(crate) refs: Refs,
+    /// The scope's, or an ancestor's once that is retired.
+    pub(crate) node: Link<Node>,
+    pub(crate) lot: Link<ParcelLot>,
+    pub(crate) zone_and_kind: Word,
+    pub(crate) branches: [Link<Owner>; 2],
+}
+
+static_assertions::const_assert!(cfg!(test) || size_of::<Owner>() <= 64);
+
+impl OwnerRecord {
+    pub(crate) fn new() -> Self {
+        Self {
+            refs: Refs::new(),
+            node: Link::null(),
+            lot: Link::null(),
+            zone_and_kind: Word::new(0),
+            branches: [Link::null(), Link::null()],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn zone_and_kind(&self) -> ZoneAndKind {
+        ZoneAndKind(self.zone_and_kind.read() as u32)
+    }
+
+    /// For a round: the root of a search tree of the owners that were opened in it.
+    pub(crate) fn members(&self) -> &Link<Owner> {
+        &self.branches[0]
+    }
+}
+
+impl Owner {
+    #[inline]
+    pub(crate) fn tag(&self) -> Tag {
+        Tag::scoped(self.number)
+    }
+}
+
+impl Branches for Owner {
+    #[inline]
+    fn branches(&self) -> &[Link<Self>; 2] {
+        &self.branches
+    }
+}
+
+pub(crate) struct LotRecord {
+    pub(crate) lot: Lot,
+    /// Empty in a round's own lot, which the parcel leads to.
+    pub(crate) parcel: Link<Parcel>,
+}
+
+pub(crate) struct ParcelRecord {
+    /// Handles and guards.
+    pub(crate) handles: Refs,
+    /// One for all the handles, and one for each lot that leads here.
+    pub(crate) refs: Refs,
+    /// The time since the last adoption, as an owner that no tag names. Its zone and scope are the
+    /// adopter's, and its lot has the adopted blocks.
+    pub(crate) round: Link<Owner>,
+    /// All lots' bytes, as far as they are booked. Relaxed: it orders nothing.
+    pub(crate) bytes: AtomicI64,
+}

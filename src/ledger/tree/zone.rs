@@ -1,0 +1,129 @@
+//! A zone, and each thread's counters for it. Both are kept for good.
+
+use crate::ledger::base::memory::Page;
+use crate::ledger::base::word::{Link, Own, Word};
+use crate::ledger::counters::account::Account;
+use crate::ledger::counters::batch::ZONES;
+use crate::ledger::counters::census::{Line, LinePart};
+use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::counters::peak::AtPeak;
+use crate::ledger::counters::shared::Sum;
+use crate::sync::{AtomicI64, constructor, sized};
+use std::iter::successors;
+
+/// How many zones may be named, besides the root.
+pub(crate) const MAX_ZONES: usize = sized(1 << 16, 4);
+
+const PAGE: usize = sized(256, 4);
+
+/// A table by zone number. The root and each named zone can also have an `(overflow)` child.
+pub(crate) type ByZone<T> = Page<Page<T, PAGE>, { (2 * (MAX_ZONES + 1)).div_ceil(PAGE) }>;
+
+#[repr(C, align(64))]
+pub(crate) struct ZoneRecord {
+    /// With all descendants.
+    pub(crate) account: Account,
+    /// Without.
+    pub(crate) own: Account,
+    pub(crate) counters: Link<ZoneCounters>,
+    /// How many of those have split off an own balance. Each adds one before it enters a child.
+    pub(crate) splits: AtomicI64,
+    /// The root of a search tree.
+    pub(crate) census: Link<Line>,
+    /// Zones are numbered in order of creation, so a parent's number is below its children's.
+    pub(crate) id: u32,
+    pub(crate) depth: u32,
+    pub(crate) parent: Option<&'static ZoneRecord>,
+    pub(crate) name: &'static str,
+}
+
+impl ZoneRecord {
+    constructor! {
+        pub(crate) fn new(id: u32, parent: Option<&'static Self>, name: &'static str) -> Self {
+            let depth = match parent {
+                Some(parent) => parent.depth + 1,
+                None => 0,
+            };
+            Self {
+                account: Account::new(),
+                own: Account::new(),
+                counters: Link::null(),
+                splits: AtomicI64::new(0),
+                census: Link::null(),
+                id,
+                depth,
+                parent,
+                name,
+            }
+        }
+    }
+
+    /// This zone, then its ancestors.
+    pub(crate) fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
+        successors(Some(self), |zone| zone.parent)
+    }
+
+    /// The counters of each thread that has used the zone or a descendant.
+    #[inline]
+    pub(crate) fn counters(&self) -> impl Iterator<Item = &'static ZoneCounters> + use<> {
+        successors(self.counters.get(), |counters| counters.next.get())
+    }
+
+    /// With all descendants.
+    pub(crate) fn sum(&self) -> Sum {
+        self.account.sum(|| self.counters().map(|counters| counters.all.part(ZONES)))
+    }
+}
+
+/// One thread's counters for one zone. The next thread inherits them with its `Writer`.
+#[repr(C, align(64))]
+pub(crate) struct ZoneCounters {
+    /// With all descendants.
+    pub(crate) all: LocalBalance,
+    /// Without them, as a balance below `all`. Until the thread first uses a child the two would be
+    /// equal, so there is none, and a guard has half as much to enter.
+    pub(crate) own: Link<LocalBalance>,
+    /// The own balance once more, for the holders at the process's peak.
+    pub(crate) at_peak: AtPeak,
+    /// A copy of the zone's, to spare guards a cache line.
+    pub(crate) id: u32,
+    /// Whether the present thread has used them.
+    pub(crate) is_open: Own<bool>,
+    pub(crate) next_open: Own<Option<&'static ZoneCounters>>,
+    /// The number of resets of the peaks that the peak in `all` is from.
+    pub(crate) resets: Word,
+    /// The root of a search tree.
+    pub(crate) census: Link<LinePart>,
+    pub(crate) zone: &'static ZoneRecord,
+    pub(crate) parent: Option<&'static ZoneCounters>,
+    /// Another thread's, for the same zone.
+    pub(crate) next: Link<ZoneCounters>,
+}
+
+impl ZoneCounters {
+    pub(crate) fn new(zone: &'static ZoneRecord, parent: Option<&'static Self>) -> Self {
+        let all = LocalBalance::new(&zone.account);
+        all.parent.set(parent.map(|parent| &parent.all));
+        all.twin.set(Some(&zone.own));
+        all.depth.set(zone.depth);
+        Self {
+            all,
+            own: Link::null(),
+            at_peak: AtPeak::new(),
+            id: zone.id,
+            is_open: Own::new(false),
+            next_open: Own::new(None),
+            resets: Word::new(0),
+            census: Link::null(),
+            zone,
+            parent,
+            next: Link::null(),
+        }
+    }
+
+    /// The balance of the zone's own blocks, from which the chain to the root begins.
+    #[inline(always)]
+    pub(crate) fn own(&'static self) -> &'static LocalBalance {
+        self.own.get().unwrap_or(&self.all)
+    }
+}

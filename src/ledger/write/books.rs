@@ -1,0 +1,163 @@
+//! Finding the accounts of any owner, and moving a parcel's blocks between accounts.
+//!
+//! An adopter starts a new round, which it holds, and then seals the lots of the old one. It delivers
+//! what they had to the present round, as does any thread whose booking came after a seal. Blocks are
+//! moved in the accounts before they are booked, so a later adopter can't move them on too early.
+
+use super::claims::Claims;
+use super::counting::{Accounts, Counting};
+use super::owners::{Cached, OwnerCache};
+use super::zones::Zones;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::search::each;
+use crate::ledger::base::tag::ZoneAndKind;
+use crate::ledger::base::word::Amount;
+use crate::ledger::counters::lot::Lot;
+use crate::ledger::tree::ledger::Ledger;
+use crate::ledger::tree::records::{Owner, Parcel, Scope};
+use crate::ledger::tree::zone::ZoneCounters;
+use crate::sync::{Ordering, fence};
+
+/// A thread's counters, and the ways to find them.
+pub(super) struct Books {
+    pub(super) ledger: &'static Ledger,
+    pub(super) counting: Counting,
+    pub(super) zones: Zones,
+    pub(super) claims: Claims,
+    pub(super) owners: OwnerCache,
+}
+
+impl Books {
+    /// `None` for a number from a garbled tag.
+    #[inline(always)]
+    pub(super) fn zone(&mut self, id: u32) -> Result<Option<&'static ZoneCounters>, NoMemory> {
+        match self.zones.find(id) {
+            Some(zone) => Ok(Some(zone)),
+            None => self
+                .ledger
+                .zone(id)
+                .map(|zone| self.zones.open(zone, &mut self.counting))
+                .transpose(),
+        }
+    }
+
+    /// An owner's own accounts, with a hold on the scope's counters.
+    #[inline]
+    fn hold_accounts(&mut self, owner: &'static Owner) -> Result<Accounts, NoMemory> {
+        let zone = self.zone(owner.zone_and_kind().zone())?.unwrap_or(self.zones.root);
+        Ok(Accounts { zone, scope: self.claims.hold_nearest(&owner.node)? })
+    }
+
+    /// Puts the owner of a live block in the cache, with the references of so many freed blocks.
+    /// `None` for a number from a garbled tag.
+    #[inline(never)]
+    pub(super) fn cache(&mut self, number: u32, blocks: i64) -> Result<Option<Cached>, NoMemory> {
+        let Some(owner) = self.ledger.slabs.owners.get(number).filter(|it| it.refs.get() > 0)
+        else {
+            return Ok(None);
+        };
+        self.owners.reserve(&self.claims)?;
+        let parcel = owner.lot.get().filter(|it| it.lot.is_sealed()).and_then(|it| it.parcel.get());
+        let round = parcel.and_then(|parcel| self.claims.records.pin_round(parcel));
+        let accounts = self.hold_accounts(round.unwrap_or(owner));
+        let accounts = accounts
+            .inspect_err(|_| _ = round.inspect(|it| self.claims.records.release_round(it)))?;
+        let cached = Cached { owner, accounts, round };
+        self.owners.insert(&mut self.claims, cached, blocks);
+        Ok(Some(cached))
+    }
+
+    /// Where an owner's blocks are now. It stays so until the cache next changes.
+    pub(super) fn find(&mut self, number: u32) -> Result<Option<Cached>, NoMemory> {
+        let is_valid = |cached: &Cached| cached.lots().is_none_or(|(_, lot)| !lot.is_sealed());
+        self.owners
+            .get(number)
+            .filter(is_valid)
+            .map_or_else(|| self.cache(number, 0), |it| Ok(Some(it)))
+    }
+
+    /// Books a change that has been counted in `cached`'s accounts, if its owner is in a parcel.
+    pub(super) fn book(&mut self, cached: Cached, change: Amount) {
+        if let Some((own, lot)) = cached.lots()
+            && let Some(parcel) = own.parcel.get()
+        {
+            parcel.bytes.fetch_add(change.bytes, Ordering::Relaxed);
+            self.deliver(parcel, cached.accounts, lot.book(change));
+        }
+    }
+
+    /// Books what a thread has allocated into an owner's lot and freed of it.
+    pub(super) fn catch_up(&mut self, parcel: &'static Parcel, owner: &'static Owner, lot: &Lot) {
+        let change = lot.take_unbooked();
+        if change != Amount::ZERO {
+            parcel.bytes.fetch_add(change.bytes, Ordering::Relaxed);
+            self.deliver_from(parcel, owner, lot.book(change));
+        }
+    }
+
+    /// The caller holds the parcel.
+    pub(super) fn parcel_bytes(&mut self, parcel: &'static Parcel) -> u64 {
+        if let Some(round) = self.claims.records.pin_round(parcel) {
+            each_lot(round, |owner, lot| self.catch_up(parcel, owner, lot));
+            self.claims.records.release_round(round);
+        }
+        parcel.bytes.load(Ordering::Relaxed).max(0) as u64
+    }
+
+    /// Moves all of a parcel's blocks to the thread's zone, and to `scope`. The caller holds both.
+    pub(super) fn adopt(
+        &mut self,
+        parcel: &'static Parcel,
+        scope: Option<&'static Scope>,
+    ) -> Result<(), NoMemory> {
+        // So that nobody who asks for its bytes meanwhile misses those of the old round.
+        self.parcel_bytes(parcel);
+        let pair = ZoneAndKind::new(self.counting.here.zone.id, 0);
+        let new = self.claims.records.add_round(scope, pair)?;
+        let Some(old) = parcel.round.swap(Some(new)) else { return Ok(()) };
+        // Pairs with the fence after a thread has started a lot's meter: either that is found running
+        // here, or the thread sees that the round is over.
+        fence(Ordering::SeqCst);
+        each_lot(old, |owner, lot| {
+            lot.batch.get().filter(|_| lot.meter.is_running()).inspect(|batch| batch.alert());
+            self.catch_up(parcel, owner, lot);
+            self.deliver_from(parcel, owner, lot.seal());
+        });
+        old.lot.get().inspect(|held| self.deliver_from(parcel, old, held.lot.seal()));
+        self.claims.records.release_round(old);
+        Ok(())
+    }
+
+    fn deliver_from(&mut self, parcel: &'static Parcel, owner: &'static Owner, amount: Amount) {
+        if amount != Amount::ZERO
+            && let Ok(from) = self.hold_accounts(owner)
+        {
+            self.deliver(parcel, from, amount);
+            self.claims.release(from.scope);
+        }
+    }
+
+    /// Moves blocks from the accounts `from` to the parcel's holder. Without memory for counters
+    /// they stay where they are.
+    fn deliver(&mut self, parcel: &'static Parcel, mut from: Accounts, mut amount: Amount) {
+        let mut held = None;
+        while amount != Amount::ZERO
+            && let Some(round) = self.claims.records.pin_round(parcel)
+        {
+            let to = self.hold_accounts(round).ok().zip(round.lot.get());
+            amount = to.map_or(Amount::ZERO, |(to, lot)| {
+                self.counting.transfer(from, to, amount);
+                to.look_for_trips();
+                self.claims.release(std::mem::replace(&mut held, to.scope));
+                from = to;
+                lot.lot.book(amount)
+            });
+            self.claims.records.release_round(round);
+        }
+        self.claims.release(held);
+    }
+}
+
+fn each_lot(round: &Owner, mut visit: impl FnMut(&'static Owner, &'static Lot)) {
+    each(round.members(), &mut |owner| _ = owner.lot.get().inspect(|lot| visit(owner, &lot.lot)));
+}

@@ -1,0 +1,214 @@
+//! One thread's counters for scopes: taking them, entering them, and letting them go.
+//!
+//! A thread takes counters with one compare-and-swap, and holds them for as long as it has a use for
+//! them, which is longer than a visit. So polling a task again writes nothing that is shared.
+
+use crate::ledger::base::limits::WINDOW;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::word::{Link, same};
+use crate::ledger::counters::batch::Batch;
+use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::tree::lifetimes::Records;
+use crate::ledger::tree::records::{Node, Scope, ScopeCounters, outwards};
+use crate::sync::{Ordering, fence};
+
+type Counters = &'static ScopeCounters;
+
+pub(super) struct Claims {
+    pub(super) records: Records,
+    batch: &'static Batch,
+}
+
+/// The nearest scope along a link.
+enum Above {
+    Nothing,
+    /// With one more hold.
+    Held(Counters),
+    Pinned(&'static Scope),
+}
+
+impl Claims {
+    pub(super) fn new(records: Records, batch: &'static Batch) -> Self {
+        Self { records, batch }
+    }
+
+    /// Holds the counters for a scope that the caller has a handle of.
+    #[inline]
+    pub(super) fn hold_scope(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
+        if let Some(counters) = self.find(scope) {
+            return Ok(hold(counters));
+        }
+        scope.users.add(1);
+        self.take_chain(scope)
+    }
+
+    /// Holds the counters for the nearest scope that an owner's link leads to.
+    #[inline]
+    pub(super) fn hold_nearest(
+        &mut self,
+        link: &'static Link<Node>,
+    ) -> Result<Option<Counters>, NoMemory> {
+        match self.above(link, None) {
+            Above::Nothing => Ok(None),
+            Above::Held(counters) => Ok(Some(counters)),
+            Above::Pinned(scope) => self.take_chain(scope).map(Some),
+        }
+    }
+
+    /// Gives up one hold.
+    #[inline]
+    pub(super) fn release(&mut self, counters: Option<Counters>) {
+        match counters {
+            Some(counters) if counters.holds.get() > 1 => {
+                counters.holds.set(counters.holds.get() - 1)
+            }
+            Some(counters) => self.give_back(counters),
+            None => {}
+        }
+    }
+
+    #[inline(never)]
+    fn give_back(&mut self, counters: Counters) {
+        let mut next = Some(counters);
+        while let Some(counters) = next.filter(|counters| counters.holds.get() == 1) {
+            debug_assert!(!counters.owned.meter.is_running());
+            let scope = counters.scope.get();
+            next = counters.parent.get();
+            counters.listing.holder.set(None);
+            self.records.unpin_scope(scope);
+        }
+        next.inspect(|counters| counters.holds.set(counters.holds.get() - 1));
+    }
+
+    /// Gets the counters that are not yet entered ready for it.
+    #[inline]
+    pub(super) fn prepare(&mut self, innermost: Counters) {
+        for counters in outwards(Some(innermost)).take_while(|it| !it.owned.meter.is_running()) {
+            let scope = counters.scope.get();
+            let is_up_to_date = scope.is_crowded.load(Ordering::Relaxed)
+                || same(scope.last_inside.get(), Some(counters));
+            if !(is_up_to_date && counters.was_entered.get()) {
+                take_over(counters, scope);
+            }
+        }
+    }
+
+    /// Takes the counters of retired scopes out from above `innermost`, as far as those are not
+    /// entered. Otherwise they would pile up over a chain of scopes that never ends.
+    #[inline]
+    pub(super) fn drop_retired(&mut self, innermost: Counters) {
+        let mut below = innermost;
+        while let Some(parent) = below.parent.get().filter(|it| !it.owned.meter.is_running()) {
+            if parent.scope.get().is_retired() {
+                below.set_parent(parent.parent.get().map(hold));
+                self.release(Some(parent));
+            } else {
+                below = parent;
+            }
+        }
+    }
+
+    /// The counters that this thread holds for a scope. It may be one that is being reused.
+    #[inline]
+    fn find(&self, scope: &'static Scope) -> Option<Counters> {
+        let is_held = |counters: &Counters| same(counters.listing.holder.get(), Some(self.batch));
+        scope.counters().find(is_held).filter(|counters| std::ptr::eq(counters.scope.get(), scope))
+    }
+
+    #[inline]
+    fn above(&mut self, link: &'static Link<Node>, child: Option<&'static Node>) -> Above {
+        // Counters that are held keep their scope and its node, so this needs no shared write.
+        let Some(node) = link.get() else { return Above::Nothing };
+        if let Some(counters) = node.scope.get().and_then(|scope| self.find(scope))
+            && same(counters.scope.get().node.get(), link.get())
+        {
+            return Above::Held(hold(counters));
+        }
+        let Some(scope) = self.records.pin_scope(link, child) else { return Above::Nothing };
+        let Some(counters) = self.find(scope) else { return Above::Pinned(scope) };
+        self.records.unpin_scope(scope);
+        Above::Held(hold(counters))
+    }
+
+    /// Takes counters for a pinned scope, and for its ancestors as far as the thread holds none.
+    #[inline(never)]
+    fn take_chain(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
+        let innermost = self.take(scope)?;
+        let mut below = innermost;
+        while let Some(node) = below.scope.get().node.get() {
+            match self.above(&node.parent, Some(node)) {
+                Above::Nothing => break,
+                Above::Held(counters) => {
+                    below.set_parent(Some(counters));
+                    self.drop_retired(below);
+                    break;
+                }
+                Above::Pinned(scope) => {
+                    let counters = self.take(scope).inspect_err(|_| self.give_back(innermost))?;
+                    below.set_parent(Some(counters));
+                    below = counters;
+                }
+            }
+        }
+        Ok(innermost)
+    }
+
+    /// Takes counters for a pinned scope, which then keep the pin: those that the thread had before,
+    /// or any that are free, or new ones.
+    #[inline]
+    fn take(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
+        let batch = Some(self.batch);
+        let was_ours = |counters: &Counters| same(counters.owned.batch.get(), batch);
+        let try_take = |counters: &Counters| {
+            counters.listing.holder.get().is_none() && counters.listing.holder.replace(None, batch)
+        };
+        let taken = scope.counters().filter(was_ours).find(try_take);
+        let counters = match taken.or_else(|| scope.counters().find(try_take)) {
+            Some(counters) => counters,
+            None => self
+                .records
+                .add_counters(scope, self.batch)
+                .inspect_err(|_| self.records.unpin_scope(scope))?,
+        };
+        if !was_ours(&counters) {
+            // What is unpublished must not outnumber the threads that the bound counts.
+            for balance in [&counters.owned, &counters.net] {
+                balance.quieten();
+                balance.batch.set(batch);
+            }
+        }
+        counters.set_parent(None);
+        counters.holds.set(1);
+        counters.was_entered.set(false);
+        Ok(counters)
+    }
+}
+
+/// Adds a hold to counters that the thread holds.
+#[inline(always)]
+pub(super) fn hold(counters: Counters) -> Counters {
+    counters.holds.set(counters.holds.get() + 1);
+    counters
+}
+
+/// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
+/// that moves between threads, until two are inside at once.
+fn take_over(counters: Counters, scope: &Scope) {
+    if !counters.was_entered.get() {
+        counters.was_entered.set(true);
+        // Pairs with the fence in `Scope::set_budget`.
+        fence(Ordering::SeqCst);
+    }
+    let unpublished = |balance: &LocalBalance| balance.unpublished().bytes.clamp(-WINDOW, WINDOW);
+    let (mut owned, mut net) = (0, 0);
+    for other in scope.counters().filter(|&other| !std::ptr::eq(other, counters)) {
+        if other.owned.meter.is_running() {
+            scope.is_crowded.store(true, Ordering::Relaxed);
+        } else {
+            (owned, net) = (owned + unpublished(&other.owned), net + unpublished(&other.net));
+        }
+    }
+    counters.owned.look(owned);
+    counters.net.look(net);
+    scope.last_inside.set(Some(counters));
+}

@@ -1,0 +1,140 @@
+//! One thread's counters for zones: finding them, opening them on first use, and closing them.
+
+use super::counting::Counting;
+use crate::ledger::base::memory::{Memory, NoMemory};
+use crate::ledger::base::search::each;
+use crate::ledger::counters::batch::Batch;
+use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
+use crate::sync::{Ordering, sized};
+use std::iter::successors;
+
+/// How many counters are found with one load.
+const RECENT: usize = sized(32, 2);
+
+pub(super) struct Zones {
+    /// Open counters, by the low bits of their zones' numbers. The root's fill the gaps.
+    recent: [&'static ZoneCounters; RECENT],
+    pub(super) root: &'static ZoneCounters,
+    table: &'static ByZone<ZoneCounters>,
+    /// The last that were opened.
+    open: Option<&'static ZoneCounters>,
+    /// The number of resets of the peaks that the open counters have followed.
+    resets: i64,
+    memory: &'static Memory,
+}
+
+impl Zones {
+    pub(super) fn new(
+        root: &'static ZoneRecord,
+        batch: &'static Batch,
+        memory: &'static Memory,
+    ) -> Result<Self, NoMemory> {
+        let table: &ByZone<ZoneCounters> = memory.keep_page()?;
+        let root = table.find_or_insert(0, memory, || add(root, None, batch, memory))?;
+        Ok(Self { recent: [root; RECENT], root, table, open: None, resets: 0, memory })
+    }
+
+    pub(super) fn start(&mut self, resets: i64) {
+        self.resets = resets;
+        self.begin(self.root);
+    }
+
+    /// Publishes everything, so that the bound counts only living threads. No zone is entered.
+    pub(super) fn finish(&mut self) {
+        for counters in self.all_open() {
+            counters.all.quieten();
+            counters.own.get().inspect(|own| own.quieten());
+            each(&counters.census, &mut |part| part.publish(None));
+            counters.is_open.set(false);
+        }
+        (self.recent, self.open) = ([self.root; RECENT], None);
+    }
+
+    /// The counters of a zone that the thread has used before. Any number is safe.
+    #[inline(always)]
+    pub(super) fn find(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
+        let recent = &mut self.recent[zone as usize % RECENT];
+        if recent.id != zone {
+            unlikely();
+            *recent = self.table.find(zone as usize).filter(|counters| counters.is_open.get())?;
+        }
+        Some(*recent)
+    }
+
+    /// The counters of any zone, valid until [`Self::finish`].
+    #[cold]
+    pub(super) fn open(
+        &mut self,
+        zone: &'static ZoneRecord,
+        counting: &mut Counting,
+    ) -> Result<&'static ZoneCounters, NoMemory> {
+        let (None, Some(parent)) = (self.find(zone.id), zone.parent) else {
+            return Ok(self.find(zone.id).unwrap_or(self.root));
+        };
+        let parent = self.open(parent, counting)?;
+        if parent.own.get().is_none() {
+            let own = self.memory.keep(LocalBalance::new(&parent.zone.own))?;
+            counting.outside_zones(|| {
+                own.split_from(&parent.all);
+                parent.own.set(Some(own));
+                // Release: a reader that finds the count unchanged has seen nothing of a child.
+                parent.zone.splits.fetch_add(1, Ordering::Release);
+            });
+        }
+        let make = || add(zone, Some(parent), counting.batch, self.memory);
+        let counters = self.table.find_or_insert(zone.id as usize, self.memory, make)?;
+        self.begin(counters);
+        Ok(counters)
+    }
+
+    fn begin(&mut self, counters: &'static ZoneCounters) {
+        self.catch_up(counters);
+        counters.is_open.set(true);
+        counters.next_open.set(self.open.replace(counters));
+    }
+
+    /// Forgets the peaks from before a reset.
+    pub(super) fn follow_resets(&mut self, resets: i64, counting: &mut Counting) {
+        if std::mem::replace(&mut self.resets, resets) != resets {
+            counting.outside_zones(|| self.all_open().for_each(|counters| self.catch_up(counters)));
+        }
+    }
+
+    /// An old sight of the others' balances would bring an old peak back. The peak is forgotten
+    /// before readers are told to trust it.
+    fn catch_up(&self, counters: &ZoneCounters) {
+        counters.all.look(0);
+        if self.resets != 0 {
+            counters.all.doubt_others();
+        }
+        if counters.resets.get() != self.resets {
+            counters.all.peak.set(0);
+            counters.resets.set(self.resets);
+        }
+    }
+
+    fn all_open(&self) -> impl Iterator<Item = &'static ZoneCounters> + use<> {
+        successors(self.open, |counters| counters.next_open.get())
+    }
+}
+
+fn add(
+    zone: &'static ZoneRecord,
+    parent: Option<&'static ZoneCounters>,
+    batch: &'static Batch,
+    memory: &Memory,
+) -> Result<&'static ZoneCounters, NoMemory> {
+    let counters = memory.keep(ZoneCounters::new(zone, parent))?;
+    counters.all.batch.set(Some(batch));
+    zone.counters.push(counters, &counters.next);
+    if counters.next.get().is_some() {
+        zone.account.add_part();
+    }
+    Ok(counters)
+}
+
+/// Tells the compiler to lay the calling branch out of the way.
+#[cold]
+#[inline(always)]
+fn unlikely() {}
