@@ -1,4 +1,5 @@
 //! Prints how much larger the tag makes a block, on whichever `malloc` the process has.
+//! Only blocks under 1 KiB carry their tag. A larger one keeps its size, and has its tag in a table.
 //!
 //! ```sh
 //! cargo build --example tag_cost
@@ -24,10 +25,13 @@ fn main() {
 
     let tagged = heapzones::ZoneAlloc::system();
     let extra = |size| usable(&tagged, size) as f64 - usable(&System, size) as f64;
-    for size in [8, 16, 24, 32, 64, 100, 128, 1024, 4096, 65_536] {
-        println!("{size:>6} bytes: {:+}", extra(size));
+    for size in [8, 16, 24, 32, 64, 100, 128, 256, 512, 1023, 1024] {
+        println!("{size:>4} bytes: {:+}", extra(size));
     }
-    println!("mean of 1 to 256 bytes: {:+.1}", (1..=256).map(extra).sum::<f64>() / 256.0);
+    for largest in [256, 1023] {
+        let mean = (1..=largest).map(extra).sum::<f64>() / largest as f64;
+        println!("mean of 1 to {largest} bytes: {mean:+.1}");
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,6 +1,7 @@
 //! Builds the contestants, runs them in turn and prints their cost as Markdown tables.
 //! `benches/README.md` gives the method and the arguments.
 
+mod contestants;
 mod figures;
 mod machine;
 mod options;
@@ -9,6 +10,7 @@ mod plan;
 mod rounds;
 mod sweep;
 mod tables;
+mod workloads;
 
 use options::Options;
 use package::Package;

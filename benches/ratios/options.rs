@@ -1,8 +1,9 @@
 //! The command line.
 
 use crate::Result;
-use crate::plan::{CONTESTANTS, Group, WORKLOADS, Workload};
+use crate::contestants::CONTESTANTS;
 use crate::sweep::{AXES, Sweep};
+use crate::workloads::{Group, WORKLOADS, Workload};
 
 pub struct Options {
     /// Empty for all but the optional ones.
@@ -25,7 +26,7 @@ impl Options {
             sweep: None,
             worst: 3,
             rounds: 15,
-            millis: 100,
+            millis: 40,
             instructions: false,
             build_only: false,
         };
@@ -40,6 +41,7 @@ impl Options {
                 "--worst" => options.worst = positive(arg, args.next())? as usize,
                 "six" => options.workloads.extend(group(Group::Plain)),
                 "seven" => options.workloads.extend(group(Group::Mixed)),
+                "blocks" => options.workloads.extend(group(Group::Blocks)),
                 "sweep" => _ = options.sweep.get_or_insert_with(Sweep::whole),
                 "all" => options.contestants.extend(contestants()),
                 _ => {
@@ -92,12 +94,12 @@ pub fn help() -> String {
         "Usage: cargo bench -- [CONTESTANT]... [WORKLOAD]... [AXIS=LIST]... [OPTION]...
 
 Contestants: {}, or `all`
-Workloads: {}, or the groups `six`, `seven` and `sweep`
+Workloads: {}, or the groups `six`, `seven`, `blocks` and `sweep`
 Axes of the sweep: {}
 
 Options:
   --rounds N      run each binary N times and keep its best (15)
-  --millis N      take samples for N milliseconds a run (100)
+  --millis N      take samples for N milliseconds a run (40)
   --worst N       list the sweep's N worst points (3)
   --instructions  count instructions with valgrind instead of timing
   --build         build what is needed, and run nothing

@@ -1,7 +1,8 @@
 //! Builds and runs the binaries of `benches/contestants`.
 
 use crate::Result;
-use crate::plan::{Case, Unit};
+use crate::plan::Case;
+use crate::workloads::Unit;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,14 +17,14 @@ impl Package {
     /// Builds the binaries that `cases` need.
     pub fn build(cases: &[Case]) -> Result<Self> {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("contestants");
-        let binaries: BTreeSet<_> = cases.iter().map(Case::binary).collect();
-        let (server, others) = binaries.iter().partition(|name| name.starts_with("server-"));
         // One at a time, or they would share their dependencies' features.
-        let packages: [(_, Vec<_>); 2] = [("contestants", others), ("server", server)];
-        for (package, binaries) in packages.iter().filter(|(_, binaries)| !binaries.is_empty()) {
+        for (package, feature) in cases.iter().map(Case::build).collect::<BTreeSet<_>>() {
+            let cases = cases.iter().filter(|case| case.build() == (package, feature));
+            let binaries: BTreeSet<_> = cases.map(Case::binary).collect();
             let mut build = cargo("build");
-            build.args(["--release", "--package", package, "--target-dir"]).arg(&target);
-            output(build.args(binaries.iter().flat_map(|binary| ["--bin", binary])))?;
+            build.args(["--release", "--package", package, "--features", feature]);
+            build.args(binaries.iter().flat_map(|binary| ["--bin", binary]));
+            output(build.arg("--target-dir").arg(&target))?;
         }
         let metadata = output(cargo("metadata").arg("--format-version=1"))?;
         let syn = syn_manifest(&metadata).ok_or("`cargo metadata` does not list syn 3")?;

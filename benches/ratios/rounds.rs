@@ -4,8 +4,9 @@ use crate::Result;
 use crate::figures::Figures;
 use crate::options::Options;
 use crate::package::Package;
-use crate::plan::{Case, Group, Unit};
+use crate::plan::Case;
 use crate::sweep::{RACES, Sweep};
+use crate::workloads::{Group, Unit};
 use std::collections::HashSet;
 
 /// The sweep has hundreds of points, so each gets a few short runs.
@@ -40,8 +41,8 @@ pub fn time(package: &Package, cases: &[Case], options: &Options) -> Result<Figu
 }
 
 fn rounds(case: &Case, options: &Options) -> u32 {
-    // Memory hardly varies, and dhat is too slow for noise to matter.
-    if case.workload.unit == Unit::Bytes || case.contestant.optional {
+    // Memory hardly varies, a pause takes long to prepare, and dhat is too slow for noise to matter.
+    if matches!(case.workload.unit, Unit::Bytes | Unit::Pause) || case.contestant.optional {
         options.rounds.min(2)
     } else if case.workload.group == Group::Sweep {
         options.rounds.min(SWEEP_ROUNDS)
@@ -54,7 +55,7 @@ fn millis(case: &Case, options: &Options) -> u32 {
     match (case.workload.group, case.workload.unit) {
         (Group::Sweep, _) => SWEEP_MILLIS,
         // An iteration of a compiler takes many milliseconds, and the best of a few is mostly noise.
-        (_, Unit::Large) => options.millis.saturating_mul(4),
+        (_, Unit::Large) => options.millis.saturating_mul(5),
         _ => options.millis,
     }
 }

@@ -1,8 +1,10 @@
 //! The sweep: a workload for every combination of the values on six axes.
 
 use crate::Result;
+use crate::contestants::contestant;
 use crate::figures::Figures;
-use crate::plan::{Case, Group, Unit, Workload, contestant};
+use crate::plan::Case;
+use crate::workloads::{Group, Unit, Workload};
 
 pub struct Axis {
     pub name: &'static str,

@@ -12,5 +12,5 @@ pub fn main() {
     let listener = listener.expect("a loopback port is free");
     let address = listener.local_addr().expect("the listener is bound");
     runtime.spawn(async { axum::serve(listener, app::router(64 << 20)).await });
-    workloads::client::post(&workloads::Bench::from_args(), address, "/format", SOURCE);
+    workloads::client::post::<4>(&workloads::Bench::from_args(), address, "/format", SOURCE);
 }

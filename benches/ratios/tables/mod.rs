@@ -1,23 +1,31 @@
 //! The figures as Markdown. Whatever was not run is left out.
 
 mod further;
+mod memory;
 mod sweep;
 
+use crate::contestants::{CONTESTANTS, Contestant};
 use crate::figures::Figures;
 use crate::options::{Options, group};
-use crate::plan::{CONTESTANTS, Contestant, Group};
+use crate::workloads::Group;
 
 pub fn print(figures: &Figures, options: &Options) {
     let tables = Tables { figures, instructions: options.instructions };
     for (bare, label) in [("system", "`System`"), ("mimalloc", "mimalloc")] {
         let plain = group(Group::Plain).chain(["naga"]);
         tables.ratios(bare, &format!("One owner, against {label}"), plain);
-        tables.ratios(bare, &format!("Mixed owners, against {label}"), group(Group::Mixed));
+        let mixed = group(Group::Mixed).chain(["remote"]);
+        tables.ratios(bare, &format!("Mixed owners, against {label}"), mixed);
     }
     if let Some(sweep) = &options.sweep {
         tables.sweep(sweep, options.worst);
     }
-    tables.further();
+    tables.stacks();
+    tables.services();
+    tables.calls();
+    tables.scale();
+    tables.blocks();
+    tables.records();
 }
 
 struct Tables<'a> {
@@ -32,7 +40,7 @@ impl Tables<'_> {
 
     /// An iteration's cost with its unit.
     fn amount(&self, figure: f64) -> String {
-        match (self.instructions, figure < 1e4) {
+        match (self.instructions, figure < 1e3) {
             (true, true) => format!("{figure:.1}"),
             (true, false) => format!("{figure:.0}"),
             (false, true) => format!("{figure:.1} ns"),
@@ -54,26 +62,35 @@ impl Tables<'_> {
 
     fn ratios(&self, bare: &'static str, title: &str, columns: impl Iterator<Item = &'static str>) {
         let columns: Vec<_> = columns.filter(|name| self.get(bare, name).is_some()).collect();
-        let row = |label: &str, cell: &dyn Fn(&'static str) -> Option<String>| {
-            let cells: Vec<_> = columns.iter().map(|name| cell(name)).collect();
-            let filled = cells.iter().any(Option::is_some);
-            let cells = cells.into_iter().map(|cell| cell.unwrap_or("–".to_owned()));
-            filled.then(|| [label.to_owned()].into_iter().chain(cells).collect())
-        };
         let measured = |contestant: &Contestant| {
-            row(contestant.label, &|workload| {
+            let cell = |workload: &&str| {
                 let figure = self.get(contestant.name, workload);
                 if contestant.name == bare {
                     Some(self.amount(figure?))
                 } else {
                     self.ratio(figure, self.get(bare, workload))
                 }
-            })
+            };
+            row(contestant.label, columns.iter().map(cell))
         };
-        let contestants = CONTESTANTS.iter().filter(|contestant| contestant.bare == bare);
+        let contestants = CONTESTANTS.iter().filter(|c| c.bare == bare && c.binary != "stacks");
         let rows: Vec<_> = contestants.filter_map(measured).collect();
         print_table(&[&[title], &columns[..]].concat(), &rows);
     }
+}
+
+/// Prints the rows that have a figure.
+fn print_list<const N: usize>(header: [&str; 2], rows: [(&str, Option<String>); N]) {
+    let row = |(what, figure): (&str, Option<String>)| Some(vec![what.to_owned(), figure?]);
+    print_table(&header, &rows.into_iter().filter_map(row).collect::<Vec<_>>());
+}
+
+/// A label and its cells, unless none of them has a figure.
+fn row(label: &str, cells: impl IntoIterator<Item = Option<String>>) -> Option<Vec<String>> {
+    let cells: Vec<_> = cells.into_iter().collect();
+    let filled = cells.iter().any(Option::is_some);
+    let cells = cells.into_iter().map(|cell| cell.unwrap_or("–".to_owned()));
+    filled.then(|| [label.to_owned()].into_iter().chain(cells).collect())
 }
 
 /// Prints a table that is also aligned as plain text: labels to the left, figures to the right.

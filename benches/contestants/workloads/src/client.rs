@@ -5,15 +5,14 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
-/// Each has one request under way at a time.
-const CONNECTIONS: usize = 4;
-const REQUESTS: usize = 64;
+const REQUESTS: usize = 128;
 
-/// Posts `body` to `path`. An iteration is one request and its answer, which must be a 200.
-pub fn post(bench: &Bench, server: SocketAddr, path: &str, body: &str) {
+/// Posts `body` to `path`, with one request under way on each connection. An iteration is one
+/// request and its answer, which must be a 200.
+pub fn post<const CONNECTIONS: usize>(bench: &Bench, server: SocketAddr, path: &str, body: &str) {
     let length = body.len();
-    let request =
-        format!("POST {path} HTTP/1.1\r\nhost: {server}\r\ncontent-length: {length}\r\n\r\n{body}");
+    let headers = format!("host: {server}\r\nx-tenant: acme\r\ncontent-length: {length}");
+    let request = format!("POST {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}");
     let mut connections = [(); CONNECTIONS].map(|()| Connection::open(server));
     bench.run(REQUESTS, &mut || {
         for turn in 0..REQUESTS + CONNECTIONS {

@@ -6,13 +6,13 @@
 pub mod blocks;
 pub mod client;
 mod compilers;
-mod memory;
+pub mod memory;
 mod owners;
 mod ring;
 mod sampler;
 mod shader;
 mod sweep;
-mod threads;
+pub mod threads;
 
 pub use sampler::Bench;
 
@@ -92,9 +92,12 @@ pub fn run<C: Contestant>(bench: &Bench) {
         point if point.contains('=') => sweep::run::<C>(bench),
         "syn" => compilers::syn::<C>(bench),
         "naga" => compilers::naga::<C>(bench),
-        "block-bytes" => memory::per_block::<C>(),
+        "block-bytes" => memory::per_block::<C>(ring::SMALL),
         "thread-bytes" => memory::per_thread::<C>(),
         "zone-bytes" => memory::per_zone::<C>(),
-        other => panic!("this contestant has no workload named {other}"),
+        other => match other.strip_prefix("block-bytes-").map(str::parse) {
+            Some(Ok(size)) => memory::per_block::<C>(size..=size),
+            _ => panic!("this contestant has no workload named {other}"),
+        },
     });
 }

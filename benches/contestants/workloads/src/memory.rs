@@ -2,19 +2,20 @@
 
 use crate::Contestant;
 use crate::blocks::one_pair;
+use crate::threads::while_idle;
 use std::hint::black_box;
-use std::sync::Barrier;
-use std::thread;
+use std::ops::RangeInclusive;
 
-/// Every size from 16 to 255 bytes is as common, so the inner allocator's rounding averages out.
-pub(crate) fn per_block<C: Contestant>() {
-    const BLOCKS: usize = 240 * 4000;
-    let mut blocks = Vec::with_capacity(BLOCKS);
+/// The blocks are written in full, and have each of `sizes` in turn. There are enough of them to
+/// hide the steps in which an allocator grows its heap.
+pub(crate) fn per_block<C: Contestant>(sizes: RangeInclusive<usize>) {
+    let blocks = ((256 << 20) / sizes.end()).min(8_000_000);
     C::run(&mut C::zone("a"), || {
         let before = resident();
-        blocks.extend((0..BLOCKS).map(|n| vec![1_u8; 16 + n % 240]));
-        black_box(&blocks);
-        print_growth(before, BLOCKS);
+        for size in sizes.cycle().take(blocks) {
+            black_box(vec![1_u8; size].leak());
+        }
+        print_growth(before, blocks);
     });
 }
 
@@ -23,20 +24,8 @@ pub(crate) fn per_thread<C: Contestant>() {
     const THREADS: usize = 256;
     let work = || ["a", "b", "c"].map(|name| C::run(&mut C::zone(name), one_pair));
     work();
-    let barrier = Barrier::new(THREADS + 1);
     let before = resident();
-    thread::scope(|threads| {
-        for _ in 0..THREADS {
-            threads.spawn(|| {
-                work();
-                barrier.wait();
-                barrier.wait();
-            });
-        }
-        barrier.wait();
-        print_growth(before, THREADS);
-        barrier.wait();
-    });
+    while_idle(THREADS, work, || print_growth(before, THREADS));
 }
 
 /// One thread makes each zone and allocates in it.
@@ -49,12 +38,12 @@ pub(crate) fn per_zone<C: Contestant>() {
     print_growth(before, ZONES);
 }
 
-fn print_growth(before: f64, items: usize) {
+pub fn print_growth(before: f64, items: usize) {
     println!("{}", (resident() - before) / items as f64);
 }
 
 /// Resident bytes that no file backs. `smaps_rollup` counts pages, where `status` estimates.
-fn resident() -> f64 {
+pub fn resident() -> f64 {
     let text = std::fs::read_to_string("/proc/self/smaps_rollup").expect("this is Linux");
     let mut words = text.split_whitespace().skip_while(|&word| word != "Anonymous:");
     let kib: Option<f64> = words.nth(1).and_then(|word| word.parse().ok());

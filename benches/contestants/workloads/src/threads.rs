@@ -1,10 +1,10 @@
-//! Two threads at work at once.
+//! Work on several threads.
 
 use crate::blocks::{self, BATCH, Churn};
 use crate::{Bench, Contestant};
 use core_affinity::CoreId;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Barrier, Mutex};
+use std::sync::{Barrier, LazyLock, Mutex};
 use std::thread;
 
 /// An iteration is one replacement on each thread.
@@ -64,12 +64,8 @@ fn beside<C: Contestant, B: FnMut()>(
         barrier: (!bench.is_timed()).then(|| Barrier::new(2)),
         over: AtomicBool::new(false),
     };
-    // Left alone, the scheduler may keep a new thread on its parent's core for all of a short run.
-    let cores = core_affinity::get_core_ids().unwrap_or_default();
-    let pin =
-        |core: Option<&CoreId>| core.is_some_and(|&core| core_affinity::set_for_current(core));
     let follow = || {
-        pin(cores.get(1));
+        pin(1);
         let mut batch = prepare();
         meeting.wait();
         loop {
@@ -83,7 +79,7 @@ fn beside<C: Contestant, B: FnMut()>(
     };
     thread::scope(|threads| {
         threads.spawn(|| C::on_thread(|| C::run(&mut C::zone("a"), follow)));
-        pin(cores.first());
+        pin(0);
         meeting.wait();
         bench.run(iterations, &mut || {
             meeting.wait();
@@ -94,6 +90,33 @@ fn beside<C: Contestant, B: FnMut()>(
         meeting.over.store(true, Ordering::Relaxed);
         meeting.wait();
     });
+}
+
+/// Runs `then` once each of `count` new threads has done `work`. Until it returns they stay alive,
+/// and hold what `work` gave.
+pub fn while_idle<T>(count: usize, work: impl Fn() -> T + Sync, then: impl FnOnce()) {
+    let barrier = Barrier::new(count + 1);
+    thread::scope(|threads| {
+        for _ in 0..count {
+            threads.spawn(|| {
+                let _held = work();
+                barrier.wait();
+                barrier.wait();
+            });
+        }
+        barrier.wait();
+        then();
+        barrier.wait();
+    });
+}
+
+/// Keeps the calling thread on the first or the second of the cores that the process began with.
+/// Left alone, the scheduler may keep a new thread on its parent's core for all of a short run.
+pub fn pin(core: usize) {
+    static CORES: LazyLock<Option<Vec<CoreId>>> = LazyLock::new(core_affinity::get_core_ids);
+    if let Some(&core) = CORES.iter().flatten().nth(core) {
+        core_affinity::set_for_current(core);
+    }
 }
 
 /// A barrier for two. Against the clock it spins, since waking a thread takes as long as a batch.
