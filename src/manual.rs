@@ -12,6 +12,7 @@ pages! {
     figures: "../docs/figures.md",
     formats: "../docs/formats.md",
     gating: "../docs/gating.md",
+    hand_over: "../docs/hand-over.md",
     leaks: "../docs/leaks.md",
     phases: "../docs/phases.md",
     reports: "../docs/reports.md",

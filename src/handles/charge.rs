@@ -56,6 +56,9 @@ impl Charge {
 
     /// As [`resize`](Self::resize), unless it would grow past a budget of its owner's, soft or hard.
     ///
+    /// A scope's budget ends with its last handle, and a charge is not one. The budgets of the scope's
+    /// ancestors and of the zone still hold then.
+    ///
     /// # Errors
     ///
     /// That budget. Nothing has then changed.

@@ -83,3 +83,20 @@ impl fmt::Debug for ZoneContext {
             .finish()
     }
 }
+
+/// Makes `f` run in the context of this call, wherever it is called. Write it where a closure is
+/// handed to another thread. The result is `Send` and `'static` if `f` is.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let index = heapzones::Zone::named("index");
+/// let work = index.run(|| heapzones::carry(|| vec![1u8; 500]));
+/// let _shard = std::thread::spawn(work).join().unwrap();
+/// assert_eq!(index.stats().current, 500);
+/// # }
+/// ```
+pub fn carry<R>(f: impl FnOnce() -> R) -> impl FnOnce() -> R {
+    let context = ZoneContext::current();
+    move || context.run(f)
+}

@@ -1,5 +1,6 @@
 //! Futures that are inside a zone, scope or context whenever they run.
 
+use crate::handles::budget::OverBudget;
 use crate::handles::context::ZoneContext;
 use crate::handles::guard::Guard;
 use crate::handles::scope::StatsScope;
@@ -41,10 +42,50 @@ pub trait ZoneFutureExt: Future + Sized {
         InContext { future: Some(self), place: Place::Context(context) }
     }
 
+    /// Runs the future in the context of this call. Write it where a task is spawned:
+    /// `tokio::spawn(task.carried())`.
+    fn carried(self) -> InContext<Self> {
+        self.in_context(ZoneContext::current())
+    }
+
     /// Runs the future in a scope made by this call, and adds the scope's figures to its output.
     fn measured(self) -> Measured<Self> {
         let scope = StatsScope::new();
         Measured { future: self.in_scope(&scope), scope }
+    }
+
+    /// Runs the future in a scope made by this call, with a soft budget of `bytes`. After a poll in
+    /// which that scope has [tripped](StatsScope::tripped), it drops the future and gives the error,
+    /// even if the memory is gone again or the future has finished.
+    ///
+    /// It acts between polls, so code that neither awaits nor calls
+    /// [`check_budget`](crate::check_budget) runs on.
+    ///
+    /// The scope is a child of the one that is current at this call, and a wrapper inside it that
+    /// sets another scope takes the work out of it. So write `tenant.run(|| task.limited(n))`, and
+    /// not `task.in_scope(&tenant).limited(n)`.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// use heapzones::ZoneFutureExt;
+    ///
+    /// async fn runaway() {
+    ///     let mut rows = Vec::new();
+    ///     loop {
+    ///         rows.push(vec![1u8; 1000]);
+    ///         tokio::task::yield_now().await;
+    ///     }
+    /// }
+    ///
+    /// #[tokio::main]
+    /// async fn main() {
+    ///     assert_eq!(runaway().limited(1 << 20).await.unwrap_err().limit, 1 << 20);
+    /// }
+    /// ```
+    fn limited(self, bytes: u64) -> Limited<Self> {
+        let scope = StatsScope::new();
+        scope.set_soft_budget(Some(bytes));
+        Limited { future: self.in_scope(&scope), scope }
     }
 }
 
@@ -80,10 +121,16 @@ pin_project! {
 
     impl<F> PinnedDrop for InContext<F> {
         fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            let _guard = this.place.enter();
-            this.future.set(None);
+            this.drop_future();
         }
+    }
+}
+
+impl<F> InContext<F> {
+    fn drop_future(self: Pin<&mut Self>) {
+        let mut this = self.project();
+        let _guard = this.place.enter();
+        this.future.set(None);
     }
 }
 
@@ -125,5 +172,36 @@ impl<F: Future> Future for Measured<F> {
 impl<F> fmt::Debug for Measured<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Measured").field("scope", &self.scope).finish_non_exhaustive()
+    }
+}
+
+pin_project! {
+    /// A future that fails once it has passed a budget. See [`ZoneFutureExt::limited`].
+    #[must_use = "futures do nothing unless they are polled"]
+    pub struct Limited<F> {
+        #[pin]
+        future: InContext<F>,
+        scope: StatsScope,
+    }
+}
+
+impl<F: Future> Future for Limited<F> {
+    type Output = Result<F::Output, OverBudget>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        let polled = this.future.as_mut().poll(cx);
+        let Some(over) = this.scope.tripped() else {
+            return polled.map(Ok);
+        };
+        this.scope.run(|| drop(polled));
+        this.future.drop_future();
+        Poll::Ready(Err(over))
+    }
+}
+
+impl<F> fmt::Debug for Limited<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Limited").field("scope", &self.scope).finish_non_exhaustive()
     }
 }

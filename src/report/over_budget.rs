@@ -11,9 +11,10 @@ impl fmt::Display for OverBudget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The caller may well be at a hard budget.
         let message = library(|| {
-            let account = match self.zone {
-                Some(zone) => format!("zone {}", printable(&zone.path())),
-                None => "a scope".to_owned(),
+            let account = match (self.zone, &self.scope) {
+                (Some(zone), _) => format!("zone {}", printable(&zone.path())),
+                (None, Some(path)) => format!("scope {}", printable(path)),
+                (None, None) => "a scope".to_owned(),
             };
             let (mut limit, mut current) = (size(self.limit), size(self.current));
             if limit == current {

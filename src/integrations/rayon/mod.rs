@@ -8,6 +8,30 @@ use plumbing::Within;
 use rayon::iter::plumbing::{Consumer, ProducerCallback, UnindexedConsumer};
 use rayon::iter::{IndexedParallelIterator, ParallelIterator};
 
+impl ZoneContext {
+    /// [`rayon::join`], with each closure in this context. Needs the feature `rayon`.
+    ///
+    /// While it waits, the thread is in no zone or scope. So a job that it steals, and that has no
+    /// context of its own, is charged to the root and not to the caller.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() {
+    /// let sort = heapzones::Zone::named("sort");
+    /// let context = sort.run(heapzones::ZoneContext::current);
+    /// let _halves = context.join(|| vec![1u8; 300], || vec![2u8; 400]);
+    /// assert_eq!(sort.stats().current, 700);
+    /// # }
+    /// ```
+    pub fn join<A: Send, B: Send>(
+        &self,
+        a: impl FnOnce() -> A + Send,
+        b: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        Self::nowhere().run(|| rayon::join(|| self.run(a), || self.run(b)))
+    }
+}
+
 /// Takes a [`ZoneContext`] along to rayon's workers, which are otherwise in the root with no scope.
 /// Needs the feature `rayon`.
 ///
