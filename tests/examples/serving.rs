@@ -1,3 +1,4 @@
+use crate::app::Limits;
 use heapzones::Zone;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -5,32 +6,48 @@ use std::sync::{Mutex, PoisonError};
 use std::{thread, time::Duration};
 
 /// Runs `test` against a server on loopback. Servers share their zones, so one runs at a time.
-fn with_server(budget: u64, test: impl FnOnce(SocketAddr)) {
+fn with_server(limits: Limits, test: impl FnOnce(SocketAddr)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
-    runtime.spawn(axum::serve(listener, crate::app::router(budget)).into_future());
+    runtime.spawn(axum::serve(listener, crate::app::router(limits)).into_future());
     test(address);
 }
 
-fn ask(server: SocketAddr, request: &str, body: &str) -> String {
+/// The head and the body of the answer.
+fn exchange(server: SocketAddr, tenant: &str, request: &str, body: &str) -> (String, Vec<u8>) {
     let mut stream = TcpStream::connect(server).unwrap();
     let head = format!("{request} HTTP/1.1\r\nhost: localhost\r\nconnection: close");
-    let message = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let length = body.len();
+    let message = format!("{head}\r\nx-tenant: {tenant}\r\ncontent-length: {length}\r\n\r\n{body}");
     stream.write_all(message.as_bytes()).unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).unwrap();
-    answer
+    let mut answer = Vec::new();
+    stream.read_to_end(&mut answer).unwrap();
+    let body = answer.split_off(answer.windows(4).position(|it| it == b"\r\n\r\n").unwrap() + 4);
+    (String::from_utf8(answer).unwrap(), body)
 }
 
-/// The status, the peak and the body.
+/// The status, the request's peak if it was run, and the body.
+fn ask(server: SocketAddr, tenant: &str, request: &str, body: &str) -> (u16, u64, String) {
+    let (head, body) = exchange(server, tenant, request, body);
+    let peak = head.lines().find_map(|line| line.strip_prefix("x-peak-bytes: "));
+    let peak = peak.map_or(0, |peak| peak.parse().unwrap());
+    (head[9..12].parse().unwrap(), peak, String::from_utf8(body).unwrap())
+}
+
 fn format(server: SocketAddr, source: &str) -> (u16, u64, String) {
-    let answer = ask(server, "POST /format", source);
-    let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-    let peak = head.lines().find_map(|line| line.strip_prefix("x-peak-bytes: ")).unwrap();
-    (head[9..12].parse().unwrap(), peak.parse().unwrap(), body.to_owned())
+    ask(server, "acme", "POST /format", source)
+}
+
+/// So many different words, one on each line.
+fn words(count: usize) -> String {
+    (0..count).map(|number| format!("w{number}\n")).collect()
+}
+
+fn tenant(path: &str) -> heapzones::ScopeStats {
+    heapzones::snapshot().scopes.iter().find(|scope| scope.path == path).unwrap().stats
 }
 
 /// A worker ends a little after its answer is sent.
@@ -45,7 +62,7 @@ fn wait_until_holding(bytes: u64) {
 #[test]
 fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
     const BUDGET: u64 = 100_000;
-    with_server(BUDGET, |server| {
+    with_server(Limits { request: BUDGET, ..Limits::default() }, |server| {
         let idle = Zone::named("request").stats().current;
         // The slow checks, where a thread for each request is dear, cut this short.
         let requests = if std::env::var_os("HEAPZONES_TEST_PERCENT").is_some() { 10 } else { 250 };
@@ -77,7 +94,7 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
 
 #[test]
 fn deep_code_is_formatted_or_refused_and_the_server_goes_on() {
-    with_server(1 << 30, |server| {
+    with_server(Limits { request: 1 << 30, tenant: 1 << 30, cache: 0 }, |server| {
         let shapes = [
             ("(", ")"),
             ("{", "}"),
@@ -109,11 +126,72 @@ fn deep_code_is_formatted_or_refused_and_the_server_goes_on() {
 }
 
 #[test]
+fn an_index_passes_from_its_tenant_to_the_cache_which_evicts_the_oldest() {
+    let limits = Limits { request: 1 << 20, tenant: 1 << 20, cache: 3 << 20 };
+    with_server(limits, |server| {
+        let store = |name| ask(server, "hoarder", &format!("PUT /files/{name}"), &words(4000));
+        let (status, peak, body) = store(0);
+        let bytes = body.strip_prefix("4000 words in ").unwrap().trim_end_matches(" bytes\n");
+        let bytes: u64 = bytes.parse().unwrap();
+        // Each word has a `String` and a `Vec` in its node, and room for four line numbers.
+        assert!(status == 200 && 4000 * (24 + 24 + 32) < bytes && bytes < peak, "{body}");
+        assert!((bytes..bytes + 2000).contains(&Zone::named("cache").stats().current));
+
+        // Together these are many times the tenant's budget, and the cache's.
+        assert!((1..30).all(|name| store(name).0 == 200));
+        assert!(tenant("/hoarder").current < bytes / 2);
+        assert!(((3 << 20) - 2 * bytes..=3 << 20).contains(&Zone::named("cache").stats().current));
+        assert_eq!(ask(server, "hoarder", "GET /files/29/w7", "").2, "8\n");
+        assert_eq!(ask(server, "hoarder", "GET /files/0/w7", "").0, 404);
+        assert_eq!(ask(server, "stranger", "GET /files/29/w7", "").0, 404);
+    });
+}
+
+#[test]
+fn work_that_never_checks_is_stopped_soon_after_its_limit() {
+    with_server(Limits { request: 1 << 20, ..Limits::default() }, |server| {
+        // The whole index would take over 2.4 MB.
+        let (status, peak, _) = ask(server, "acme", "PUT /files/large", &words(30_000));
+        assert!(status == 413 && (1 << 20..1_200_000).contains(&peak), "{status}, {peak}");
+        assert_eq!(ask(server, "acme", "GET /files/large/w0", "").0, 404);
+    });
+}
+
+#[test]
+fn a_tenant_over_its_budget_is_named_and_is_served_again_afterwards() {
+    with_server(Limits { tenant: 200_000, ..Limits::default() }, |server| {
+        let (status, _, body) = ask(server, "Müller & Co", "PUT /files/a", &words(4000));
+        assert!(status == 429 && body.contains("scope /Müller & Co holds"), "{body}");
+        assert_eq!(ask(server, "Müller & Co", "PUT /files/a", "a few words").0, 200);
+    });
+}
+
+#[test]
+fn tenants_are_bounded_in_name_and_number() {
+    with_server(Limits::default(), |server| {
+        let status = |name: &str| ask(server, name, "GET /files/a/b", "").0;
+        assert_eq!([status(""), status(&"x".repeat(65))], [400; 2]);
+        assert!((0..100).all(|number| status(&number.to_string()) == 404));
+        assert_eq!([status("one more"), status("99")], [503, 404]);
+    });
+}
+
+#[test]
 #[cfg(feature = "reports")]
-fn metrics_show_the_request_zone() {
-    with_server(1 << 20, |server| {
+fn the_reports_show_routes_and_tenants() {
+    with_server(Limits::default(), |server| {
         format(server, "fn a() {}");
-        let answer = ask(server, "GET /metrics", "");
-        assert!(answer.contains("\"/request/parse\"") && answer.ends_with("# EOF\n"), "{answer}");
+        let metrics = ask(server, "", "GET /metrics", "").2;
+        assert!(metrics.contains("\"/request/format/parse\"") && metrics.ends_with("# EOF\n"));
+        assert!(metrics.contains("scope=\"/acme\""), "{metrics}");
+
+        let json = ask(server, "", "GET /report.json", "").2;
+        let report = heapzones::Report::read_json(json.as_bytes()).unwrap();
+        assert!(report.snapshot.scopes.iter().any(|scope| scope.path == "/acme"));
+
+        let (_, gzipped) = exchange(server, "", "GET /profile.pb.gz", "");
+        let mut profile = Vec::new();
+        flate2::read::GzDecoder::new(&gzipped[..]).read_to_end(&mut profile).unwrap();
+        assert!(String::from_utf8_lossy(&profile).contains("inuse_space"));
     });
 }
