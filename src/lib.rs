@@ -70,7 +70,7 @@ mod text;
 pub use allocator::{ZoneAlloc, is_installed, uncounted};
 #[allow(unused_imports)]
 pub use analysis::arena::*;
-pub use analysis::assertions::*;
+pub use analysis::assertions::{assert_max_bytes, assert_no_alloc, assert_no_heap};
 pub use analysis::census::{census, end_generation, set_census};
 pub use analysis::cycle::{CycleTracer, RateWindow};
 pub use analysis::figures::{
@@ -82,8 +82,7 @@ pub use analysis::phase::{Estimator, Phase, phase};
 pub use analysis::report::{Ending, Report, report};
 pub use analysis::snapshot::{Snapshot, ZoneReport, snapshot};
 #[cfg(feature = "stacks")]
-#[allow(unused_imports)]
-pub use analysis::stacks::*;
+pub use analysis::stacks::{Sampling, set_sampling, stacks};
 pub use handles::budget::{OverBudget, check_budget};
 pub use handles::charge::Charge;
 pub use handles::context::{ZoneContext, carry};

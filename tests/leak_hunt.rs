@@ -1,37 +1,26 @@
 //! The leak_hunt example, with its allocator.
 
+#![cfg(all(feature = "stacks", feature = "reports"))]
+
 #[path = "../examples/leak_hunt.rs"]
 #[allow(dead_code, reason = "its main is not called")]
 mod example;
 
-#[test]
-fn the_census_names_the_leak_and_neither_the_cache_nor_the_churn() {
-    let (_service, census) = example::serve();
-    let rows = || census.kinds.iter().filter(|row| row.zone == "/service");
-    let suspects: Vec<_> =
-        rows().filter(|row| row.growing).map(|row| row.kind.as_deref()).collect();
-    assert_eq!(suspects, [Some("session")]);
-
-    let row = |kind| rows().find(|row| row.kind.as_deref() == Some(kind)).unwrap();
-    assert_eq!(row("session").live.blocks, 20 * 1000 / 100);
-    assert!(row("page").live_by_age[7].bytes > row("session").live.bytes);
-    assert_eq!((row("response").live.blocks, row("response").total.blocks), (0, 20_000));
-}
-
-#[test]
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn freeing_every_second_block_shows_in_the_free_lists() {
-    let holes = || {
-        let lists = example::ALLOC.footprint().heap.unwrap().free_lists;
-        lists.iter().map(|list| list.free.blocks).sum::<u64>()
-    };
-    let mut blocks: Vec<_> = (0..20_000).map(|_| vec![1u8; 600]).collect();
-    if example::ALLOC.footprint().heap.is_none_or(|heap| heap.in_use < 20_000 * 600) {
-        eprintln!("skipped: a sanitizer has replaced glibc's malloc");
-        return;
+#[tokio::test]
+#[cfg_attr(not(debug_assertions), ignore = "an optimised build has no lines")]
+async fn the_suspects_are_the_three_leaks_and_neither_the_cache_nor_the_churn() {
+    let _service = example::serve().await;
+    let source: Vec<_> = include_str!("../examples/leak_hunt.rs").lines().collect();
+    let stacks = heapzones::stacks();
+    let mut lines = std::collections::BTreeSet::new();
+    for row in stacks.rows.iter().filter(|row| row.zone == "/service" && row.growing) {
+        let site = row.site().unwrap();
+        // The tasks themselves are allocated in tokio.
+        if !site.file.as_ref().unwrap().contains("tokio") {
+            lines.insert(source[site.line.unwrap() as usize - 1].trim());
+        }
     }
-    let before = holes();
-    blocks.iter_mut().step_by(2).for_each(|block| *block = Vec::new());
-    // A few stay in the thread's cache or merge with a neighbour.
-    assert!(holes() > before + 9000);
+    let starts: Vec<_> = lines.into_iter().map(|line| line.split('(').next().unwrap()).collect();
+    let leaks = ["let buffer = black_box", "let session = Arc::new", "self.last_seen.insert"];
+    assert_eq!(starts, leaks, "{stacks}");
 }

@@ -1,5 +1,7 @@
 use crate::{grow, try_block};
-use heapzones::{StatsScope, ZoneContext, assert_max_bytes, assert_no_alloc, uncounted, zone};
+use heapzones::{
+    StatsScope, ZoneContext, assert_max_bytes, assert_no_alloc, assert_no_heap, uncounted, zone,
+};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,6 +45,39 @@ fn frees_uncounted_blocks_and_the_librarys_own_pass() {
         let _zone = zone("new in an assertion");
         drop((block, uncounted(|| try_block(10)), heapzones::snapshot()));
     });
+}
+
+#[test]
+fn an_audio_callback_may_hand_its_old_buffer_out_but_not_drop_it() {
+    let (mut playing, [second, third]) = (try_block(512), [try_block(256), try_block(128)]);
+    let old = assert_no_heap(|| std::mem::replace(&mut playing, second));
+    let message = failure(|| assert_no_heap(|| playing = third));
+    assert!(message.starts_with("assert_no_heap failed: freed 1 block of 256 bytes"), "{message}");
+    assert!(failure(|| assert_no_heap(|| try_block(1))).contains("allocated 1 block of 1 byte"));
+    failure(|| assert_no_heap(|| StatsScope::detached().run(|| drop(playing))));
+    assert_no_heap(|| drop((zone("new in another assertion"), heapzones::snapshot())));
+
+    let elsewhere = || {
+        let context = ZoneContext::current();
+        uncounted(|| thread::spawn(move || context.run(|| drop(old))).join().unwrap())
+    };
+    let message = failure(|| assert_no_heap(elsewhere));
+    assert!(message.contains("freed 512 bytes on other threads"), "{message}");
+}
+
+#[test]
+#[cfg(all(feature = "stacks", debug_assertions))]
+fn a_failure_names_the_line_that_allocated_or_freed_first() {
+    let mut names = Vec::new();
+    let (first, line) = (|| names.push("first"), line!());
+    let both = || ({ first }(), try_block(10));
+    let message = failure(|| assert_no_alloc(both));
+    assert!(message.contains("The first was allocated at "), "{message}");
+    assert!(message.contains(&format!("assertions.rs:{line}, in ")), "{message}");
+
+    let (free, line) = (|| drop(names), line!());
+    let message = failure(|| assert_no_heap(free));
+    assert!(message.contains(&format!("assertions.rs:{line}, in ")), "{message}");
 }
 
 #[test]

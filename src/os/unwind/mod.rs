@@ -34,7 +34,7 @@ impl Trace {
     }
 
     /// Takes the caller's stack, and returns a hash of it that is good enough to stand for it.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn capture(&mut self) -> u64 {
         let (mut depth, mut hash) = (0, 0);
         platform::walk(|address| {

@@ -67,6 +67,18 @@ impl Frame {
         Origin::of(self) == Origin::Host
     }
 
+    /// Whether it is `__rust_alloc` or one of its kin.
+    #[cfg(feature = "stacks")]
+    pub(crate) fn is_shim(&self) -> bool {
+        Origin::of(self) == Origin::Shim
+    }
+
+    /// Whether it is in heapzones.
+    #[cfg(feature = "stacks")]
+    pub(crate) fn is_own(&self) -> bool {
+        Origin::of(self) == Origin::Own
+    }
+
     /// The file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
     pub(crate) fn file_from_package(&self) -> Option<&str> {
         let (file, separators) = (self.file.as_deref()?, ['/', '\\']);
@@ -84,24 +96,5 @@ impl Frame {
     pub(crate) fn place(&self) -> (Option<&str>, Option<u32>, Option<&str>) {
         let function = self.function.as_deref().filter(|_| self.line.is_none());
         (self.file.as_deref(), self.line, function)
-    }
-}
-
-#[cfg(feature = "stacks")]
-impl StackRow {
-    /// How many of the innermost frames are the allocator's own and those of its shims.
-    #[allow(dead_code)]
-    pub(crate) fn inside_allocator<'a>(frames: impl Iterator<Item = &'a Frame>) -> usize {
-        let origins: Vec<_> = frames.map(Origin::of).collect();
-        let is_shim = |origin: &&Origin| **origin == Origin::Shim;
-        match origins.iter().position(|origin| is_shim(&origin)) {
-            Some(first) => first + origins[first..].iter().take_while(is_shim).count(),
-            // A shim that ends in a jump leaves no frame.
-            None => {
-                let libraries = origins.split(|&origin| origin == Origin::Host).next();
-                let last = libraries.and_then(|it| it.iter().rposition(|&it| it == Origin::Own));
-                last.map_or(0, |last| last + 1)
-            }
-        }
     }
 }

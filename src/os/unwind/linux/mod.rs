@@ -14,8 +14,7 @@ use std::arch::asm;
 pub(crate) use learn::find_libraries;
 use rules::{RULES, Rule};
 
-/// Never inlined, so that there is a frame to start from that makes calls like any other.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
     let stack = bounds::of_this_thread();
     let (mut address, mut sp, mut fp) = registers();

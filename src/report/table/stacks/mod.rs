@@ -199,15 +199,18 @@ fn write_lines(out: &mut String, lines: &[Line], mut columns: Vec<Column>) {
     }
 }
 
-/// Drops folders from the middle, since the package and the file say the most.
+/// Drops the package's version and then folders from the middle, as the two ends say the most.
 fn shorten_place(place: &str, columns: usize) -> String {
-    let (package, rest) = place.split_at(place.find(['/', '\\']).map_or(0, |at| at + 1));
-    match columns.checked_sub(width(package)) {
-        Some(room) if room > width(file_name(rest)) => {
-            package.to_owned() + &shorten_path(rest, room)
+    if let Some((package, rest)) = place.split_once(['/', '\\']).filter(|_| width(place) > columns)
+    {
+        let is_version = |(_, end): &(&str, &str)| end.starts_with(|c: char| c.is_ascii_digit());
+        let name = package.rsplit_once('-').filter(is_version).map_or(package, |(name, _)| name);
+        let room = columns.saturating_sub(width(name) + 1);
+        if room > width(file_name(rest)) {
+            return format!("{name}/{}", shorten_path(rest, room));
         }
-        _ => shorten_path(place, columns),
     }
+    shorten_path(place, columns)
 }
 
 #[cfg(test)]
@@ -280,8 +283,8 @@ Past the limit of distinct stacks: 4 samples without frames.";
     #[test]
     fn a_long_path_keeps_its_package_and_its_file() {
         let place = "tokio-1.50.0/src/runtime/task/core.rs:259";
-        assert_eq!(shorten_place(place, 32), "tokio-1.50.0/…/task/core.rs:259");
-        assert_eq!(shorten_place(place, 20), "…/task/core.rs:259");
+        assert_eq!(shorten_place(place, 32), "tokio/…/runtime/task/core.rs:259");
+        assert_eq!(shorten_place(place, 18), "…/task/core.rs:259");
     }
 
     #[test]
