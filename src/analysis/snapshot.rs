@@ -4,7 +4,7 @@ use crate::analysis::arena::read_arenas;
 use crate::analysis::figures::{
     ArenaReport, Failure, OpenRun, PhaseStats, ScopeReport, ThreadReport,
 };
-use crate::analysis::phase::{read_open_runs, read_phases};
+use crate::analysis::phase::read_phases;
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
@@ -37,7 +37,7 @@ pub fn snapshot() -> Snapshot {
     runtime::library(|| {
         let survey = LEDGER.survey();
         let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
-        let mut phase_of = read_phases();
+        let (mut phase_of, running) = read_phases();
         let report = |(zone, path): (&'static ZoneRecord, String)| {
             let row = &survey[zone.id as usize];
             ZoneReport {
@@ -61,7 +61,7 @@ pub fn snapshot() -> Snapshot {
             uncounted: LEDGER.aside(Aside::Uncounted).bytes,
             refused: runtime::refused(),
             arenas: read_arenas(),
-            running: read_open_runs(),
+            running,
             scopes: named_scopes(),
             threads: runtime::threads().into_iter().map(thread_report).collect(),
             failed,

@@ -1,8 +1,19 @@
 //! Phases and cycles on the real allocator. Each test has zones of its own, and holds `alone()`
 //! because some read the whole process.
 
+mod arenas;
+#[path = "../hosts/child.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod child;
 mod cycles;
+#[cfg(feature = "cli")]
+mod gate;
+mod inputs;
 mod runs;
+#[cfg(feature = "cli")]
+#[path = "../reports/support.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod support;
 mod threads;
 
 use std::hint::black_box;

@@ -31,7 +31,7 @@ fn runs_add_up_and_the_five_worst_are_kept() {
 }
 
 #[test]
-fn a_phase_that_frees_its_input_needs_less_headroom_than_it_holds() {
+fn a_phase_that_frees_its_input_grows_the_process_by_less_than_it_holds() {
     let _alone = alone();
     let input = block(1_000);
     let phase = phase("lower");
@@ -115,17 +115,52 @@ fn phases_may_end_in_any_order() {
 }
 
 #[test]
-fn a_run_is_recorded_on_unwinding() {
+fn a_run_that_unwinds_is_marked_and_is_the_worst_only_if_all_did() {
+    struct CleanUp;
+    impl Drop for CleanUp {
+        fn drop(&mut self) {
+            phase("clean up").label("whole").run(|| ());
+        }
+    }
     let _alone = alone();
     let fail = || {
-        drop(block(1_000_000));
-        resume_unwind(Box::new(()))
+        let _clean_up = CleanUp;
+        phase("unwound").label("bad").run(|| {
+            drop(block(1_000_000));
+            resume_unwind(Box::new(()))
+        })
     };
-    catch_unwind(|| phase("unwound").label("bad").run(fail)).unwrap_err();
-    drop(phase("unwound"));
+    let worst = |name| Vec::from_iter(stats(name).worst.into_iter().map(|r| (r.label, r.panicked)));
+    let run = |label: &str, panicked| (Some(label.to_owned()), panicked);
+
+    catch_unwind(fail).unwrap_err();
+    assert_eq!(worst("unwound"), [run("bad", true)]);
+    assert_eq!(worst("clean up"), [run("whole", false)]);
+
+    drop(phase("unwound").label("good"));
+    assert_eq!(worst("unwound"), [run("good", false), run("bad", true)]);
     let stats = stats("unwound");
-    assert_eq!((stats.runs, stats.max), (2, 1_000_000));
-    assert_eq!(stats.worst[0].label.as_deref(), Some("bad"));
+    assert_eq!((stats.runs, stats.max, stats.demand), (2, 1_000_000, 1_000_000));
+    assert_eq!(
+        (stats.inputs.len(), &*stats.inputs[0].label, stats.inputs_left_out),
+        (1, "good", 0)
+    );
+}
+
+#[test]
+fn very_deep_recursion_ends_in_either_order_on_a_small_stack() {
+    let _alone = alone();
+    let descend = |outermost_first: bool| {
+        let mut runs = vec![phase("deep").label("a.rs")];
+        runs.extend((1..10_000).map(|_| phase("deep")));
+        assert_eq!(phase("leaf").finish().label.as_deref(), Some("a.rs"));
+        if !outermost_first {
+            runs.reverse();
+        }
+    };
+    let small = std::thread::Builder::new().stack_size(128 << 10);
+    small.spawn(move || [true, false].map(descend)).unwrap().join().unwrap();
+    assert_eq!(stats("deep").runs, 2);
 }
 
 #[test]

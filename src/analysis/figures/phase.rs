@@ -12,10 +12,10 @@ pub struct Run {
     pub time: Duration,
     /// The figures of the run's scope at its end.
     pub stats: ScopeStats,
-    /// The process's live bytes at the run's start plus its `max_net`: exact in a program of one
-    /// thread, otherwise an estimate.
+    /// The process's live bytes at the run's start plus its `max_net`, but no more than the
+    /// process's peak: exact in a program of one thread, otherwise an estimate.
     pub absolute_max: u64,
-    /// Which input this was.
+    /// Which input this was: its own label, or else that of the nearest run that it was inside.
     pub label: Option<String>,
     /// How big the input was.
     pub size: Option<usize>,
@@ -39,15 +39,16 @@ pub struct PhaseStats {
     pub net: i64,
     /// The highest `max` of any run.
     pub max: u64,
-    /// The highest `max_net` of any run.
+    /// The highest `max_net` of any run. A producer's is all that it sent to other threads.
     pub max_net: u64,
     /// The highest `absolute_max` of any run.
     pub absolute_max: u64,
-    /// The five runs of highest `max`, highest first.
+    /// The five runs of highest demand, highest first. Runs that panicked come after all others.
     pub worst: Vec<Run>,
     /// The highest [`demand`](ScopeStats::demand) of any run.
     pub demand: u64,
-    /// The runs by label, in order of first appearance.
+    /// The runs by label, in order of first appearance, without those that panicked. A phase keeps
+    /// its first 1,024 labels, and the process 65,536.
     pub inputs: Vec<InputStats>,
     /// Runs whose label found no room in `inputs`.
     pub inputs_left_out: u64,

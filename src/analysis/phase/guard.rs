@@ -1,22 +1,26 @@
 //! A phase while it runs.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use super::{buffers, running};
+use super::book::{self, Bookmark, Open};
+use super::tally::Finished;
 use crate::analysis::figures::Run;
 use crate::analysis::journal::{self, What};
 use crate::handles::guard::Guard;
-use crate::handles::scope::StatsScope;
+use crate::handles::scope::{StatsScope, current_run};
 use crate::handles::zone::Zone;
 use crate::os;
-use crate::runtime::{library, process_level};
+use crate::runtime::run_note::RunNote;
+use crate::runtime::{library, process_level, process_peak};
 
 /// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone) and a new scope, until the
 /// result is dropped.
 ///
-/// The run is added to the zone's [`phase_stats`](Zone::phase_stats), unless a phase of the same
-/// zone was already running on this thread.
+/// The run is added to the zone's [`phase_stats`](Zone::phase_stats), unless it is recursion: its
+/// scope descends from a run of the same zone that is still open on this thread.
 ///
 /// ```
 /// # #[global_allocator]
@@ -35,49 +39,46 @@ use crate::runtime::{library, process_level};
 pub fn phase(name: &str) -> Phase {
     let zone_guard = crate::handles::zone::zone(name);
     let zone = Zone::current();
-    let counts = running::start(zone);
     let level = process_level();
-    let scope = StatsScope::new();
-    Phase {
-        guards: Some([scope.enter(), zone_guard]),
-        zone,
-        scope,
-        counts,
-        level,
-        label: None,
-        size: None,
-        labelling: Duration::ZERO,
-        started: os::now(),
-    }
+    let mut guards = None;
+    let start = || {
+        let note = Arc::new(RunNote::new(current_run()));
+        let scope = StatsScope::for_run(Arc::clone(&note));
+        guards = Some([scope.enter(), zone_guard]);
+        Open { zone, scope, note, labelling: Duration::ZERO, started: os::now() }
+    };
+    let bookmark = library(|| book::open(start));
+    Phase { guards, bookmark, level, size: None, was_panicking: thread::panicking() }
 }
 
 /// A running [`phase`]. The run is recorded when it drops, also by unwinding.
 #[must_use = "the phase ends when this is dropped"]
-#[derive(Debug)]
 pub struct Phase {
     /// `None` once the run has ended.
     guards: Option<[Guard; 2]>,
-    zone: Zone,
-    scope: StatsScope,
-    /// False for a recursive run.
-    counts: bool,
+    bookmark: Bookmark,
     /// The process's live bytes at the start.
     level: u64,
-    label: Option<String>,
     size: Option<usize>,
-    /// Time spent formatting labels.
-    labelling: Duration,
-    started: Duration,
+    /// A run that starts in a destructor during a panic is not cut short by it.
+    was_panicking: bool,
 }
 
 static_assertions::assert_not_impl_any!(Phase: Send);
 
 impl Phase {
     /// Says which input this run is of. Neither the memory nor the time of formatting is counted.
-    pub fn label(mut self, input: impl Display) -> Self {
+    ///
+    /// A run without a label has that of the nearest run that it starts in, on any thread.
+    pub fn label(self, input: impl Display) -> Self {
         let start = os::now();
-        self.label = Some(library(|| input.to_string()));
-        self.labelling += os::now().saturating_sub(start);
+        library(|| {
+            let label = input.to_string().into();
+            self.bookmark.change(|run| {
+                run.note.set_label(label);
+                run.labelling += os::now().saturating_sub(start);
+            });
+        });
         self
     }
 
@@ -94,34 +95,47 @@ impl Phase {
 
     /// Ends the run, and returns its figures.
     pub fn finish(mut self) -> Run {
-        self.end()
+        self.end(Finished::to_run)
     }
 
-    fn end(&mut self) -> Run {
+    /// Records the run, and calls `with` as the library.
+    fn end<R>(&mut self, with: impl FnOnce(&Finished) -> R) -> R {
         let ended = os::now();
         self.guards = None;
-        running::end(self.zone);
-        let stats = self.scope.stats();
+        library(|| {
+            let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended));
+            journal::record(open.started, ended, || What::run(open.zone, &finished.to_run()));
+            with(&finished)
+        })
+    }
+
+    fn figures(&self, open: &Open, ended: Duration) -> Finished {
+        let stats = open.scope.stats();
+        // `max_net` misses what other threads freed meanwhile. The peak may have been reset since
+        // the start, but the process has held at least the other two.
+        let ceiling = process_peak().max(self.level).max(stats.max);
         let run = Run {
-            time: ended.saturating_sub(self.started + self.labelling),
+            time: open.time_until(ended),
             stats,
-            absolute_max: self.level.saturating_add(stats.max_net),
-            label: self.label.take(),
+            absolute_max: self.level.saturating_add(stats.max_net).min(ceiling),
+            label: None,
             size: self.size,
-            panicked: false,
+            panicked: thread::panicking() && !self.was_panicking,
         };
-        if self.counts {
-            buffers::record(self.zone, ended, &run);
-        }
-        journal::record(self.started, ended, || What::run(self.zone, &run));
-        run
+        Finished { run, label: open.note.label() }
     }
 }
 
 impl Drop for Phase {
     fn drop(&mut self) {
         if self.guards.is_some() {
-            self.end();
+            self.end(|_| ());
         }
+    }
+}
+
+impl fmt::Debug for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Phase").field("size", &self.size).finish_non_exhaustive()
     }
 }

@@ -1,22 +1,22 @@
 //! Phases: timed runs of a zone.
 
-mod buffers;
+mod book;
 mod estimator;
 mod guard;
-mod running;
+mod inputs;
 mod tally;
 
 pub use estimator::Estimator;
 pub use guard::{Phase, phase};
 
-use crate::analysis::figures::{Estimate, PhaseStats};
+use crate::analysis::figures::{Estimate, OpenRun, PhaseStats};
 use crate::handles::zone::Zone;
 use crate::runtime::library;
 
 impl Zone {
     /// All the finished runs of this zone as a [`phase`], on any thread, or `None` if it had none.
     pub fn phase_stats(self) -> Option<PhaseStats> {
-        library(|| buffers::merge_zone(self).into_stats())
+        library(|| book::read_zone(self).stats(self))
     }
 
     /// Predicts a run on an input of this [`size`](Phase::size), in proportion to the zone's last
@@ -35,18 +35,13 @@ impl Zone {
     /// # }
     /// ```
     pub fn estimate(self, size: usize) -> Option<Estimate> {
-        library(|| buffers::merge_zone(self).estimate(size))
+        library(|| book::read_zone(self).estimate(size))
     }
 }
 
-/// Reads all zones' runs in one pass, and returns a function that hands out each zone's, once.
-/// Call both as the library.
-pub(crate) fn read_phases() -> impl FnMut(Zone) -> Option<PhaseStats> {
-    let mut tallies = buffers::merge_all();
-    move |zone| tallies.remove(&zone.id)?.into_stats()
-}
-
-/// The runs that have not ended, on any thread. Call it as the library.
-pub(crate) fn read_open_runs() -> Vec<crate::analysis::figures::OpenRun> {
-    Vec::new()
+/// Reads all runs in one pass. Returns a function that hands out each zone's finished ones, and
+/// those that are open. Call both functions as the library.
+pub(crate) fn read_phases() -> (impl FnMut(Zone) -> Option<PhaseStats>, Vec<OpenRun>) {
+    let (mut tallies, open) = book::read_all();
+    (move |zone: Zone| tallies.remove(&zone.id)?.stats(zone), open)
 }

@@ -2,13 +2,30 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Estimator;
+use super::{Estimator, inputs};
 use crate::analysis::figures::{Estimate, PhaseStats, Run};
+use crate::handles::zone::Zone;
 
 const WORST: usize = 5;
 const RECENT: usize = 10;
+
+/// A run whose label is shared, so that it can be kept without allocating.
+#[derive(Clone, Debug)]
+pub(super) struct Finished {
+    /// Without its label.
+    pub(super) run: Run,
+    pub(super) label: Option<Arc<str>>,
+}
+
+impl Finished {
+    /// Call it as the library.
+    pub(super) fn to_run(&self) -> Run {
+        Run { label: self.label.as_deref().map(str::to_owned), ..self.run }
+    }
+}
 
 /// When a run ended. The number orders a thread's runs where the clock doesn't.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,8 +48,11 @@ struct Sums {
     total: u64,
     retained: u64,
     net: i64,
+    max: u64,
+    demand: u64,
     max_net: u64,
     absolute_max: u64,
+    inputs_left_out: u64,
 }
 
 impl Sums {
@@ -42,34 +62,51 @@ impl Sums {
         self.total = self.total.saturating_add(other.total);
         self.retained = self.retained.saturating_add(other.retained);
         self.net = self.net.saturating_add(other.net);
+        self.max = self.max.max(other.max);
+        self.demand = self.demand.max(other.demand);
         self.max_net = self.max_net.max(other.max_net);
         self.absolute_max = self.absolute_max.max(other.absolute_max);
+        self.inputs_left_out += other.inputs_left_out;
     }
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
+    /// How many of the zone's runs are open in the same book.
+    pub(super) open: usize,
     sums: Sums,
-    /// Highest `max` first; of equals, the earliest.
-    worst: Vec<(Stamp, Run)>,
+    /// Highest demand first; of equals, the earliest. Runs that panicked come after all others.
+    worst: Vec<(Stamp, Finished)>,
     /// Oldest first.
     recent: VecDeque<Sample>,
 }
 
 impl Tally {
     #[inline]
-    pub(super) fn record(&mut self, stamp: Stamp, run: &Run) {
+    pub(super) fn record(&mut self, zone: Zone, stamp: Stamp, finished: &Finished) {
+        let run = &finished.run;
+        if let Some(label) = finished.label.as_ref().filter(|_| !run.panicked) {
+            let may_have_room = self.sums.inputs_left_out == 0;
+            match inputs::find(zone, label)
+                .or_else(|| may_have_room.then(|| inputs::add(zone, label))?)
+            {
+                Some(input) => input.record(&run.stats),
+                None => self.sums.inputs_left_out += 1,
+            }
+        }
         self.sums.add(Sums {
             runs: 1,
             time: run.time,
             total: run.stats.total,
             retained: run.stats.current,
             net: run.stats.net,
+            max: run.stats.max,
+            demand: run.stats.demand(),
             max_net: run.stats.max_net,
             absolute_max: run.absolute_max,
+            inputs_left_out: 0,
         });
-        self.keep_if_worst(stamp, run);
-        // Threads that share a buffer may be slightly out of order here, which a merge mends.
+        self.keep_if_worst(stamp, finished);
         if self.recent.len() == RECENT {
             self.recent.pop_front();
         } else {
@@ -93,8 +130,9 @@ impl Tally {
     }
 
     #[inline]
-    fn keep_if_worst(&mut self, stamp: Stamp, run: &Run) {
-        let rank = |stamp, run: &Run| (Reverse(run.stats.max), stamp);
+    fn keep_if_worst(&mut self, stamp: Stamp, run: &Finished) {
+        let rank =
+            |stamp, Finished { run, .. }: &_| (run.panicked, Reverse(run.stats.demand()), stamp);
         let above = |(kept_stamp, kept): &_| rank(*kept_stamp, kept) <= rank(stamp, run);
         let place = self.worst.iter().rposition(above).map_or(0, |at| at + 1);
         if place < WORST {
@@ -105,21 +143,21 @@ impl Tally {
     }
 
     /// `None` without a run.
-    pub(super) fn into_stats(self) -> Option<PhaseStats> {
+    pub(super) fn stats(&self, zone: Zone) -> Option<PhaseStats> {
         let Self { sums, worst, .. } = self;
-        Some(PhaseStats {
+        (sums.runs > 0).then(|| PhaseStats {
             runs: sums.runs,
             time: sums.time,
             total: sums.total,
             retained: sums.retained,
             net: sums.net,
-            max: worst.first()?.1.stats.max,
-            demand: worst.first()?.1.stats.demand(),
-            inputs: Vec::new(),
-            inputs_left_out: 0,
+            max: sums.max,
+            demand: sums.demand,
             max_net: sums.max_net,
             absolute_max: sums.absolute_max,
-            worst: worst.into_iter().map(|(_, run)| run).collect(),
+            worst: worst.iter().map(|(_, run)| run.to_run()).collect(),
+            inputs: inputs::read(zone),
+            inputs_left_out: sums.inputs_left_out,
         })
     }
 
