@@ -19,6 +19,5 @@ pages! {
     requests: "../docs/requests.md",
     resident_size: "../docs/resident-size.md",
     tests: "../docs/tests.md",
-    throughput: "../docs/throughput.md",
     timeline: "../docs/timeline.md",
 }
