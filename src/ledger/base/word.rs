@@ -179,6 +179,12 @@ impl Tally {
         Amount { bytes: self.bytes.read(), blocks: self.blocks.read() }
     }
 
+    /// For a tally of frees. A reader that is overtaken finds out by the bytes, so they come last.
+    #[inline]
+    pub(crate) fn read_frees(&self) -> Amount {
+        Amount { blocks: self.blocks.read(), bytes: self.bytes.read() }
+    }
+
     #[inline]
     pub(crate) fn set(&self, amount: Amount) {
         self.bytes.set(amount.bytes);

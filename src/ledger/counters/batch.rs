@@ -139,7 +139,8 @@ impl Batch {
     /// What the meters of the thread's accounts in one tree follow.
     #[inline(always)]
     pub(crate) fn flow(&self, tree: Tree) -> Flow {
-        self.totals.read() + Flow { allocated: Amount::ZERO, freed: self.credited[tree].read() }
+        let own = self.totals.read();
+        Flow { freed: own.freed + self.credited[tree].read_frees(), ..own }
     }
 
     /// From any thread: makes this one leave the fast path and look at something that was changed.

@@ -86,6 +86,11 @@ impl Line {
         self.parts().fold(Amount::ZERO, |sum, part| sum + part.totals.freed.read())
     }
 
+    /// Rises with each free, and again when that is published, which can change [`Self::sum`] too.
+    pub(crate) fn losses(&self) -> i64 {
+        self.freed().bytes.wrapping_sub(self.balance.bytes())
+    }
+
     /// The part of the balance that is not of the cohort born in generation `birth`.
     pub(crate) fn born_before(&self, birth: i64) -> Amount {
         self.parts().fold(Amount::ZERO, |sum, part| sum + part.born_before(birth))

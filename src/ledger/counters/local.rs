@@ -278,7 +278,7 @@ impl LocalBalance {
 
     #[inline(always)]
     fn flow(&self, metered: Flow) -> Flow {
-        Flow { freed: metered.freed + self.credited.read(), ..metered }
+        Flow { freed: metered.freed + self.credited.read_frees(), ..metered }
     }
 
     #[inline(always)]

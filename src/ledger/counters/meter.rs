@@ -53,7 +53,7 @@ impl Totals {
 
     #[inline(always)]
     pub(crate) fn read(&self) -> Flow {
-        Flow { allocated: self.allocated.read(), freed: self.freed.read() }
+        Flow { allocated: self.allocated.read(), freed: self.freed.read_frees() }
     }
 
     #[inline(always)]

@@ -77,13 +77,13 @@ fn read_kind(lines: &[&Line], generation: i64, ends_generation: bool) -> AgeRead
     };
     // The lines are read one after another, so old blocks that are replaced meanwhile could count
     // twice or not at all. There are only so many, so there comes a reading in which few are.
-    let freed_of_older = || {
+    let losses_of_older = || {
         let older = lines.iter().filter(|line| age_of(line) != Some(0));
-        older.map(|line| line.freed().bytes).fold(0, i64::wrapping_add)
+        older.map(|line| line.losses()).fold(0, i64::wrapping_add)
     };
     let (total, live) = loop {
-        let (before, reading) = (freed_of_older(), read_live());
-        if freed_of_older().wrapping_sub(before) <= MARGIN {
+        let (before, reading) = (losses_of_older(), read_live());
+        if losses_of_older().wrapping_sub(before) <= MARGIN {
             break reading;
         }
     };

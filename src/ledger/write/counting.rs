@@ -226,15 +226,23 @@ impl Counting {
     ///
     /// The high takes in a rise only after the balances have looked at the other threads' again: on
     /// top of an old estimate, a large block would make a peak that never was.
+    ///
+    /// The process's peak hears of a rise before the balances, and of a fall after them. So blocks that
+    /// meet in the root's `max` meet in the holders too.
     #[inline(never)]
     fn flush(&mut self, zone: &ZoneCounters, change: i64, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
         batch.high.set(batch.high.get().min(batch.level()));
+        if change > 0 {
+            self.holders.note_event(batch, &zone.at_peak, change, keep);
+        }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
         self.nets.flush(batch, keep);
         batch.high.set(batch.level());
-        self.holders.note_event(batch, &zone.at_peak, change, keep);
+        if change <= 0 {
+            self.holders.note_event(batch, &zone.at_peak, change, keep);
+        }
         self.set_all_limits();
     }
 
@@ -242,11 +250,12 @@ impl Counting {
     pub(super) fn grow(&mut self, owner: Accounts, bytes: i64) {
         self.end_stay_slowly();
         let (batch, here) = (self.batch, self.here);
-        let Self { zones, scopes, nets, .. } = self;
+        let Self { zones, scopes, nets, holders, .. } = self;
         zones.while_left(batch, |_| {
             scopes.while_left(batch, |_| {
                 nets.while_left(batch, |_| {
                     batch.totals.allocated.bytes.add(bytes);
+                    holders.note_event(batch, &owner.zone.at_peak, bytes, None);
                     owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
                     outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
                     outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
@@ -254,7 +263,6 @@ impl Counting {
             });
         });
         batch.high.set(batch.level());
-        self.holders.note_event(batch, &owner.zone.at_peak, bytes, None);
         self.set_all_limits();
     }
 

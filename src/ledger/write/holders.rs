@@ -111,14 +111,19 @@ impl Holders {
     ) {
         self.settled = batch.level();
         let now = net(batch, self.settled);
-        let mut number = self.seen.number;
+        // Before the report, so that a reader who finds the new peak finds the block too.
+        let assumed = self.seen.number;
+        zone.add(change, assumed);
         if now > self.summit || keep.is_none_or(|keep| is_due(now - self.told, keep)) {
             let told = now - keep.unwrap_or(0);
             let before = self.report(now.max(told), told);
             // An allocation comes before the peak that it makes, and a free after.
-            number = if change > 0 { before } else { self.seen.number };
+            let number = if change > 0 { before } else { self.seen.number };
+            if number != assumed {
+                zone.add(-change, assumed);
+                zone.add(change, number);
+            }
         }
-        zone.add(change, number);
     }
 
     /// Says that the net has been at `high`, and is to be taken as `told`. Returns the number of the

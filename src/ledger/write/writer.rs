@@ -118,6 +118,8 @@ impl Writer {
             let _ = self.go(self.zone(), self.place);
         }
         self.books.counting.review_budgets();
+        // An allocation that was under way has not heard of a new budget.
+        self.books.counting.here.look_for_trips();
     }
 }
 
