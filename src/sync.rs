@@ -1,5 +1,6 @@
 //! What the ledger takes from its surroundings. `loom-tests/` supplies the same names from loom.
 
+pub(crate) use std::alloc::System;
 pub(crate) use std::cell::Cell;
 pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,

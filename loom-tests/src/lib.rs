@@ -1,8 +1,12 @@
-//! Loom models of the ledger's protocols. They run the files of `src/ledger/` as shipped, on the
-//! atomics and the small sizes of this crate's `sync`.
+//! Loom models of the ledger's protocols. They run `src/ledger/` and the allocator's dispatch as
+//! shipped, on the atomics and the small sizes of this crate's `sync`.
 
 #![cfg(test)]
 
+#[path = "../../src/allocator/dispatch.rs"]
+mod dispatch;
+mod explore;
+#[allow(dead_code)]
 #[path = "../../tests/support/fake_thread.rs"]
 mod fake_thread;
 #[allow(dead_code, unused_imports)]

@@ -18,7 +18,7 @@
 //! | nodes, owners and lots | anyone who has a reference, by read-modify-write | the same |
 
 pub(crate) mod base;
-mod counters;
+pub(crate) mod counters;
 mod read;
 #[cfg(feature = "stacks")]
 pub(crate) mod samples;

@@ -2,6 +2,7 @@
 //! thread behind the writer. The random histories and the loom models share it.
 
 use crate::dispatch::{self, Heap, Host};
+use crate::ledger::{Amount, stranded};
 use crate::ledger::{Aside, Batch, KindId, Ledger, Parcel, Place, Scope, Tag, Writer, ZoneRecord};
 use std::alloc::Layout;
 use std::cell::{RefCell, RefMut};
@@ -189,5 +190,10 @@ impl FakeThread {
     pub fn free(&self, Block { tag, size }: Block) {
         // SAFETY: the heap touches no memory.
         unsafe { dispatch::free(&self.heap, self, tag, layout(size)) }
+    }
+
+    /// As by a thread that has no memory for counters.
+    pub fn free_stranded(&self, Block { tag, size }: Block) {
+        stranded::credit(self.ledger, tag, Amount::block(size));
     }
 }

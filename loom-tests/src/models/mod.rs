@@ -1,69 +1,117 @@
-//! A file for each protocol. In the models a run is 80 bytes and a batch 120.
+//! A file for each protocol. In the models a window is 120 bytes, and a large block 64.
 
-mod admission;
-mod counts;
-mod generations;
+mod alerts;
+mod base;
+mod budgets;
+mod census;
+mod holders;
+mod parcels;
 mod peaks;
 mod reclamation;
-mod slots;
+mod resets;
+#[cfg(feature = "stacks")]
+mod samples;
+mod scopes;
+mod sums;
 
-use crate::fake_thread::FakeThread;
-use crate::ledger::{Ledger, Scope, ZoneRecord};
-use std::cell::Cell;
+use crate::fake_thread::{Block, FakeThread};
+use crate::ledger::base::limits::WINDOW;
+use crate::ledger::base::memory::Memory;
+use crate::ledger::{Ledger, Scope, Stats, ZoneRecord};
+
+/// The most that a racing read may be off, for each thread.
+const BOUND: u64 = 2 * WINDOW as u64;
+
+type Zone = &'static ZoneRecord;
+
+/// Keeps a value until the execution ends.
+fn keep<T>(value: T) -> &'static T {
+    Memory::new().keep(value).unwrap()
+}
 
 /// A fresh ledger, with the zones `/parent`, `/parent/a` and `/parent/b`.
 #[derive(Clone, Copy)]
-struct Setting {
+struct World {
     ledger: &'static Ledger,
-    parent: &'static ZoneRecord,
-    a: &'static ZoneRecord,
-    b: &'static ZoneRecord,
+    root: Zone,
+    parent: Zone,
+    a: Zone,
+    b: Zone,
 }
 
-impl Setting {
-    fn thread_in(self, zone: &'static ZoneRecord, scope: Option<&'static Scope>) -> FakeThread {
-        let mut thread = FakeThread::start(self.ledger, false);
-        thread.go(zone, 0, scope);
+/// [`crate::explore::explore`], with a fresh world for each execution.
+fn explore(depth: usize, model: impl Fn(World) + Send + Sync + 'static) {
+    crate::explore::explore(depth, move || {
+        let ledger = keep(Ledger::new());
+        let parent = ledger.add_zone(ledger.root(), "parent").unwrap();
+        let [a, b] = ["a", "b"].map(|name| ledger.add_zone(parent, name).unwrap());
+        model(World { ledger, root: ledger.root(), parent, a, b });
+    });
+}
+
+impl World {
+    fn thread_in(self, zone: Zone) -> &'static FakeThread {
+        self.start(zone, false)
+    }
+
+    /// As with `ZoneAlloc::exact`.
+    fn exact_thread_in(self, zone: Zone) -> &'static FakeThread {
+        self.start(zone, true)
+    }
+
+    fn start(self, zone: Zone, exact: bool) -> &'static FakeThread {
+        let thread = keep(FakeThread::start(self.ledger, exact));
+        thread.go(zone, 0, None);
+        // The first allocation draws the gap to a sample, and so opens the fast path.
+        thread.writer().is_sampled(0, || i64::MAX);
         thread
     }
-}
 
-std::thread_local! {
-    /// Which side of a race starts. Loom's threads are all on one real thread.
-    static IS_SWAPPED: Cell<bool> = const { Cell::new(false) };
-}
+    fn stats(self, zone: Zone) -> Stats {
+        self.ledger.zone_stats(zone)
+    }
 
-/// Runs `model` under every schedule with up to `preemptions` preemptions, or as many as
-/// `LOOM_MAX_PREEMPTIONS` says, and with every stale value that the orderings allow.
-///
-/// It does so once with each side of the race starting. Loom remembers only the last access to an
-/// atomic, so a writer's load of its own counter hides an earlier reader's from the store that
-/// follows. If the reader always started, loom would find almost no other schedule to try.
-fn explore(preemptions: usize, model: fn(Setting)) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
-    builder.max_branches = 20_000;
-    for is_swapped in [false, true] {
-        IS_SWAPPED.set(is_swapped);
-        builder.check(move || {
-            let ledger: &'static Ledger = Box::leak(Box::new(Ledger::new()));
-            let parent = ledger.add_zone(ledger.root(), "parent").unwrap();
-            let [a, b] = ["a", "b"].map(|name| ledger.add_zone(parent, name).unwrap());
-            model(Setting { ledger, parent, a, b });
-        });
+    /// Bytes and blocks.
+    fn live(self, zone: Zone) -> (u64, u64) {
+        let live = zone.sum().live;
+        (live.bytes as u64, live.blocks as u64)
+    }
+
+    /// A scope in which `thread` has allocated a block, in `a`, and which it has left.
+    fn scope_with_block(
+        self,
+        thread: &FakeThread,
+        parent: Option<&'static Scope>,
+        size: usize,
+    ) -> (&'static Scope, Block) {
+        let scope = thread.add_scope(parent);
+        thread.go(self.a, 0, Some(scope));
+        let block = thread.allocate(size);
+        thread.go(self.a, 0, None);
+        (scope, block)
+    }
+
+    /// Ends the threads. All blocks and handles are gone, so each record must be spare, once.
+    #[track_caller]
+    fn assert_nothing_is_left(self, threads: &[&FakeThread]) {
+        threads.iter().for_each(|thread| thread.finish());
+        assert_eq!([self.root, self.a, self.b].map(|zone| self.live(zone)), [(0, 0); 3]);
+        assert_eq!(self.ledger.slabs.in_use(), 0, "records in use");
     }
 }
 
-/// Runs two closures on two threads.
-fn race<A: 'static, B: 'static>(
-    first: impl FnOnce() -> A + 'static,
-    second: impl FnOnce() -> B + 'static,
-) -> (A, B) {
-    if IS_SWAPPED.get() {
-        let second = loom::thread::spawn(second);
-        (first(), second.join().unwrap())
-    } else {
-        let (first, second) = (loom::thread::spawn(first), second());
-        (first.join().unwrap(), second)
-    }
+/// Bytes and blocks. One that is below zero comes out huge.
+fn live(scope: &Scope) -> (u64, u64) {
+    let live = scope.sum().live;
+    (live.bytes as u64, live.blocks as u64)
+}
+
+#[track_caller]
+fn assert_among<T: PartialEq + std::fmt::Debug>(found: T, allowed: &[T]) {
+    assert!(allowed.contains(&found), "{found:?} is not among {allowed:?}");
+}
+
+#[track_caller]
+fn assert_within(found: u64, range: std::ops::RangeInclusive<u64>) {
+    assert!(range.contains(&found), "{found} is not in {range:?}");
 }

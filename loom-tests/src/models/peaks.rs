@@ -1,56 +1,125 @@
-//! A peak's publication.
+//! An account's `max`: the highs that are still open, and what readers have reported.
 
-use super::{explore, race};
-use crate::fake_thread::FakeThread;
+use super::{BOUND, assert_among, assert_within, explore};
+use crate::explore::{race, race_of_three};
 
 #[test]
-fn a_peak_is_neither_lost_nor_raised_while_its_run_is_folded() {
-    explore(2, |setting| {
-        let mut thread = setting.thread_in(setting.a, None);
+fn a_high_is_found_while_it_moves_outwards() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.a);
+        thread.free(thread.allocate(50));
+        let ((), stats) = race(|| thread.go(world.root, 0, None), || world.stats(world.root));
+        assert_eq!(stats.max, 50);
+    });
+}
+
+/// It has left the batch already, so each step outwards can slip past one pass of the reader's.
+#[test]
+fn a_high_that_is_deep_inside_is_found_while_it_moves_outwards() {
+    explore(3, |world| {
+        let deep = world.ledger.add_zone(world.a, "deep").unwrap();
+        let thread = world.thread_in(world.a);
+        thread.free(thread.allocate(50));
+        thread.go(deep, 0, None);
+        thread.free(thread.allocate(60));
+        thread.writer().settle_holders();
+        let ((), stats) = race(|| thread.go(world.root, 0, None), || world.stats(world.root));
+        assert_eq!(stats.max, 60);
+    });
+}
+
+#[test]
+fn a_high_from_elsewhere_makes_no_peak() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.a);
+        thread.free(thread.allocate(10));
+        let away_and_back = || {
+            thread.go(world.b, 0, None);
+            thread.free(thread.allocate(50));
+            thread.go(world.a, 0, None);
+        };
+        assert_eq!(race(away_and_back, || world.stats(world.a)).1.max, 10);
+    });
+}
+
+#[test]
+fn a_free_of_another_owners_block_neither_hides_a_peak_nor_raises_it() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.a);
         let old = thread.allocate(20);
-        thread.go(setting.b, 0, None);
-        // The parent goes 20, 70, 50, 10, 40, with a free in each lane.
-        let block = thread.allocate(50);
-        thread.free(old);
-        thread.try_allocate(10, Some(block));
-        thread.allocate(30);
-        let read = move || setting.ledger.zone_stats(setting.parent);
-        let ((), racing) = race(move || thread.go(setting.a, 0, None), read);
-        assert_eq!((racing.current, racing.max), (40, 70));
-        assert_eq!(read().max, 70);
+        thread.go(world.b, 0, None);
+        thread.free(thread.allocate(50));
+        // The parent goes 20, 70, 20, 0, 60.
+        let go_on = || {
+            thread.free(old);
+            thread.allocate(60);
+        };
+        assert_eq!(race(go_on, || world.stats(world.parent)).1.max, 70);
+        assert_eq!(world.stats(world.parent).max, 70);
+    });
+}
+
+#[test]
+fn a_peak_is_neither_lost_nor_raised_while_its_balance_is_published() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.root);
+        let block = thread.allocate(200);
+        let replace = || {
+            thread.free(block);
+            thread.allocate(150);
+        };
+        assert_eq!(race(replace, || world.stats(world.root)).1.max, 200);
+    });
+}
+
+/// Neither thread sees the other's block, so only a reader finds the two together.
+#[test]
+fn a_max_that_was_reported_never_falls() {
+    explore(2, |world| {
+        let [one, other] = [(); 2].map(|()| world.thread_in(world.root));
+        one.allocate(30);
+        let read = || world.stats(world.root).max;
+        let come_and_go = || [40, 50].map(|size| other.free(other.allocate(size)));
+        let (_, first, second) = race_of_three(come_and_go, read, read);
+        assert_within(read(), first.max(second)..=80);
     });
 }
 
 #[test]
 fn large_blocks_of_two_threads_add_up() {
-    explore(2, |setting| {
-        let [mut one, mut other] = [setting.a, setting.b].map(|zone| setting.thread_in(zone, None));
-        let ((first, mut one), (second, mut other)) =
-            race(move || (one.allocate(1000), one), move || (other.allocate(2000), other));
+    explore(2, |world| {
+        let [one, other] = [world.a, world.b].map(|zone| world.thread_in(zone));
+        let (first, second) = race(|| one.allocate(1000), || other.allocate(2000));
         one.free(first);
         other.free(second);
-        let stats = setting.ledger.zone_stats(setting.parent);
-        assert_eq!((stats.current, stats.max), (0, 3000));
+        assert_eq!(world.stats(world.parent).max, 3000);
     });
 }
 
-/// A free races with a block that comes and goes. Whichever is first, the holders add up to the peak.
 #[test]
-fn the_holders_are_those_of_the_peak() {
-    explore(2, |setting| {
-        let [mut holder, mut visitor] = [setting.a, setting.b].map(|zone| {
-            let mut thread = FakeThread::start(setting.ledger, true);
-            thread.go(zone, 0, None);
-            thread
-        });
-        let held = holder.allocate(10);
-        let come_and_go = move || {
-            let block = visitor.allocate(25);
-            visitor.free(block);
+fn large_blocks_that_never_met_make_no_peak_together() {
+    explore(2, |world| {
+        let [one, other] = [(); 2].map(|()| world.thread_in(world.root));
+        let block = one.allocate(2000);
+        other.allocate(1000);
+        let in_turn = || {
+            one.free(block);
+            other.allocate(2000);
         };
-        race(move || holder.free(held), come_and_go);
-        let survey = setting.ledger.survey();
-        let found = (survey[0].stats.max, survey[2].own_at_peak, survey[3].own_at_peak);
-        assert!([(35, 10, 25), (25, 0, 25)].contains(&found), "{found:?}");
+        let ((), racing) = race(in_turn, || world.stats(world.root));
+        for max in [racing.max, world.stats(world.root).max] {
+            assert_within(max, 3000 - 2 * BOUND..=3000 + 2 * BOUND);
+        }
+    });
+}
+
+#[test]
+fn the_exact_allocator_has_the_peak_of_some_order_of_the_events() {
+    explore(2, |world| {
+        let [one, other] = [(); 2].map(|()| world.exact_thread_in(world.root));
+        let old = one.allocate(10);
+        let shrink = || one.try_allocate(3, Some(old));
+        race(shrink, || other.free(other.allocate(25)));
+        assert_among(world.stats(world.root).max, &[25, 28, 35]);
     });
 }

@@ -1,77 +1,205 @@
-//! A scope's reclamation against a free on another thread.
+//! The end and the reuse of scopes, nodes and owners, while other threads pass through them.
 
-use super::{Setting, explore, race};
+use super::{World, assert_among, explore, live};
+use crate::explore::race;
 use crate::fake_thread::{Block, FakeThread};
-use crate::ledger::Scope;
+use crate::ledger::{Budget, Scope};
 
-/// A scope in which `thread` has allocated a block of 10 bytes and which it has left.
-fn scope_with_block(
-    setting: Setting,
-    thread: &mut FakeThread,
-    parent: Option<&'static Scope>,
-) -> (&'static Scope, Block) {
-    let scope = thread.writer.add_scope(parent).unwrap();
-    thread.go(setting.a, 0, Some(scope));
-    let block = thread.allocate(10);
-    thread.go(setting.a, 0, None);
-    (scope, block)
+/// Checks that each of these scopes has its own block of 10 bytes and no more, and ends it.
+fn end_all(thread: &FakeThread, scopes: &[(&'static Scope, Block)]) {
+    for &(scope, block) in scopes {
+        assert_eq!(live(scope), (10, 1));
+        thread.free(block);
+        thread.release(scope);
+    }
+}
+
+fn two_threads(world: World) -> [&'static FakeThread; 2] {
+    [(); 2].map(|()| world.thread_in(world.a))
 }
 
 #[test]
 fn a_late_free_credits_the_parent_once_and_the_records_next_scope_never() {
-    explore(2, |setting| {
-        let [mut owner, mut remote] = [(); 2].map(|()| setting.thread_in(setting.a, None));
-        let parent = owner.writer.add_scope(None).unwrap();
-        let (scope, block) = scope_with_block(setting, &mut owner, Some(parent));
-        let replace = move || {
-            scope.release();
-            scope_with_block(setting, &mut owner, None).0
+    for is_stranded in [false, true] {
+        explore(2, move |world| {
+            let [owner, remote] = two_threads(world);
+            let parent = owner.add_scope(None);
+            let (scope, block) = world.scope_with_block(owner, Some(parent), 10);
+            let free =
+                || if is_stranded { remote.free_stranded(block) } else { remote.free(block) };
+            let replace = || {
+                owner.release(scope);
+                world.scope_with_block(owner, None, 10)
+            };
+            let ((), next) = race(free, replace);
+            assert_eq!(live(parent), (0, 0));
+            end_all(owner, &[next]);
+            owner.release(parent);
+            world.assert_nothing_is_left(&[owner, remote]);
+        });
+    }
+}
+
+#[test]
+fn a_free_gets_past_ancestors_that_are_dropping_out() {
+    explore(2, |world| {
+        let [owner, remote] = two_threads(world);
+        let outer = owner.add_scope(None);
+        let middle = owner.add_scope(Some(outer));
+        let (inner, block) = world.scope_with_block(owner, Some(middle), 10);
+        owner.release(inner);
+        let replace = || {
+            owner.release(middle);
+            world.scope_with_block(owner, None, 10)
         };
-        let ((), next) = race(move || remote.free(block), replace);
-        assert_eq!((parent.stats().current, parent.stats().current_blocks), (0, 0));
-        assert_eq!((next.stats().current, next.stats().current_blocks), (10, 1));
+        let ((), next) = race(|| remote.free(block), replace);
+        assert_eq!(live(outer), (0, 0));
+        end_all(owner, &[next]);
+        owner.release(outer);
+        world.assert_nothing_is_left(&[owner, remote]);
+    });
+}
+
+/// Each shortens the owner's link. The node that it led to is then reused, by a scope whose
+/// counters the thread holds.
+#[test]
+fn two_frees_shorten_the_same_link() {
+    explore(2, |world| {
+        let [owner, one, other] = [(); 3].map(|()| world.thread_in(world.a));
+        let outer = owner.add_scope(None);
+        let middle = owner.add_scope(Some(outer));
+        let inner = owner.add_scope(Some(middle));
+        owner.go(world.a, 0, Some(inner));
+        let blocks = [10, 20].map(|size| owner.allocate(size));
+        owner.go(world.a, 0, None);
+        [inner, middle].into_iter().for_each(|scope| owner.release(scope));
+        owner.finish();
+        let free_and_reuse = || {
+            other.free(blocks[1]);
+            world.scope_with_block(other, None, 10)
+        };
+        let ((), next) = race(|| one.free(blocks[0]), free_and_reuse);
+        assert_eq!(live(outer), (0, 0));
+        end_all(other, &[next]);
+        one.release(outer);
+        world.assert_nothing_is_left(&[one, other]);
     });
 }
 
 #[test]
-fn a_free_gets_past_an_ancestor_that_is_dropping_out() {
-    explore(2, |setting| {
-        let [mut owner, mut remote] = [(); 2].map(|()| setting.thread_in(setting.a, None));
-        let outer = owner.writer.add_scope(None).unwrap();
-        let middle = owner.writer.add_scope(Some(outer)).unwrap();
-        let (inner, block) = scope_with_block(setting, &mut owner, Some(middle));
-        let replace = move || {
-            inner.release();
-            middle.release();
-            [(); 2].map(|()| scope_with_block(setting, &mut owner, None).0)
-        };
-        let ((), next) = race(move || remote.free(block), replace);
-        assert_eq!(outer.stats().current, 0);
-        assert_eq!(next.map(|scope| scope.stats().current), [10, 10]);
-    });
-}
-
-/// Whoever sees the last block go, the owner and the scope are each reused exactly once.
-#[test]
-fn records_are_reclaimed_once() {
-    explore(2, |setting| {
-        let [mut owner, mut remote] = [(); 2].map(|()| setting.thread_in(setting.a, None));
-        let (scope, block) = scope_with_block(setting, &mut owner, None);
-        let free = move || {
+fn whoever_is_last_reclaims_a_scope_and_its_owner() {
+    explore(2, |world| {
+        let [owner, remote] = two_threads(world);
+        let (scope, block) = world.scope_with_block(owner, None, 10);
+        let free = || {
             remote.free(block);
-            remote.writer.refold();
+            remote.finish();
         };
-        race(free, move || scope.release());
+        race(free, || owner.release(scope));
+        world.assert_nothing_is_left(&[owner]);
+    });
+}
 
-        // A chunk has two owners, so two more fit without new memory only if the first came back.
-        let taken = setting.ledger.memory.bytes();
-        let (next, in_a) = scope_with_block(setting, &mut owner, None);
-        owner.go(setting.a, 1, Some(next));
-        owner.allocate(5);
-        assert_eq!(setting.ledger.memory.bytes(), taken);
-        // Had it come back twice, this third owner would share the record.
-        owner.go(setting.b, 0, Some(next));
-        owner.free(in_a);
-        assert_eq!(setting.ledger.zone_stats(setting.a).current, 5);
+/// The owner's count doesn't have the block yet when the other thread gives its reference back.
+#[test]
+fn an_owner_outlasts_the_free_of_a_block_whose_thread_is_still_inside() {
+    explore(2, |world| {
+        let [owner, remote] = two_threads(world);
+        let scope = owner.add_scope(None);
+        owner.go(world.a, 0, Some(scope));
+        let [block, kept] = [10, 20].map(|size| owner.allocate(size));
+        remote.free(block);
+        let leave = || {
+            owner.go(world.a, 0, None);
+            owner.release(scope);
+        };
+        race(|| remote.finish(), leave);
+        owner.free(kept);
+        world.assert_nothing_is_left(&[owner]);
+    });
+}
+
+#[test]
+fn a_parent_and_its_child_end_at_once() {
+    for budget in [None, Some(1000)] {
+        explore(3, move |world| {
+            let [one, other] = two_threads(world);
+            let outer = one.add_scope(None);
+            let parent = one.add_scope(Some(outer));
+            let child = one.add_scope(Some(parent));
+            outer.set_budget(Budget::Soft, Some(1000));
+            parent.set_budget(Budget::Soft, budget);
+            one.release(outer);
+            race(|| one.release(parent), || other.release(child));
+            world.assert_nothing_is_left(&[one, other]);
+        });
+    }
+}
+
+/// `[outer, middle, inner]`, of which only `inner` has a handle. `outer` has a budget, so it lasts as
+/// long as a descendant does, and `inner` still counts in `middle`.
+fn line_with_a_gap(thread: &FakeThread) -> [&'static Scope; 3] {
+    let outer = thread.add_scope(None);
+    let middle = thread.add_scope(Some(outer));
+    let inner = thread.add_scope(Some(middle));
+    outer.set_budget(Budget::Hard, Some(0));
+    thread.release(middle);
+    thread.release(outer);
+    [outer, middle, inner]
+}
+
+#[test]
+fn a_budget_holds_while_two_threads_close_the_gap_below_it() {
+    explore(2, |world| {
+        let [one, other] = two_threads(world);
+        let [.., inner] = line_with_a_gap(one);
+        race(|| one.go(world.a, 0, Some(inner)), || other.go(world.a, 0, Some(inner)));
+        for thread in [one, other] {
+            assert!(thread.try_allocate(1, None).is_none());
+            thread.go(world.a, 0, None);
+        }
+        one.release(inner);
+        world.assert_nothing_is_left(&[one, other]);
+    });
+}
+
+#[test]
+fn a_scope_ends_while_a_free_moves_its_link() {
+    explore(2, |world| {
+        let [owner, remote] = two_threads(world);
+        let outer = owner.add_scope(None);
+        let middle = owner.add_scope(Some(outer));
+        let (inner, block) = world.scope_with_block(owner, Some(middle), 10);
+        outer.set_budget(Budget::Soft, Some(1000));
+        owner.release(outer);
+        let end = || [middle, inner].map(|scope| owner.release(scope));
+        race(|| remote.free(block), end);
+        world.assert_nothing_is_left(&[owner, remote]);
+    });
+}
+
+#[test]
+fn a_listed_scope_is_whole_and_ends_once() {
+    explore(2, |world| {
+        let [owner, lister] = two_threads(world);
+        let add = || owner.writer().records().add_scope(None, true, |_| ()).unwrap();
+        let old = add();
+        owner.go(world.a, 0, Some(old));
+        owner.free(owner.allocate(1000));
+        owner.go(world.a, 0, None);
+        let replace = || {
+            owner.release(old);
+            add()
+        };
+        let list = || {
+            for scope in world.ledger.slabs.named_scopes() {
+                let stats = scope.stats();
+                assert_among((stats.max, stats.total), &[(1000, 1000), (0, 0)]);
+                lister.release(scope);
+            }
+        };
+        let (new, ()) = race(replace, list);
+        owner.release(new);
+        world.assert_nothing_is_left(&[owner, lister]);
     });
 }

@@ -1,6 +1,7 @@
 //! The rows and records of sampled blocks. In the models a chunk has two records.
 
-use super::{explore, race};
+use super::keep;
+use crate::explore::{explore, race};
 use crate::ledger::base::memory::Memory;
 use crate::ledger::samples::{Sample, Samples, Source};
 use crate::ledger::{Amount, Tag};
@@ -10,7 +11,7 @@ struct Table(&'static Samples, &'static Memory);
 
 impl Table {
     fn new() -> Self {
-        Self(Box::leak(Box::new(Samples::new())), Box::leak(Box::new(Memory::new())))
+        Self(keep(Samples::new()), keep(Memory::new()))
     }
 
     /// A block's tag is its size.
@@ -35,7 +36,7 @@ impl Table {
 
 #[test]
 fn racing_first_samples_are_both_kept() {
-    explore(2, |_| {
+    explore(2, || {
         let table = Table::new();
         let (one, other) = race(move || table.take(1, 10, 0), move || table.take(1, 20, 0));
         assert_eq!(table.bytes(1), [30, 30, 30]);
@@ -46,7 +47,7 @@ fn racing_first_samples_are_both_kept() {
 
 #[test]
 fn the_last_row_goes_to_one_stack_and_the_other_loses_only_its_frames() {
-    explore(2, |_| {
+    explore(2, || {
         let table = Table::new();
         table.take(1, 1, 0);
         race(move || table.take(2, 10, 0), move || table.take(3, 20, 0));
@@ -57,7 +58,7 @@ fn the_last_row_goes_to_one_stack_and_the_other_loses_only_its_frames() {
 
 #[test]
 fn racing_changes_after_a_peak_save_what_was_held_before_both() {
-    explore(3, |_| {
+    explore(3, || {
         let table = Table::new();
         let first = table.take(1, 10, 0);
         race(move || table.release(first, 1), move || table.take(1, 5, 1));
@@ -67,7 +68,7 @@ fn racing_changes_after_a_peak_save_what_was_held_before_both() {
 
 #[test]
 fn a_reader_finds_what_was_held_at_the_peak_while_that_is_being_saved() {
-    explore(3, |_| {
+    explore(3, || {
         let table = Table::new();
         table.take(1, 10, 0);
         let (_, [live, at_peak, total]) = race(move || table.take(1, 5, 1), move || table.bytes(1));
@@ -77,7 +78,7 @@ fn a_reader_finds_what_was_held_at_the_peak_while_that_is_being_saved() {
 
 #[test]
 fn an_unused_record_goes_to_one_thread_even_if_it_has_left_the_top_and_come_back() {
-    explore(2, |_| {
+    explore(2, || {
         let table = Table::new();
         for number in [table.take(1, 1, 0), table.take(1, 1, 0)] {
             table.release(number, 0);
@@ -95,7 +96,7 @@ fn an_unused_record_goes_to_one_thread_even_if_it_has_left_the_top_and_come_back
 
 #[test]
 fn a_record_is_reused_only_after_its_release_is_done() {
-    explore(2, |_| {
+    explore(2, || {
         let table = Table::new();
         let first = table.take(1, 10, 0);
         let (tag, second) = race(move || table.release(first, 0), move || table.take(1, 20, 0));
@@ -105,8 +106,8 @@ fn a_record_is_reused_only_after_its_release_is_done() {
 
 #[test]
 fn a_reused_record_lends_its_bytes_to_no_old_block() {
-    for model in [|_| age_beside_reuse(1), |_| age_beside_reuse(2)] {
-        explore(2, model);
+    for stack in [1, 2] {
+        explore(2, move || age_beside_reuse(stack));
     }
 }
 

@@ -1,8 +1,8 @@
 //! Where the ledger's records live: taken straight from `System`, and never given back.
 
 use super::word::Link;
-use crate::sync::{AtomicUsize, Ordering, constructor, repeat};
-use std::alloc::{GlobalAlloc, Layout, System};
+use crate::sync::{AtomicUsize, Ordering, System, constructor, repeat};
+use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
 
 /// `System` refused a record of this layout.

@@ -1,0 +1,68 @@
+//! A setting reaches every thread before its next event.
+
+use super::{World, explore, keep};
+use crate::explore::race;
+use crate::fake_thread::FakeThread;
+use crate::ledger::Budget;
+
+fn forbid_all(world: World) {
+    world.ledger.set_zone_budget(world.root, Budget::Hard, Some(0));
+}
+
+/// The thread is opening its fast path again after an earlier alert.
+#[test]
+fn an_alert_is_not_lost_behind_another() {
+    explore(3, |world| {
+        let thread = world.thread_in(world.root);
+        world.ledger.alert_all();
+        race(|| drop(thread.writer()), || forbid_all(world));
+        assert!(thread.try_allocate(1, None).is_none());
+    });
+}
+
+#[test]
+fn the_fast_path_opens_again_after_a_late_alert() {
+    explore(3, |world| {
+        let thread = world.thread_in(world.root);
+        world.ledger.alert_all();
+        race(|| drop(thread.writer()), || world.ledger.alert_all());
+        assert!(thread.writer().batch().admits_small(1));
+    });
+}
+
+#[test]
+fn a_new_thread_misses_no_setting() {
+    explore(3, |world| {
+        let start = || keep(FakeThread::start(world.ledger, false));
+        let (thread, ()) = race(start, || forbid_all(world));
+        assert!(thread.try_allocate(1, None).is_none());
+    });
+}
+
+#[test]
+fn the_census_reaches_a_thread_that_is_allocating() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.root);
+        world.ledger.alert_all();
+        race(|| thread.allocate(1), || world.ledger.set_census(true));
+        thread.allocate(40);
+        let sizes = world.ledger.read_sizes(world.root);
+        assert_eq!(sizes.last().map(|(least, class)| (*least, class.live.bytes)), Some((32, 40)));
+    });
+}
+
+#[test]
+fn a_scopes_budget_reaches_a_thread_that_is_entering() {
+    for has_been_inside in [false, true] {
+        explore(2, move |world| {
+            let thread = world.thread_in(world.a);
+            let scope = thread.add_scope(None);
+            if has_been_inside {
+                thread.go(world.a, 0, Some(scope));
+                thread.go(world.a, 0, None);
+            }
+            race(|| thread.go(world.a, 0, Some(scope)), || scope.set_budget(Budget::Hard, Some(0)));
+            assert!(thread.try_allocate(1, None).is_none());
+        });
+    }
+}

@@ -1,0 +1,173 @@
+//! What the ledger is built from, each part alone. Loom checks every use of an [`Own`].
+
+use super::keep;
+use crate::explore::{explore, race};
+use crate::ledger::base::memory::Memory;
+use crate::ledger::base::refs::{Refs, pin};
+use crate::ledger::base::search::{Branches, each, insert};
+use crate::ledger::base::slab::{Entry, Slab, Stash};
+use crate::ledger::base::tag_table::TagTable;
+use crate::ledger::base::word::{Own, same};
+use crate::ledger::{LARGE, Link, Lock, Pool, SparePages};
+use crate::sync::{AtomicI64, Ordering::Relaxed};
+
+fn add_one(count: &Own<u32>) {
+    count.set(count.get() + 1);
+}
+
+#[test]
+fn the_lock_lets_in_one_at_a_time() {
+    explore(3, || {
+        let (lock, count) = (Lock::new(), Own::new(0));
+        let add = || {
+            let _held = lock.hold();
+            add_one(&count);
+        };
+        race(add, add);
+        assert_eq!(count.get(), 2);
+    });
+}
+
+#[test]
+fn a_lease_has_one_holder_at_a_time() {
+    explore(3, || {
+        let (pool, memory) = (Pool::new(), Memory::new());
+        pool.add(&memory, Own::new(0)).unwrap().give_back();
+        let visit = || {
+            let lease = pool.reuse().unwrap_or_else(|| pool.add(&memory, Own::new(0)).unwrap());
+            add_one(&lease.value);
+            lease.give_back();
+        };
+        race(visit, visit);
+        assert_eq!(pool.iter().map(Own::get).sum::<u32>(), 2);
+    });
+}
+
+#[test]
+fn racing_additions_to_a_pool_are_both_found() {
+    explore(3, || {
+        let (pool, memory) = (Pool::new(), Memory::new());
+        let add = || {
+            pool.add(&memory, ()).unwrap();
+            pool.iter().count()
+        };
+        let (one, other) = race(add, add);
+        assert_eq!((one.max(other), pool.iter().count()), (2, 2));
+    });
+}
+
+struct Counts(Slab<Own<u32>, 2>, Memory);
+
+impl Counts {
+    fn new() -> Self {
+        Self(Slab::new(), Memory::new())
+    }
+
+    fn take(&self) -> &'static Entry<Own<u32>> {
+        let entry = self.0.take(&mut Stash::default(), &self.1, || Own::new(0)).unwrap();
+        add_one(entry);
+        entry
+    }
+
+    fn give(&self, entry: &'static Entry<Own<u32>>) {
+        let mut stash = Stash::default();
+        self.0.give(&mut stash, entry);
+        self.0.give_all(&mut stash);
+    }
+}
+
+#[test]
+fn a_record_goes_to_one_thread_even_if_it_has_left_the_top_and_come_back() {
+    explore(3, || {
+        let slab = Counts::new();
+        slab.give(slab.take());
+        let shuffle = || {
+            let [top, below] = [slab.take(), slab.take()];
+            slab.give(top);
+            below
+        };
+        let (one, other) = race(|| slab.take(), shuffle);
+        assert_eq!(slab.0.in_use(), 2);
+        assert_ne!(one.number, other.number);
+    });
+}
+
+#[test]
+fn a_slab_that_two_threads_grow_loses_no_record() {
+    explore(2, || {
+        let slab = Counts::new();
+        let (one, other) = race(|| slab.take(), || slab.take());
+        assert_ne!(one.number, other.number);
+        assert!([one, other].iter().all(|&entry| same(slab.0.get(entry.number), Some(entry))));
+        assert_eq!(slab.0.in_use(), 2);
+    });
+}
+
+/// A record that the link has let go of is reused for something else, and then linked again.
+#[test]
+fn a_pin_keeps_the_record_as_it_was_linked() {
+    struct Record(Refs, AtomicI64);
+    const LINKED: i64 = 1;
+
+    explore(3, || {
+        let [first, second] = [(); 2].map(|()| keep(Record(Refs::new(), AtomicI64::new(LINKED))));
+        let link = Link::null();
+        link.set(Some(first));
+        [first, second].iter().for_each(|record| record.0.set(1));
+        let reuse = || {
+            link.swap(Some(second));
+            if first.0.release(1) {
+                first.1.store(0, Relaxed);
+                first.0.set(1);
+            }
+        };
+        let read = || {
+            let record = pin(&link, |it| &it.0, |it| _ = it.0.release(1)).unwrap();
+            assert_eq!(record.1.load(Relaxed), LINKED);
+            record.0.release(1);
+        };
+        race(reuse, read);
+        assert_eq!(second.0.get(), 1);
+    });
+}
+
+struct Member(u64, [Link<Member>; 2]);
+
+impl Branches for Member {
+    fn branches(&self) -> &[Link<Self>; 2] {
+        &self.1
+    }
+}
+
+#[test]
+fn a_search_tree_gets_each_key_once() {
+    explore(3, || {
+        let root = Link::null();
+        let add = |key| {
+            let new = keep(Member(key, [Link::null(), Link::null()]));
+            insert(&root, key, |member| member.0 == key, new)
+        };
+        let (one, other) = race(|| [1, 2].map(add), || [3, 2].map(add));
+        assert!(std::ptr::eq(one[1], other[1]));
+        let mut keys = Vec::new();
+        each(&root, &mut |member| keys.push(member.0));
+        keys.sort();
+        assert_eq!(keys, [1, 2, 3]);
+    });
+}
+
+#[test]
+fn neighbours_in_the_tag_table_keep_their_tags() {
+    explore(2, || {
+        let (table, memory) = (TagTable::new(), Memory::new());
+        // The second address needs a new leaf, for which the loser of a race uses its spare.
+        let add = |indexes: [usize; 2]| {
+            let mut spare = SparePages::default();
+            for index in indexes {
+                table.add_entry(index * LARGE, &mut spare, &memory).unwrap().set(index as i64);
+            }
+        };
+        race(|| add([0, 2]), || add([1, 4]));
+        assert_eq!([0, 1, 2, 4].map(|it| table.entry(it * LARGE).unwrap().read()), [0, 1, 2, 4]);
+    });
+}

@@ -1,0 +1,163 @@
+//! Threads' counters for a scope: who holds them, and what a reader finds in them.
+
+use super::{assert_among, assert_within, explore, live};
+use crate::explore::race;
+use crate::fake_thread::FakeThread;
+
+#[test]
+fn a_scope_gets_nothing_of_what_its_thread_does_after_leaving() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.a);
+        let scope = thread.add_scope(None);
+        thread.go(world.a, 0, Some(scope));
+        thread.allocate(10);
+        let leave = || {
+            thread.go(world.a, 0, None);
+            thread.allocate(30);
+        };
+        let ((), stats) = race(leave, || scope.stats());
+        assert_eq!((stats.current, stats.total, stats.total_blocks), (10, 10, 1));
+        assert_eq!((stats.net, stats.max, stats.max_net), (10, 10, 10));
+    });
+}
+
+#[test]
+fn a_scopes_reader_does_not_add_up_blocks_that_never_met() {
+    for producer in 0..2 {
+        explore(2, move |world| {
+            let threads = [(); 2].map(|()| world.thread_in(world.a));
+            let scope = threads[0].add_scope(None);
+            threads.iter().for_each(|thread| thread.go(world.a, 0, Some(scope)));
+            let block = threads[producer].allocate(50);
+            let in_turn = || {
+                threads[1 - producer].free(block);
+                threads[producer].allocate(40);
+            };
+            let ((), stats) = race(in_turn, || scope.stats());
+            assert!(stats.current <= 50 && stats.net <= 50, "{stats:?}");
+        });
+    }
+}
+
+#[test]
+fn free_counters_go_to_one_of_two_threads() {
+    explore(2, |world| {
+        let [first, one, other] = [(); 3].map(|()| world.thread_in(world.a));
+        let (scope, block) = world.scope_with_block(first, None, 10);
+        first.finish();
+        let visit = |thread: &FakeThread, size| {
+            thread.go(world.a, 0, Some(scope));
+            thread.allocate(size)
+        };
+        let (second, third) = race(|| visit(one, 20), || visit(other, 30));
+        assert_eq!(live(scope), (60, 3));
+        [block, second, third].into_iter().for_each(|block| one.free(block));
+        [one, other].iter().for_each(|thread| thread.go(world.a, 0, None));
+        one.release(scope);
+        world.assert_nothing_is_left(&[one, other]);
+    });
+}
+
+/// The task's next poll gets its own counters, or those that the last thread is giving up.
+#[test]
+fn a_task_that_moves_keeps_an_exact_peak_while_its_last_thread_ends() {
+    explore(2, |world| {
+        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+        let (scope, _) = world.scope_with_block(last, None, 50);
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.free(next.allocate(30));
+        };
+        race(|| last.finish(), poll);
+        let stats = scope.stats();
+        assert_eq!((stats.current, stats.max, stats.max_net), (50, 80, 80));
+    });
+}
+
+/// The third thread takes the counters that the first has given up, and publishes what they hold.
+#[test]
+fn a_task_that_moves_gets_no_false_peak_while_old_counters_change_hands() {
+    explore(2, |world| {
+        let [last, next, third] = [(); 3].map(|()| world.thread_in(world.a));
+        let (scope, _) = world.scope_with_block(last, None, 50);
+        last.go(world.a, 0, Some(scope));
+        let block = last.allocate(1);
+        next.go(world.a, 0, Some(scope));
+        next.go(world.a, 0, None);
+        last.finish();
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.free(next.allocate(30));
+        };
+        race(|| third.free(block), poll);
+        assert_within(scope.stats().max, 51..=81 + 3 * super::BOUND);
+    });
+}
+
+#[test]
+fn a_reader_finds_a_moving_task_whole() {
+    explore(2, |world| {
+        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+        next.allocate(7);
+        let (scope, _) = world.scope_with_block(last, None, 50);
+        last.finish();
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.allocate(30);
+        };
+        let ((), stats) = race(poll, || scope.stats());
+        assert_among(stats.current, &[50, 80]);
+        assert_among(stats.total, &[50, 80]);
+        assert_among(stats.max, &[50, 80]);
+        assert_eq!(scope.stats().max, 80);
+    });
+}
+
+/// The child's counters, which the reader was about to look into, go on to another thread and scope.
+#[test]
+fn a_reader_takes_no_high_from_counters_that_have_been_reused() {
+    explore(2, |world| {
+        let [thread, other] = [(); 2].map(|()| world.thread_in(world.a));
+        other.allocate(60);
+        let scope = thread.add_scope(None);
+        let child = thread.add_scope(Some(scope));
+        thread.go(world.a, 0, Some(child));
+        thread.free(thread.allocate(10));
+        let reuse = || {
+            thread.go(world.a, 0, Some(scope));
+            thread.release(child);
+            thread.writer().records().give_all();
+            other.go(world.a, 0, Some(other.add_scope(None)));
+        };
+        assert_eq!(race(reuse, || scope.stats()).1.max, 10);
+    });
+}
+
+#[test]
+fn threads_that_open_an_owner_at_once_share_it() {
+    explore(1, |world| {
+        let [one, other] = [(); 2].map(|()| world.thread_in(world.a));
+        let scope = one.add_scope(None);
+        let visit = |thread: &FakeThread| {
+            thread.go(world.a, 0, Some(scope));
+            let block = thread.allocate(10);
+            thread.go(world.a, 0, None);
+            block
+        };
+        let (first, second) = race(|| visit(one), || visit(other));
+        assert_eq!(live(scope), (20, 2));
+        one.release(scope);
+        one.free(second);
+        other.free(first);
+        world.assert_nothing_is_left(&[one, other]);
+    });
+}
+
+#[test]
+fn racing_updates_of_arenas_add_up() {
+    explore(2, |world| {
+        let scope = world.thread_in(world.a).add_scope(None);
+        race(|| scope.arenas[0].add(10), || scope.arenas[0].add(20));
+        assert_eq!(scope.stats().arena_used, 30);
+    });
+}
