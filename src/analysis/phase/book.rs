@@ -129,23 +129,24 @@ impl Bookmark {
         change(&mut self.book.lock().open.get_mut(&self.key).expect("the run is open").run);
     }
 
-    /// Moves the run to its zone's tally, with the figures that `finish` gives.
+    /// Moves the run to its zone's tally, with the figures that `finish` gives. Recursion is in no
+    /// tally, so `finish` is not called for it.
     #[inline]
     pub(super) fn close(
         self,
         ended: Duration,
         finish: impl FnOnce(&Open) -> Finished,
-    ) -> (Open, Finished) {
+    ) -> (Open, Option<Finished>) {
         let Book { open, tallies, events, .. } = &mut *self.book.lock();
         let Entry { run, is_recursion, .. } = open.remove(&self.key).expect("the run is open");
         // Without native thread-locals, a thread's teardown may have reset the count.
         OPEN_RUNS.set(OPEN_RUNS.get().saturating_sub(1));
         *events += 1;
-        let finished = finish(&run);
+        let finished = (!is_recursion).then(|| finish(&run));
         let tally = tallies.entry(run.zone.id).or_default();
         tally.open -= 1;
-        if !is_recursion {
-            tally.record(run.zone, Stamp { ended, number: *events }, &finished);
+        if let Some(finished) = &finished {
+            tally.record(run.zone, Stamp { ended, number: *events }, finished);
         }
         (run, finished)
     }

@@ -95,17 +95,19 @@ impl Phase {
 
     /// Ends the run, and returns its figures.
     pub fn finish(mut self) -> Run {
-        self.end(Finished::to_run)
+        self.end(|run| run())
     }
 
-    /// Records the run, and calls `with` as the library.
-    fn end<R>(&mut self, with: impl FnOnce(&Finished) -> R) -> R {
+    /// Records the run, and calls `with` as the library. Its argument gives the figures, which for
+    /// recursion are read only if somebody asks.
+    fn end<R>(&mut self, with: impl FnOnce(&dyn Fn() -> Run) -> R) -> R {
         let ended = os::now();
         self.guards = None;
         library(|| {
             let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended));
-            journal::record(open.started, ended, || What::run(open.zone, &finished.to_run()));
-            with(&finished)
+            let run = || finished.clone().unwrap_or_else(|| self.figures(&open, ended)).to_run();
+            journal::record(open.started, ended, || What::run(open.zone, &run()));
+            with(&run)
         })
     }
 

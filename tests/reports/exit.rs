@@ -1,1 +1,0 @@
-//! The exit guard is tested in `tests/endings`.
