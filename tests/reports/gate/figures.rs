@@ -84,6 +84,22 @@ fn with_figures_a_limit_is_on_the_zone_and_not_on_a_run() {
 }
 
 #[test]
+fn a_max_that_fails_names_an_input_only_if_one_accounts_for_it() {
+    let limit = |size| format!("check new.json --max /compile/parse={size} --figures all");
+    let folder = Folder::with(&full(), &full());
+    assert!(failures(&folder.run(&limit("449k")))[0].ends_with("438.5 KiB, on src/größe.rs"));
+    assert!(failures(&folder.run(&limit("500k")))[0].ends_with("the limit of 488.3 KiB"));
+
+    let old = with_inputs(&[("a", 1000), ("b", 1000)], 0);
+    for (demand, ending) in [(101_000, "%), most on b"), (2000, "%)")] {
+        let mut new = with_inputs(&[("a", 1000), ("b", demand)], 0);
+        new["zones"][2]["stats"]["max"] = 615_000.into();
+        let outcome = Folder::with(&old, &new).run(&format!("{CHECK} --figures max"));
+        assert!(failures(&outcome)[0].ends_with(ending), "{outcome:?}");
+    }
+}
+
+#[test]
 fn inputs_that_grew_or_are_missing_are_named() {
     let old = with_inputs(&[("big", 400_000), ("small", 10_240), ("gone", 1), ("a\nb", 1)], 0);
     let new = [("new", 9000), ("small", 15_360), ("big", 400_000)];

@@ -63,7 +63,9 @@ pub(super) fn growth<'a>(zone: &ZonePair<'a>, rules: Rules) -> Vec<Finding<'a>> 
         let figure = change.figure;
         let blamed = match figure {
             Figure::Demand => zone.new.and_then(worst_input),
-            Figure::Total | Figure::Blocks => most_grown_input(&inputs, figure),
+            Figure::Total | Figure::Blocks => most_grown_input(&inputs, figure, 1),
+            // A max also grows by what runs leave behind, which is no one input's doing.
+            Figure::Max => most_grown_input(&inputs, Figure::Demand, change.growth() / 2),
             _ => None,
         };
         let text = describe(name(zone, figure, rules), change) + &blamed.unwrap_or_default();
@@ -84,10 +86,11 @@ fn worst_input(zone: &ZoneReport) -> Option<String> {
     Some(format!(", on {}", printable(run.label.as_ref()?)))
 }
 
-fn most_grown_input(inputs: &[Pair<InputStats>], figure: Figure) -> Option<String> {
+/// Names the input whose figure grew most, if by `least` or more.
+fn most_grown_input(inputs: &[Pair<InputStats>], figure: Figure, least: u64) -> Option<String> {
     let growths = inputs.iter().filter_map(|input| Some((input.change(figure)?.growth(), input)));
     let (growth, input) = growths.min_by_key(|(growth, _)| Reverse(*growth))?;
-    (growth > 0).then(|| format!(", most on {}", printable(input.name)))
+    (growth >= least).then(|| format!(", most on {}", printable(input.name)))
 }
 
 /// Whether an input is new, or may be among those that the new report had no room for.
@@ -150,7 +153,8 @@ pub(super) fn excess<'a>(zone: &'a ZoneReport, limit: u64, rules: Rules) -> Vec<
             size(bytes),
             size(limit)
         );
-        text.extend(worst_input(zone).filter(|_| figure == Figure::Demand));
+        let is_one_run_over = zone.get(Figure::Demand).is_some_and(|demand| demand > limit);
+        text.extend(worst_input(zone).filter(|_| is_one_run_over));
         let fails = by_demand == (figure == Figure::Demand);
         Some(Finding { zone: &zone.path, figure, fails, text })
     };

@@ -2,7 +2,7 @@
 
 mod findings;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use heapzones::{Report, Snapshot};
 
@@ -102,7 +102,7 @@ fn paths_where<'a>(pairs: &[&ZonePair<'a>], test: impl Fn(&ZonePair) -> bool) ->
 
 /// Notes on runs that are missing from the figures, or that distort them.
 fn unfinished_runs(report: &Snapshot) -> Vec<String> {
-    let open: Vec<_> = report.running.iter().map(|run| run.zone.as_str()).collect();
+    let open = Vec::from_iter(BTreeSet::from_iter(report.running.iter().map(|run| &*run.zone)));
     let mut notes = Vec::from_iter(note("still running, so in no phase's figures", &open));
     for zone in &report.zones {
         let mut runs = zone.phase.iter().flat_map(|phase| &phase.worst);
