@@ -68,8 +68,8 @@ mod sync;
 mod text;
 
 pub use allocator::{ZoneAlloc, is_installed, uncounted};
-pub use analysis::assertions::{assert_max_bytes, assert_no_alloc, assert_no_heap};
 pub use analysis::arena::Arena;
+pub use analysis::assertions::{assert_max_bytes, assert_no_alloc, assert_no_heap};
 pub use analysis::census::{census, end_generation, set_census};
 pub use analysis::cycle::{CycleTracer, RateWindow};
 pub use analysis::figures::{
