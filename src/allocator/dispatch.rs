@@ -48,6 +48,10 @@ pub(crate) trait Host: Copy {
     fn aside(self, exact: bool) -> Option<Aside>;
     /// Whether a hard budget may refuse the thread.
     fn may_refuse(self) -> bool;
+    /// Pauses after the heap has failed, if the thread is to ask it again.
+    fn wait_for_memory(self, _pauses: u32) -> bool {
+        false
+    }
     /// Hears of an allocation that gives null, and of the budget if one refused it.
     fn failed(self, size: usize, budget: Option<u64>);
     /// The bytes until the next sample.
@@ -172,7 +176,7 @@ unsafe fn make_slowly<H: Heap>(
     host: impl Host,
     size: usize,
     old: Option<(Tag, usize)>,
-    make: impl FnOnce() -> Option<H::Block>,
+    make: impl Fn() -> Option<H::Block>,
 ) -> Option<H::Block> {
     let (exact, aside) = (heap.is_exact(), host.aside(heap.is_exact()));
     let made = host.visit(|| {
@@ -189,7 +193,14 @@ unsafe fn make_slowly<H: Heap>(
                 return Err(Some(refusal.limit));
             }
         }
-        let tagged = make().map(|block| {
+        let mut pauses = 0;
+        let block = loop {
+            match make() {
+                None if host.wait_for_memory(pauses) => pauses += 1,
+                block => break block,
+            }
+        };
+        let tagged = block.map(|block| {
             old.inspect(|&(tag, size)| credit(host, tag, size, exact));
             // SAFETY: the block is live, and of this size.
             unsafe { heap.set_tag(block, size, charge(host, size, aside, exact)) }

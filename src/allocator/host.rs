@@ -2,7 +2,7 @@
 
 use super::dispatch::Host;
 use crate::ledger::{Aside, Batch, Ledger, Tag, Writer};
-use crate::runtime::{self, LEDGER, events, failures};
+use crate::runtime::{self, LEDGER, events, failures, shortage};
 
 #[derive(Clone, Copy)]
 pub(super) struct ThisThread;
@@ -45,6 +45,10 @@ impl Host for ThisThread {
 
     fn may_refuse(self) -> bool {
         !std::thread::panicking()
+    }
+
+    fn wait_for_memory(self, pauses: u32) -> bool {
+        shortage::wait_for_memory(pauses)
     }
 
     fn failed(self, size: usize, budget: Option<u64>) {

@@ -29,8 +29,6 @@
 //! - `reserve::hold()` sets some address space aside, and `reserve::release()` gives it back.
 //! - `signals` catches those that end a process.
 
-#![allow(dead_code, unused_imports)]
-
 use std::ptr::NonNull;
 
 // Miri knows few of the system's calls.
@@ -69,12 +67,11 @@ pub(crate) mod unwind;
 pub(crate) use platform::*;
 
 /// The bytes that `reserve::hold` sets aside. They are never touched, so they are not resident.
-#[allow(dead_code)]
+#[allow(dead_code, reason = "not every platform can set any aside")]
 const RESERVE: usize = 8 << 20;
 
 /// What to run when a thread ends or the process forks. A process uses one implementation only.
-// A platform without threads or `fork` never calls some of these.
-#[allow(dead_code)]
+#[allow(dead_code, reason = "a platform without threads or `fork` never calls some of these")]
 pub(crate) trait Hooks {
     /// Runs on a watched thread as it ends. The thread may still allocate afterwards.
     ///
@@ -94,8 +91,7 @@ pub(crate) trait Hooks {
 }
 
 /// The system allocator's account of itself.
-// Each platform builds at most one of the variants.
-#[allow(dead_code)]
+#[allow(dead_code, reason = "each platform builds at most one of the variants")]
 pub(crate) enum SystemHeap {
     /// The XML that glibc's `malloc_info` writes.
     MallocInfo(String),
@@ -104,8 +100,7 @@ pub(crate) enum SystemHeap {
 }
 
 /// What has become of the other threads when the hook of `at_exit` runs.
-// Only Windows kills them.
-#[allow(dead_code)]
+#[allow(dead_code, reason = "only Windows kills them")]
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OtherThreads {
     /// They still run, or there were none.

@@ -33,6 +33,8 @@ pub(super) struct Local {
     pub(super) has_asked_name: Cell<bool>,
     /// Why new blocks belong to no zone, if so.
     pub(super) aside: Cell<Option<Aside>>,
+    /// The thread is one of the library's, which don't give up at a failed allocation.
+    pub(super) waits_for_memory: Cell<bool>,
     /// Counted allocations and frees, while [`allocations_during`] wants them.
     pub(super) watched: Cell<Option<[Count; 2]>>,
     /// Whether the allocator that the last allocation in no zone went through is exact.
@@ -53,6 +55,7 @@ os::per_thread! {
             id: Cell::new(0),
             has_asked_name: Cell::new(false),
             aside: Cell::new(None),
+            waits_for_memory: Cell::new(false),
             watched: Cell::new(None),
             probe: Cell::new(None),
         }

@@ -13,6 +13,7 @@ pub(crate) mod run_note;
 #[cfg(feature = "stacks")]
 pub(crate) mod sampler;
 pub(crate) mod shared;
+pub(crate) mod shortage;
 mod stack;
 mod state;
 mod statics;

@@ -231,11 +231,11 @@ pub(crate) fn threads() -> Vec<ThreadReading> {
 
 /// Makes all that the calling thread allocates from now on the library's, and the thread no longer
 /// one of the host's.
-#[cfg_attr(not(feature = "reports"), allow(dead_code))]
 pub(crate) fn become_library_thread() {
     or_abort(Visit::begin()).identity.end();
     LOCAL.with(|local| {
         local.aside.set(Some(Aside::Library));
+        local.waits_for_memory.set(true);
         local.choose_batch();
     });
 }

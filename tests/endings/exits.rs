@@ -34,7 +34,6 @@ fn a_return_and_a_panic_each_leave_one_table() {
 // Windows stops the test harness's other thread first, and then there is no report.
 #[cfg(unix)]
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn exit_leaves_one_table_with_the_open_run() {
     let host = Host::of(ends);
     for case in ["exit", "exit on a thread"] {
@@ -46,7 +45,6 @@ fn exit_leaves_one_table_with_the_open_run() {
 
 #[cfg(feature = "reports")]
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn a_file_says_how_the_program_ended_and_which_runs_were_open() {
     use heapzones::Ending;
 

@@ -129,7 +129,6 @@ fn a_path_has_the_process_id_and_starts_where_the_program_did() {
 
 #[cfg(all(feature = "stacks", target_os = "linux"))]
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn stacks_are_sampled_from_the_start_and_go_into_every_report() {
     let host = Host::of(works_and_returns);
     for (items, is_exact) in [("stacks", false), ("stacks=64 KiB", false), ("stacks=ALL", true)] {

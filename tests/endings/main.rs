@@ -1,9 +1,9 @@
 //! The exit guard: `HEAPZONES`, its files, and each way in which a program ends.
 
 #[path = "../hosts/child.rs"]
-#[allow(dead_code)]
 mod child;
 mod exits;
+mod failures;
 #[cfg(feature = "reports")]
 mod files;
 mod host;

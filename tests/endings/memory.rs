@@ -35,9 +35,25 @@ fn the_stacks_are_left_out_if_there_is_no_room_to_name_them() {
     assert_eq!(host.report("a.json").stacks, None);
 }
 
+#[cfg(feature = "reports")]
+#[test]
+fn the_librarys_threads_outlast_a_shortage() {
+    let host = Host::of(|_| {
+        let _report = heapzones::report_on_exit();
+        for _ in 0..10 {
+            for largest in [usize::MAX, 0] {
+                LARGEST_BLOCK.store(largest, Relaxed);
+                std::thread::sleep(std::time::Duration::from_millis(25));
+            }
+        }
+        LARGEST_BLOCK.store(usize::MAX, Relaxed);
+    });
+    assert_eq!(host.stderr("every=1ms,html=a.html,json=a.json"), "");
+    assert_eq!(host.report("a.json").snapshot.failed, 0);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report() {
     use std::{fs, mem, process};
 

@@ -34,7 +34,6 @@ fn watch_it_change(host: &Host, name: &str) {
 }
 
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn a_killed_program_leaves_whole_files() {
     let host = Host::of(ticks);
     let mut running = host.start("every=10ms,html=a.html,json=a.json", |_| {});

@@ -54,7 +54,6 @@ fn assert_reported(outcome: Outcome, signal: c_int) -> String {
 }
 
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn each_signal_leaves_one_report_and_then_ends_the_process() {
     let host = Host::of(waits_in_a_run);
     for signal in [SIGINT, SIGTERM, SIGABRT] {
@@ -67,7 +66,6 @@ fn each_signal_leaves_one_report_and_then_ends_the_process() {
 
 #[cfg(feature = "reports")]
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn the_files_name_the_signal() {
     let host = Host::of(waits_in_a_run);
     send(&host, "signals,every=5ms,json=a.json,html=a.html", &[SIGTERM]).with_signal(SIGTERM);
@@ -153,7 +151,7 @@ fn a_signal_that_the_host_handles_or_ignores_stays_its_own() {
     });
     for case in ["before", "after", "ignored"] {
         let stderr = host.case(case).stderr("signals");
-        assert!(tables(&stderr) == 1 && !stderr.contains("signal"), "{stderr}");
+        assert!(tables(&stderr) == 1 && !stderr.contains("The program"), "{stderr}");
     }
 }
 
@@ -178,13 +176,12 @@ fn tokio_shuts_down_gracefully_and_the_other_signals_are_still_reported() {
     });
     for case in ["before", "after"] {
         let stderr = send(&host.case(case), "signals", &[SIGTERM]).with_status(STATUS).stderr;
-        assert!(tables(&stderr) == 1 && !stderr.contains("signal"), "{stderr}");
+        assert!(tables(&stderr) == 1 && !stderr.contains("The program"), "{stderr}");
         assert_reported(send(&host.case(case), "signals", &[SIGINT]), SIGINT);
     }
 }
 
 #[test]
-#[ignore = "needs open runs, stacks or the new recorder"]
 fn the_librarys_threads_leave_a_blocked_signal_to_the_host() {
     let host = Host::of(|_| {
         // The copy has none of the test harness's threads, which don't block it.

@@ -10,7 +10,7 @@ use super::reporter::Reporter;
 use super::{scarce, warn};
 use crate::analysis::report::Ending;
 use crate::os::{self, OtherThreads};
-use crate::runtime::library;
+use crate::runtime::become_library_thread;
 use crate::runtime::shared::Shared;
 
 /// How often a thread looks for a caught signal. The handler could wake it through a pipe, but a
@@ -68,7 +68,10 @@ impl Watch {
 
     fn spawn(&mut self, run: impl FnOnce(&AtomicBool) + Send + 'static) -> io::Result<Thread> {
         let stop = Arc::clone(&self.stop);
-        let handle = os::spawn(move || library(|| run(&stop)))?;
+        let handle = os::spawn(move || {
+            become_library_thread();
+            run(&stop);
+        })?;
         let thread = handle.thread().clone();
         self.threads.push(handle);
         Ok(thread)
@@ -134,6 +137,7 @@ fn guard_deadline_until(stop: &AtomicBool, reporting: &Thread) {
         if os::signals::caught().is_none() {
             deadline = None;
         } else if os::now() < *deadline.get_or_insert(os::now() + os::LONGEST_DEATH) {
+            os::reserve::release();
             reporting.unpark();
         } else {
             os::signals::end_by_caught();

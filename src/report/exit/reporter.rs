@@ -34,6 +34,8 @@ impl Reporter {
     /// Makes the last report, unless that is done. A signal that has come ends the process.
     pub(super) fn finish(&self, ending: Ending) {
         let ending = if thread::panicking() { Ending::Panic } else { ending };
+        // Before the turn: a periodic report may be waiting for memory.
+        os::reserve::release();
         if self.is_inherited() {
             return self.write(ending);
         }
@@ -86,7 +88,6 @@ impl Reporter {
 
     fn write_last(&self, ending: Ending) {
         let Plan { table, census: has_census, off, .. } = self.plan;
-        os::reserve::release();
         if !scarce::has_room_for_report() {
             return scarce::print_without_memory(!off);
         }

@@ -1,10 +1,12 @@
 //! What is said when memory has run out. Nothing here needs any.
 
 use std::fmt::{self, Display, Write};
-use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::handles::zone::Zone;
 use crate::os;
+use crate::runtime::failures::{self, Refusal};
+use crate::runtime::shortage::has_room;
 use crate::runtime::{self, LEDGER};
 use crate::text::names::Printable;
 use crate::text::units::Size;
@@ -18,13 +20,6 @@ pub(super) fn has_room_for_report() -> bool {
 /// Naming frames means parsing the program's debug information.
 pub(super) fn has_room_for_stacks() -> bool {
     has_room(128 << 20)
-}
-
-fn has_room(bytes: u64) -> bool {
-    let mut block = Vec::<u8>::new();
-    let has_room = block.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX)).is_ok();
-    black_box(block);
-    has_room
 }
 
 /// Says that there will be no report, and prints what of the table can be read without memory.
@@ -42,7 +37,42 @@ pub(super) fn print_without_memory(with_table: bool) {
     }
 }
 
-pub(super) fn announce_failures(_is_on: bool) {}
+/// Whether a failed allocation gets a line on stderr.
+pub(super) fn announce_failures(is_on: bool) {
+    failures::set_listener(is_on.then_some(announce));
+}
+
+/// Runs inside the allocator, on the thread whose allocation failed.
+fn announce(refusal: &Refusal<'_>) {
+    /// The millisecond from which the next line may be written. Relaxed: it orders nothing else.
+    static NEXT_LINE: AtomicU64 = AtomicU64::new(0);
+
+    let now = os::now().as_millis() as u64;
+    if NEXT_LINE.fetch_update(Relaxed, Relaxed, |next| (now >= next).then_some(now + 1000)).is_ok()
+    {
+        print_line(format_args!("heapzones: {}", fmt::from_fn(|f| describe(refusal, f))));
+    }
+}
+
+fn describe(refusal: &Refusal<'_>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match refusal.budget {
+        Some(budget) => write!(f, "a budget of {} refused", Size(budget))?,
+        None => f.write_str("the allocator refused")?,
+    }
+    match refusal.size {
+        1 => f.write_str(" 1 byte")?,
+        bytes @ ..1024 => write!(f, " {bytes} bytes")?,
+        bytes => write!(f, " {bytes} bytes ({})", Size(bytes))?,
+    }
+    match Zone::of(refusal.zone) {
+        zone if zone == Zone::root() => f.write_str(" in no zone")?,
+        zone => write!(f, " in zone {}", Path(zone))?,
+    }
+    if let Some(scope) = refusal.scope {
+        write!(f, ", scope {}", Printable(scope))?;
+    }
+    refusal.label.map_or(Ok(()), |label| write!(f, ", input {}", Printable(label)))
+}
 
 /// A zone's path, as `Zone::path` spells it.
 struct Path(Zone);

@@ -13,7 +13,7 @@ use crate::analysis::journal::{Journal, Log};
 use crate::analysis::report::{Report, report};
 use crate::analysis::snapshot::tree_order;
 use crate::os;
-use crate::runtime::{LEDGER, library};
+use crate::runtime::{LEDGER, become_library_thread, library};
 
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 /// The thread rests at least this many times as long as a sample took.
@@ -86,29 +86,24 @@ impl Recorder {
             let sampling = Arc::new(Sampling::default());
             let started = sampling.take_sample();
             let shared = Arc::clone(&sampling);
-            let sample = move || library(move || shared.run(period));
-            // It has no name, since std would copy one on the new thread, as the host's allocation.
-            let thread = Some(thread::Builder::new().spawn(sample)?);
+            let thread = Some(os::spawn(move || {
+                become_library_thread();
+                shared.run(period);
+            })?);
             Ok(Self { process: process::id(), started, thread, sampling, journal: Journal::open() })
         })
     }
 
     /// Stops the thread, and takes a last sample.
-    pub fn finish(self) -> Timeline {
-        self.finish_with(report)
-    }
-
-    /// Stops the thread, and ends the recording with the report that `read` then gives.
-    pub(crate) fn finish_with(mut self, read: impl FnOnce() -> Report) -> Timeline {
+    pub fn finish(mut self) -> Timeline {
         library(|| {
             self.stop();
             let samples = self.samples().map(|mut samples| mem::take(&mut *samples));
-            self.timeline(samples, self.journal.take(), read)
+            self.timeline(samples, self.journal.take(), report)
         })
     }
 
     /// A copy of the recording, ended with the report that `read` then gives. Recording goes on.
-    #[allow(dead_code)]
     pub(crate) fn so_far(&self, read: impl FnOnce() -> Report) -> Timeline {
         library(|| {
             let samples = self.samples().map(|samples| samples.clone());
