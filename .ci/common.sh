@@ -9,6 +9,8 @@ cache=${HEAPZONES_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/heapzones-ci}
 host=x86_64-unknown-linux-gnu
 # conda-forge has this version's sources, and its standard library for the other targets.
 cross_version=1.94.0
+# What run_suite builds.
+features=(--all-features)
 
 # build_in NAME: gives a check its own build folder, since its flags would rebuild everything.
 build_in() {
@@ -51,5 +53,5 @@ use_rust() {
 # several times slower here, so the generated tests and the long lives are cut short.
 run_suite() {
     export PROPTEST_CASES=${PROPTEST_CASES:-16} HEAPZONES_TEST_PERCENT=${HEAPZONES_TEST_PERCENT:-1}
-    cargo test --locked --package heapzones --all-features --no-fail-fast --tests "$@"
+    cargo test --locked --package heapzones "${features[@]}" --no-fail-fast --tests "$@"
 }

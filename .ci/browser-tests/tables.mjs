@@ -90,6 +90,18 @@ pageTest("inputs, open runs, arenas, scopes, threads and failures each have a ta
   assert.match(await page.textContent("#left-out"), /3 runs/);
 });
 
+pageTest("a running service's own figures reach each of those tables", "live", async (page) => {
+  await page.click("#exact");
+  const first = async (table) => (await rows(page, `${table}-table`))[1];
+  assert.equal(await first("failure"), "/query | 3,145,728 B | budget of 8,388,608 B | /acme | q7.sql");
+  assert.match(await first("running"), /^\/query \| .* \| 6,291,456 B \| 6,291,456 B \| 6,288,360 B \| q7.sql$/);
+  assert.equal(await first("arena"), "plans | 1,000 B | 1,000 B | 4,096 B | 4,096 B | 1,000 B");
+  assert.equal(await first("scope"), "/acme | 6,291,456 B | 6,291,456 B | 6,291,456 B | 1 | 8,388,608 B");
+  assert.match(await first("thread"), /^worker #\d+ \| 6,29\d,\d+ B/);
+  assert.match(await first("site"), /read_rows.*pages\.rs:\d+.* 6,291,456 B/);
+  await screenshot(page, "live");
+});
+
 pageTest("sites are lines of the program, marked as estimates, and open on their callers", "full", async (page) => {
   assert.deepEqual((await rows(page, "site-table")).slice(0, 3), [
     "Site | At peak | Live | Total | Blocks | Temporary | Temp. blocks | Zone",

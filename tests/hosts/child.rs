@@ -1,5 +1,8 @@
 //! Runs a test's body in a child process, with a time limit.
 
+// Several test binaries share this file, and each uses a part of it.
+#![allow(dead_code)]
+
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Child, Command, ExitStatus};
@@ -101,7 +104,6 @@ pub fn runner() -> Vec<String> {
 }
 
 /// Whether the tests run without an emulator, a checker or a sanitizer.
-#[allow(dead_code)]
 pub fn is_native() -> bool {
     runner().is_empty() && !env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer"))
 }

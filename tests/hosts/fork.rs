@@ -1,9 +1,11 @@
 //! `fork` while other threads are inside the library.
 
+use std::alloc::{GlobalAlloc, Layout};
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread;
+use std::{ptr, thread};
 
-use heapzones::{StatsScope, Zone};
+use heapzones::{StatsScope, Zone, ZoneAlloc};
 
 use crate::child::{forked, in_child};
 use crate::{block, held};
@@ -64,5 +66,47 @@ fn a_copy_keeps_the_open_guards_and_may_fork_again() {
             assert_eq!(forked(count_in_new_accounts), 0);
         });
         assert_eq!((status, held(zone)), (0, (70, 70)));
+    });
+}
+
+/// Meets the test twice inside each call, and then refuses it.
+struct Stalling(Barrier);
+
+// SAFETY: it gives no block.
+unsafe impl GlobalAlloc for Stalling {
+    unsafe fn alloc(&self, _: Layout) -> *mut u8 {
+        self.0.wait();
+        self.0.wait();
+        ptr::null_mut()
+    }
+
+    unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+}
+
+#[test]
+fn a_copy_is_not_held_to_what_a_vanished_thread_had_reserved() {
+    in_child(|| {
+        let (zone, scope) = (Zone::named("limited"), StatsScope::detached());
+        zone.set_hard_budget(Some(1_000_000));
+        scope.set_hard_budget(Some(1_000_000));
+        let is_served = |bytes| Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
+        let served = |bytes| [zone.run(|| is_served(bytes)), scope.run(|| is_served(bytes))];
+
+        let stalling = ZoneAlloc::new(Stalling(Barrier::new(2)));
+        // SAFETY: the layout is not empty.
+        let ask = || unsafe { stalling.alloc(Layout::new::<[u8; 600_000]>()).is_null() };
+        let (in_parent, status) = thread::scope(|threads| {
+            threads.spawn(|| zone.run(|| scope.run(ask)));
+            stalling.inner().0.wait();
+            let in_copy = || {
+                assert_eq!((zone.stats().current, scope.stats().current), (0, 0));
+                assert_eq!((served(600_000), served(1_000_001)), ([true; 2], [false; 2]));
+            };
+            let outcome = (served(600_000), forked(in_copy));
+            stalling.inner().0.wait();
+            outcome
+        });
+        assert_eq!((in_parent, status), ([false; 2], 0));
+        assert_eq!(served(600_000), [true; 2]);
     });
 }

@@ -50,9 +50,10 @@ fn there_are_65536_zones_and_then_overflow() {
         assert_eq!(parent.child("7"), zones[7]);
         let full = overhead();
         for n in 0..1000 {
-            assert_eq!(parent.child(&format!("extra {n}")), overflow);
+            assert_eq!(parent.child(&format!("{n:1000}")), overflow);
         }
-        assert!(overhead() <= full, "refused names are kept");
+        // The names come to a megabyte. A snapshot's own large blocks may need new pages for tags.
+        assert!(overhead() <= full + 250_000, "refused names are kept");
         assert_eq!(snapshot().refused, 1001);
         assert_overflow(overflow, parent);
 

@@ -18,9 +18,12 @@ fn scaled(full_size: u64) -> u64 {
 /// Runs `step` so many times. After the first tenth, the library may grow only by a constant,
 /// which is less than a leak of one word a step would come to.
 fn assert_flat(steps: u64, mut step: impl FnMut()) {
-    (0..steps / 10).for_each(|_| step());
+    // A thread keeps the records of the last 256 scopes whose blocks it has freed.
+    let first_tenths = 512_u64.div_ceil(steps / 10);
+    assert!(first_tenths < 10, "too few steps to tell");
+    (0..steps / 10 * first_tenths).for_each(|_| step());
     let settled = overhead();
-    for _ in 1..10 {
+    for _ in first_tenths..10 {
         (0..steps / 10).for_each(|_| step());
         let now = overhead();
         assert!(

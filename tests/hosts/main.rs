@@ -4,6 +4,8 @@
 
 mod blocks;
 mod child;
+#[cfg(unix)]
+mod every_call;
 mod footprint;
 #[cfg(unix)]
 mod fork;
@@ -11,7 +13,8 @@ mod limits;
 mod long_lives;
 mod startup;
 mod threads;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+// The guest has the same features as these tests, and a library with jemalloc in it can't be loaded.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(feature = "jemalloc")))]
 mod unload;
 
 use std::hint::black_box;

@@ -17,7 +17,8 @@ static HANDLER_IS_ON: AtomicBool = AtomicBool::new(false);
 extern "C" fn fork_handler() {
     if HANDLER_IS_ON.load(Relaxed) {
         let _zone = heapzones::zone("handler");
-        heapzones::measure(|| drop(block(100_000)));
+        heapzones::phase("run").run(|| drop(block(100_000)));
+        heapzones::report();
     }
 }
 

@@ -61,6 +61,22 @@ fn a_thread_locals_destructor_is_counted() {
     });
 }
 
+/// Without native thread-locals, std destroys them before the library hears of the thread's end.
+#[test]
+fn threads_in_turn_add_up_and_reuse_one_record() {
+    in_child(|| {
+        let (zone, mut kept) = (Zone::named("turns"), Vec::with_capacity(200));
+        let mut run = |threads| {
+            kept.extend((0..threads).map(|_| on_new_thread(|| zone.run(|| block(5000)))));
+            overhead()
+        };
+        let (settled, end) = (run(20), run(180));
+        assert_eq!((held(zone), zone.stats().max), ((1_000_000, 1_000_000), 1_000_000));
+        // The blocks' tags take a few pages, and 180 records would take megabytes.
+        assert!(end <= settled + 64 * 1024, "from {settled} to {end} bytes");
+    });
+}
+
 #[cfg(unix)]
 mod pthread_keys {
     use std::ffi::c_void;

@@ -113,6 +113,34 @@ fn holders() {
     save("holders", recorder);
 }
 
+#[cfg(feature = "stacks")]
+#[inline(never)]
+fn read_rows() -> Vec<u8> {
+    std::hint::black_box(Vec::with_capacity(6 * MIB))
+}
+
+/// A service in the middle of a request, with everything switched on.
+#[cfg(feature = "stacks")]
+#[test]
+#[ignore = "run by .ci/browser"]
+fn live() {
+    use heapzones::{Arena, Sampling, StatsScope};
+
+    let recorder = recorder();
+    heapzones::set_sampling(Sampling::All);
+    let serve = || {
+        let (tenant, arena) = (StatsScope::named("acme"), Arena::new("plans"));
+        tenant.set_hard_budget(Some(8 * MIB as u64));
+        let _scope = tenant.enter();
+        let _run = phase("query").label("q7.sql");
+        let _rows = read_rows();
+        arena.update(1000, 4096);
+        assert!(Vec::<u8>::new().try_reserve_exact(3 * MIB).is_err());
+        heapzones::uncounted(|| save("live", recorder));
+    };
+    thread::Builder::new().name("worker".into()).spawn(serve).unwrap().join().unwrap();
+}
+
 /// The saved report that has every field, and some changes of it.
 #[test]
 #[ignore = "run by .ci/browser"]

@@ -4,6 +4,9 @@
 //! is deleted, and `process::exit` skips the C library's exit handlers. The loader finds TLS
 //! callbacks through the images that are loaded, so unloading a DLL leaves nothing to undo.
 
+// The project's checks set `heapzones_native_tls`, to run what MSVC compiles with the GNU toolchain.
+#![allow(unexpected_cfgs)]
+
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::NonNull;
@@ -16,16 +19,16 @@ use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerf
 use super::{Hooks, OtherThreads};
 
 mod memory;
-#[cfg(not(target_env = "msvc"))]
+#[cfg(not(any(target_env = "msvc", heapzones_native_tls)))]
 pub(crate) mod own_tls;
 #[path = "../missing/posix.rs"]
 mod posix;
 
-#[cfg(target_env = "msvc")]
+#[cfg(any(target_env = "msvc", heapzones_native_tls))]
 pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use memory::{peak_resident, reserve, resident, system_heap};
-#[cfg(not(target_env = "msvc"))]
+#[cfg(not(any(target_env = "msvc", heapzones_native_tls)))]
 pub(crate) use own_tls::per_thread;
 pub(crate) use posix::*;
 
@@ -70,7 +73,7 @@ fn end_thread() {
         // SAFETY: the token is this thread's last, and `replace_watch` hands it out once.
         unsafe { (watch.hook)(watch.token) };
     }
-    #[cfg(not(target_env = "msvc"))]
+    #[cfg(not(any(target_env = "msvc", heapzones_native_tls)))]
     // SAFETY: the loader calls this from no code of ours, so none of the values is in use.
     unsafe {
         own_tls::free_all();
