@@ -85,7 +85,7 @@ pub trait ZoneFutureExt: Future + Sized {
     fn limited(self, bytes: u64) -> Limited<Self> {
         let scope = StatsScope::new();
         scope.set_soft_budget(Some(bytes));
-        Limited { future: self.in_scope(&scope), scope }
+        Limited { future: Some(self), scope }
     }
 }
 
@@ -121,16 +121,10 @@ pin_project! {
 
     impl<F> PinnedDrop for InContext<F> {
         fn drop(this: Pin<&mut Self>) {
-            this.drop_future();
+            let mut this = this.project();
+            let _guard = this.place.enter();
+            this.future.set(None);
         }
-    }
-}
-
-impl<F> InContext<F> {
-    fn drop_future(self: Pin<&mut Self>) {
-        let mut this = self.project();
-        let _guard = this.place.enter();
-        this.future.set(None);
     }
 }
 
@@ -179,9 +173,19 @@ pin_project! {
     /// A future that fails once it has passed a budget. See [`ZoneFutureExt::limited`].
     #[must_use = "futures do nothing unless they are polled"]
     pub struct Limited<F> {
+        // `None` once it has finished or failed, and has been dropped in the scope.
         #[pin]
-        future: InContext<F>,
+        future: Option<F>,
         scope: StatsScope,
+    }
+
+    impl<F> PinnedDrop for Limited<F> {
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            if this.future.is_some() {
+                this.scope.run(|| this.future.set(None));
+            }
+        }
     }
 }
 
@@ -190,13 +194,17 @@ impl<F: Future> Future for Limited<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let polled = this.future.as_mut().poll(cx);
-        let Some(over) = this.scope.tripped() else {
-            return polled.map(Ok);
+        let _guard = this.scope.enter_briefly();
+        let future = this.future.as_mut().as_pin_mut().expect("`Limited` was polled after its end");
+        let polled = future.poll(cx);
+        let output = match this.scope.tripped() {
+            Some(over) => Poll::Ready(Err(over)),
+            None => polled.map(Ok),
         };
-        this.scope.run(|| drop(polled));
-        this.future.drop_future();
-        Poll::Ready(Err(over))
+        if output.is_ready() {
+            this.future.set(None);
+        }
+        output
     }
 }
 

@@ -116,14 +116,6 @@ impl StatsScope {
     pub fn stats(&self) -> ScopeStats {
         self.0.record().stats()
     }
-
-    /// Whether the thread is in this scope or a descendant.
-    #[cfg_attr(not(feature = "tracing"), allow(dead_code))]
-    pub(crate) fn is_entered(&self) -> bool {
-        runtime::with_writer(|writer| {
-            writer.scopes().any(|scope| std::ptr::eq(scope, self.0.record()))
-        })
-    }
 }
 
 /// The thread's current scope.

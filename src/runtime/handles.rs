@@ -92,6 +92,12 @@ impl ScopeHandle {
         with_state(|state| state.writer.place().scope).map(Self::another)
     }
 
+    /// Whether the thread is in this scope or a descendant.
+    #[cfg(feature = "tracing")]
+    pub(crate) fn is_entered(&self) -> bool {
+        with_state(|state| state.writer.scopes().any(|scope| ptr::eq(scope, self.0)))
+    }
+
     /// The named scopes that have a handle.
     pub(crate) fn named() -> impl Iterator<Item = Self> {
         LEDGER.slabs.named_scopes().map(Self)

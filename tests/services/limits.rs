@@ -9,6 +9,15 @@ use std::task::{Context, Poll, Waker};
 
 static_assertions::assert_impl_all!(Limited<Ready<()>>: Send, std::fmt::Debug);
 
+/// Allocates as it is dropped.
+struct Parting;
+
+impl Drop for Parting {
+    fn drop(&mut self) {
+        spend(5);
+    }
+}
+
 fn poll<F: Future>(future: Pin<&mut F>) -> Poll<F::Output> {
     future.poll(&mut Context::from_waker(Waker::noop()))
 }
@@ -138,13 +147,6 @@ fn limited_fails_though_the_memory_is_gone_and_the_future_finished() {
 
 #[test]
 fn limited_drops_the_future_in_its_scope_at_the_first_await() {
-    struct Parting;
-    impl Drop for Parting {
-        fn drop(&mut self) {
-            spend(5);
-        }
-    }
-
     let (tenant, steps) = (StatsScope::new(), Cell::new(0));
     let runaway = async {
         let _held = (Parting, block(1001));
@@ -155,6 +157,17 @@ fn limited_drops_the_future_in_its_scope_at_the_first_await() {
     let mut limited = pin!(tenant.run(|| runaway.limited(1000)));
     assert!(matches!(poll(limited.as_mut()), Poll::Ready(Err(_))));
     assert_eq!((steps.get(), tenant.stats().current, tenant.stats().total), (1, 0, 1006));
+}
+
+#[test]
+fn limited_drops_a_future_that_is_given_up_in_its_scope_too() {
+    let tenant = StatsScope::new();
+    let work = async {
+        let _held = Parting;
+        pending::<()>().await
+    };
+    assert!(poll(pin!(tenant.run(|| work.limited(1000)))).is_pending());
+    assert_eq!(tenant.stats().total, 5);
 }
 
 #[test]

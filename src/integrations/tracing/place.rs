@@ -24,36 +24,37 @@ struct Node {
 }
 
 impl Place {
-    pub(super) fn of_new_span<S: Subscriber + for<'a> LookupSpan<'a>>(
-        span: &SpanRef<'_, S>,
+    pub(super) fn of_new_span<'s, S: Subscriber + for<'a> LookupSpan<'a>>(
+        span: &SpanRef<'s, S>,
         attributes: &Attributes<'_>,
-        context: &Context<'_, S>,
+        context: &'s Context<'_, S>,
     ) -> Self {
         Self { node: node_of_new_span(span, attributes, context), scope: current_scope() }
     }
 
+    #[inline]
     pub(super) fn enter(&self) -> (Guard, Option<Guard>) {
-        let scope = self.scope.as_ref().filter(|scope| !scope.is_entered());
+        let scope = self.scope.as_ref().filter(|scope| !scope.0.is_entered());
         (self.node.zone.enter(), scope.map(StatsScope::enter))
     }
 }
 
-fn node_of_new_span<S: Subscriber + for<'a> LookupSpan<'a>>(
-    span: &SpanRef<'_, S>,
+fn node_of_new_span<'s, S: Subscriber + for<'a> LookupSpan<'a>>(
+    span: &SpanRef<'s, S>,
     attributes: &Attributes<'_>,
-    context: &Context<'_, S>,
+    context: &'s Context<'_, S>,
 ) -> Node {
     let callsite = span.metadata().callsite();
     let mut parent = None;
-    let mut next = span.parent().map(|parent| parent.id());
-    while let Some(ancestor) = next.and_then(|id| context.span(&id)) {
+    let mut next = span.parent();
+    while let Some(ancestor) = next {
         let node = ancestor.extensions().get::<Place>().map(|place| place.node.clone());
         let Some(node) = node else { break };
         if ancestor.metadata().callsite() == callsite {
             return node;
         }
         parent.get_or_insert((node.zone, ancestor.id()));
-        next = node.above;
+        next = node.above.and_then(|id| context.span(&id));
     }
     let (zone, above) = match parent {
         Some((zone, id)) => (zone, Some(id)),
