@@ -11,5 +11,6 @@ mod compile;
 #[allow(dead_code, reason = "shared with other tests")]
 mod support;
 
+mod client;
 mod compiling;
 mod serving;

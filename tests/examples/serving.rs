@@ -1,49 +1,11 @@
 use crate::app::Limits;
+use crate::client::{ask, with_server, words};
 use heapzones::Zone;
-use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
-use std::sync::{Mutex, PoisonError};
+use std::net::SocketAddr;
 use std::{thread, time::Duration};
-
-/// Runs `test` against a server on loopback. Servers share their zones, so one runs at a time.
-fn with_server(limits: Limits, test: impl FnOnce(SocketAddr)) {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let address = listener.local_addr().unwrap();
-    runtime.spawn(axum::serve(listener, crate::app::router(limits)).into_future());
-    test(address);
-}
-
-/// The head and the body of the answer.
-fn exchange(server: SocketAddr, tenant: &str, request: &str, body: &str) -> (String, Vec<u8>) {
-    let mut stream = TcpStream::connect(server).unwrap();
-    let head = format!("{request} HTTP/1.1\r\nhost: localhost\r\nconnection: close");
-    let length = body.len();
-    let message = format!("{head}\r\nx-tenant: {tenant}\r\ncontent-length: {length}\r\n\r\n{body}");
-    stream.write_all(message.as_bytes()).unwrap();
-    let mut answer = Vec::new();
-    stream.read_to_end(&mut answer).unwrap();
-    let body = answer.split_off(answer.windows(4).position(|it| it == b"\r\n\r\n").unwrap() + 4);
-    (String::from_utf8(answer).unwrap(), body)
-}
-
-/// The status, the request's peak if it was run, and the body.
-fn ask(server: SocketAddr, tenant: &str, request: &str, body: &str) -> (u16, u64, String) {
-    let (head, body) = exchange(server, tenant, request, body);
-    let peak = head.lines().find_map(|line| line.strip_prefix("x-peak-bytes: "));
-    let peak = peak.map_or(0, |peak| peak.parse().unwrap());
-    (head[9..12].parse().unwrap(), peak, String::from_utf8(body).unwrap())
-}
 
 fn format(server: SocketAddr, source: &str) -> (u16, u64, String) {
     ask(server, "acme", "POST /format", source)
-}
-
-/// So many different words, one on each line.
-fn words(count: usize) -> String {
-    (0..count).map(|number| format!("w{number}\n")).collect()
 }
 
 fn tenant(path: &str) -> heapzones::ScopeStats {
@@ -189,9 +151,9 @@ fn the_reports_show_routes_and_tenants() {
         let report = heapzones::Report::read_json(json.as_bytes()).unwrap();
         assert!(report.snapshot.scopes.iter().any(|scope| scope.path == "/acme"));
 
-        let (_, gzipped) = exchange(server, "", "GET /profile.pb.gz", "");
+        let (_, gzipped) = crate::client::exchange(server, "", "GET /profile.pb.gz", "");
         let mut profile = Vec::new();
-        flate2::read::GzDecoder::new(&gzipped[..]).read_to_end(&mut profile).unwrap();
+        std::io::copy(&mut flate2::read::GzDecoder::new(&gzipped[..]), &mut profile).unwrap();
         assert!(String::from_utf8_lossy(&profile).contains("inuse_space"));
     });
 }

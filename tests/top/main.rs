@@ -2,6 +2,12 @@
 
 #![cfg(feature = "cli")]
 
+#[cfg(unix)]
+#[path = "../../examples/server/app.rs"]
+mod app;
+#[cfg(unix)]
+#[path = "../examples/client.rs"]
+mod client;
 #[path = "../reports/support.rs"]
 mod support;
 
@@ -15,3 +21,8 @@ mod plain;
 #[cfg(unix)]
 mod pty;
 mod saved;
+#[cfg(unix)]
+mod serving;
+
+#[global_allocator]
+static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();

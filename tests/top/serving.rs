@@ -1,0 +1,46 @@
+//! Watching the server example on loopback.
+
+use heapzones::Zone;
+
+use crate::app::Limits;
+use crate::client::{ask, with_server, words};
+use crate::pty::{ENTER, ESCAPE, Top};
+
+#[test]
+fn it_follows_the_server_through_every_view_and_outlives_it() {
+    let mut watching = None;
+    let limits = Limits { tenant: 50 << 20, ..Limits::default() };
+    with_server(limits, |server| {
+        let top = watching.insert(Top::start(format!("http://{server}/report.json")));
+        top.shows(&["up to date", "(process)"]).hides("files");
+
+        assert_eq!(ask(server, "Müller & Co", "POST /format", "fn a() {}").0, 200);
+        assert_eq!(ask(server, "acme", "PUT /files/a", &words(4000)).0, 200);
+        let cached =
+            format!("cache {:.1} KiB", Zone::named("cache").stats().current as f64 / 1024.0);
+        top.shows(&["allocating", &cached]).shows(&["request", "files/{name}"]);
+        top.press("/parse").shows(&["request", "format", "parse", "1/4"]).press(ENTER);
+        top.press(ESCAPE).shows(&["cache"]);
+
+        top.press("2").shows(&["/acme", "50.0 MiB 0%"]).shows(&["/Müller & Co"]);
+        top.press("3").shows(&["allocated", "tokio-"]);
+
+        let run = heapzones::phase("warm-up").label("words.txt");
+        let _table = vec![1u8; 3 << 20];
+        top.press("4").shows(&["/warm-up words.txt", "3.0 MiB"]);
+        drop(run);
+        top.shows(&["No run of a phase is open"]);
+
+        #[cfg(feature = "stacks")]
+        {
+            heapzones::set_sampling(heapzones::Sampling::Every(16 << 10));
+            assert_eq!(ask(server, "acme", "PUT /files/b", &words(20_000)).0, 200);
+            heapzones::set_sampling(heapzones::Sampling::Off);
+            top.press("5").shows(&["files.rs:", "estimates from"]);
+        }
+        top.press("1").shows(&["cache"]);
+    });
+    let mut top = watching.unwrap();
+    top.shows(&["no news", "cache"]).shows(&["Still trying"]);
+    assert!(top.press("q").ends().success() && top.is_restored());
+}
