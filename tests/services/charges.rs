@@ -99,6 +99,17 @@ fn a_charge_outlives_its_scope() {
 }
 
 #[test]
+fn a_scopes_budget_ends_with_its_last_handle_and_its_ancestors_still_hold() {
+    let tenant = with_soft_budget(StatsScope::new(), 1000);
+    let request = with_soft_budget(tenant.run(StatsScope::new), 100);
+    let mut charge = request.run(|| Charge::new(0));
+    assert_eq!(charge.try_resize(101).unwrap_err().limit, 100);
+    drop(request);
+    assert_eq!(charge.try_resize(1000), Ok(()));
+    assert_eq!(charge.try_resize(1001).unwrap_err().limit, 1000);
+}
+
+#[test]
 fn a_charge_moves_with_its_parcel_also_after_a_resize() {
     let (from, to, parcel) =
         (Zone::named("charge's maker"), Zone::named("charge's holder"), Parcel::new());

@@ -1,8 +1,7 @@
 //! Pipelines, shared caches and lazy statics, as the manual has them.
 
-use crate::child::in_child;
 use crate::{BOUND, MIB, block, runtime, spend, with_soft_budget};
-use heapzones::{Parcel, StatsScope, Zone, ZoneFutureExt, check_budget, snapshot, unscoped};
+use heapzones::{Parcel, StatsScope, Zone, ZoneFutureExt, check_budget, unscoped};
 use std::collections::HashMap;
 use std::panic::{catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -89,22 +88,4 @@ fn adoptions_that_race_with_frees_and_each_other_lose_nothing() {
         assert!(lowest >= BYTES / 2 - 3 * BOUND, "{lowest}");
         assert!(zone.stats().max.max(tenant.stats().max) <= BYTES + 3 * BOUND);
     }
-}
-
-#[test]
-fn parcels_in_turn_leave_the_librarys_memory_flat() {
-    in_child(|| {
-        let (cache, mut ring) = (Zone::named("cache"), vec![Vec::new(); 100]);
-        let mut round = || {
-            for number in 0..50_000 {
-                let parcel = Parcel::new();
-                ring[number % 100] = StatsScope::new().run(|| parcel.run(|| block(50)));
-                cache.run(|| parcel.adopt());
-            }
-            snapshot().overhead
-        };
-        let first = round();
-        assert!(round() < first + 50_000);
-        assert_eq!(cache.stats().current, 5000);
-    });
 }

@@ -7,9 +7,11 @@ mod child;
 
 mod carrying;
 mod charges;
+mod crowds;
 mod hand_over;
 mod limits;
 mod logging;
+mod long_lives;
 mod parcels;
 mod parents;
 mod peaks;
@@ -26,6 +28,12 @@ const MIB: u64 = 1 << 20;
 
 /// How far a figure may be off, for each thread that races.
 const BOUND: u64 = 64 << 10;
+
+/// So many repeats, or `HEAPZONES_TEST_PERCENT` of them, as under the slow checkers.
+fn scaled(repeats: u64) -> u64 {
+    let percent = std::env::var("HEAPZONES_TEST_PERCENT").map_or(100, |it| it.parse().unwrap());
+    (repeats * percent).div_ceil(100)
+}
 
 /// One block of exactly this size.
 fn block(size: u64) -> Vec<u8> {

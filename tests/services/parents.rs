@@ -54,6 +54,13 @@ fn a_span_is_under_its_parent_wherever_it_is_entered() {
 }
 
 #[test]
+fn a_zone_that_is_entered_between_two_spans_is_skipped() {
+    let _default = following();
+    let inner = || Zone::named("between").run(|| info_span!("late").in_scope(here));
+    assert_eq!(info_span!("early").in_scope(inner), "/early/late");
+}
+
+#[test]
 fn a_span_without_a_parent_is_under_the_zone_that_it_was_made_in() {
     let _default = following();
     let span = Zone::named("route").run(|| info_span!("first"));

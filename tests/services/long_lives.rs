@@ -1,0 +1,75 @@
+//! The library's memory follows the parcels and charges that are alive, not those that have been.
+
+use crate::child::in_child;
+use crate::{block, scaled};
+use heapzones::{Charge, Parcel, StatsScope, Zone, snapshot};
+use std::sync::mpsc;
+use std::thread;
+
+/// After the first tenth of the steps, the library may grow by at most a byte a step, up to 64 KiB.
+fn assert_flat(steps: u64, mut step: impl FnMut(usize)) {
+    // Fewer steps would not fill the thread's caches in their first tenth.
+    let steps = scaled(steps).max(10_000) as usize;
+    (0..steps / 10).for_each(&mut step);
+    let settled = snapshot().overhead;
+    (steps / 10..steps).for_each(step);
+    let end = snapshot().overhead;
+    assert!(end <= settled + steps.min(64 << 10) as u64, "it grew from {settled} to {end} bytes");
+}
+
+fn parcels_in_turn(count: u64) {
+    let (cache, mut ring) = (Zone::named("cache"), [const { Vec::new() }; 100]);
+    assert_flat(count, |number| {
+        let parcel = Parcel::new();
+        ring[number % 100] = StatsScope::new().run(|| parcel.run(|| block(50)));
+        cache.run(|| parcel.adopt());
+    });
+    assert_eq!(cache.stats().current, 5000);
+}
+
+#[test]
+fn parcels_whose_blocks_outlive_them() {
+    in_child(|| parcels_in_turn(50_000));
+}
+
+#[test]
+#[ignore = "slow without optimisation; .ci/long-lives runs it"]
+fn millions_of_parcels_whose_blocks_outlive_them() {
+    in_child(|| parcels_in_turn(10_000_000));
+}
+
+#[test]
+fn parcels_that_another_thread_adopts_and_frees() {
+    in_child(|| {
+        let (cache, tenant) = (Zone::named("cache"), StatsScope::named("tenant"));
+        let (queue, batches) = mpsc::sync_channel::<[(Vec<u8>, Charge, Parcel); 50]>(0);
+        let adopt = move |(_, _, parcel): &(_, _, Parcel)| cache.run(|| parcel.adopt());
+        let worker = thread::spawn(move || batches.iter().for_each(|it| it.iter().for_each(adopt)));
+        let request = |()| {
+            let (scope, parcel) = (tenant.run(StatsScope::new), Parcel::new());
+            let (block, charge) = scope.run(|| parcel.run(|| (block(50), Charge::new(7))));
+            (block, charge, parcel)
+        };
+        (0..scaled(200)).for_each(|_| queue.send([(); 50].map(request)).unwrap());
+        let settled = snapshot().overhead;
+        (0..scaled(1000)).for_each(|_| queue.send([(); 50].map(request)).unwrap());
+        drop(queue);
+        worker.join().unwrap();
+        // Both threads' caches and spare records may still have been filling.
+        assert!(snapshot().overhead < settled + (256 << 10));
+        assert_eq!((cache.stats().current, tenant.stats().current), (0, 0));
+    });
+}
+
+#[test]
+fn one_parcel_that_is_filled_and_adopted_again_and_again() {
+    in_child(|| {
+        let (parcel, mut ring) = (Parcel::new(), [const { Vec::new() }; 100]);
+        let _oldest = parcel.run(|| block(1));
+        assert_flat(50_000, |number| {
+            ring[number % 100] = StatsScope::new().run(|| parcel.run(|| block(50)));
+            StatsScope::new().run(|| parcel.adopt());
+        });
+        assert_eq!(parcel.bytes(), 5001);
+    });
+}
