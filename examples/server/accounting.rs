@@ -1,6 +1,5 @@
 //! The middleware: a zone for each route, a named scope for each tenant, and a limit on each request.
 
-use super::Limits;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
@@ -15,18 +14,16 @@ const MAX_TENANTS: usize = 100;
 const MAX_NAME: usize = 64;
 
 pub async fn account(
-    State(tenants): State<Tenants>,
+    State(tenants): State<Arc<Tenants>>,
     route: MatchedPath,
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
     let tenant = tenants.scope_of(tenant_name(request.headers())?)?;
-    tenant.run(check_budget)?;
-
     // The route's pattern and not its URL, since zones are kept for good.
     let zone = Zone::named("request").child(route.as_str().trim_start_matches('/'));
-    let scope = tenant.run(StatsScope::new);
-    let work = scope.run(|| async { next.run(request).await }.limited(tenants.limits.request));
+    let scope = tenant.run(|| check_budget().map(|()| StatsScope::new()))?;
+    let work = scope.run(|| next.run(request).limited(tenants.request_budget));
     let answer = work.in_zone(zone).await.map_err(Refusal::from);
     Ok(([("x-peak-bytes", scope.stats().max)], answer).into_response())
 }
@@ -39,15 +36,15 @@ pub fn tenant_name(headers: &HeaderMap) -> Result<&str, Refusal> {
     })
 }
 
-#[derive(Clone)]
 pub struct Tenants {
-    limits: Limits,
-    scopes: Arc<Mutex<HashMap<String, StatsScope>>>,
+    request_budget: u64,
+    tenant_budget: u64,
+    scopes: Mutex<HashMap<String, StatsScope>>,
 }
 
 impl Tenants {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, scopes: Arc::default() }
+    pub fn new(request_budget: u64, tenant_budget: u64) -> Arc<Self> {
+        Arc::new(Self { request_budget, tenant_budget, scopes: Mutex::default() })
     }
 
     fn scope_of(&self, name: &str) -> Result<StatsScope, Refusal> {
@@ -60,7 +57,7 @@ impl Tenants {
             return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, problem));
         }
         let scope = StatsScope::named(name);
-        scope.set_soft_budget(Some(self.limits.tenant));
+        scope.set_soft_budget(Some(self.tenant_budget));
         scopes.insert(name.to_owned(), scope.clone());
         Ok(scope)
     }

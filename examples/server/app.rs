@@ -34,7 +34,7 @@ impl Default for Limits {
 }
 
 pub fn router(limits: Limits) -> Router {
-    let tenants = accounting::Tenants::new(limits);
+    let tenants = accounting::Tenants::new(limits.request, limits.tenant);
     let router = Router::new()
         .merge(format::routes())
         .merge(files::routes(limits.cache))

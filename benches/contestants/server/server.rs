@@ -11,6 +11,6 @@ pub fn main() {
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"));
     let listener = listener.expect("a loopback port is free");
     let address = listener.local_addr().expect("the listener is bound");
-    runtime.spawn(async { axum::serve(listener, app::router(64 << 20)).await });
+    runtime.spawn(async { axum::serve(listener, app::router(Default::default())).await });
     workloads::client::post::<4>(&workloads::Bench::from_args(), address, "/format", SOURCE);
 }

@@ -1,8 +1,9 @@
-//! The service on bare mimalloc. It has the same spans, and nothing of heapzones.
+//! The service on bare mimalloc. It has the same spans, a middleware that only passes each request
+//! on, and nothing of heapzones.
 
 mod service;
 
-use axum::middleware::from_fn;
+use axum::middleware::{Next, from_fn};
 use mimalloc::MiMalloc;
 use tracing_subscriber::prelude::*;
 
@@ -11,5 +12,5 @@ static ALLOC: MiMalloc = MiMalloc;
 
 fn main() {
     tracing_subscriber::registry().init();
-    service::main(service::router().layer(from_fn(service::traced)));
+    service::main(service::router().route_layer(from_fn(|request, next: Next| next.run(request))));
 }

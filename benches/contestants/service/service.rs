@@ -1,9 +1,6 @@
 //! The service on loopback, under load from this process. Both service binaries include it.
 
-use axum::extract::Request;
 use axum::http::StatusCode;
-use axum::middleware::Next;
-use axum::response::Response;
 use axum::{Router, routing::post};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -11,13 +8,11 @@ use tracing::{Instrument, info_span};
 use workloads::threads::pin;
 use workloads::{Bench, client};
 
+/// Each handler runs in a span.
 pub fn router() -> Router {
-    Router::new().route("/orders", post(price)).route("/empty", post(async || {}))
-}
-
-/// Runs the handler in a span.
-pub async fn traced(request: Request, next: Next) -> Response {
-    next.run(request).instrument(info_span!("request")).await
+    Router::new()
+        .route("/orders", post(|body| price(body).instrument(info_span!("handler"))))
+        .route("/empty", post(|| async {}.instrument(info_span!("handler"))))
 }
 
 /// Answers an order with what it costs in each department.
