@@ -252,7 +252,8 @@ fn identity(site: &Frame) -> (Option<&str>, Option<u32>, Option<&str>) {
     (site.file.as_deref(), site.line, site.function.as_deref().filter(|_| site.line.is_none()))
 }
 
-/// The call stacks that lead to a site, largest first, each with its frames below it.
+/// The call stacks that lead to a site, largest first, each with its frames below it. Those
+/// begin with the function that the site called, since std's own would fill the screen.
 pub fn callers(stacks: &Stacks, site: &Row) -> Sheet {
     let mut found: Vec<&StackRow> = site.stacks.iter().map(|place| &stacks.rows[*place]).collect();
     found.sort_by_key(|stack| Reverse((stack.live.bytes, stack.at_peak.bytes, stack.total.bytes)));
@@ -263,7 +264,8 @@ pub fn callers(stacks: &Stacks, site: &Row) -> Sheet {
         cells.extend([stack.live, stack.at_peak, stack.total].map(|count| Bytes(count.bytes)));
         let (parent, warning) = (Some(rows.len()), stack.growing.then_some("growing"));
         rows.push(Row { key: number.to_string(), title, warning, cells, ..Row::default() });
-        for (depth, frame) in stack.frames.iter().enumerate() {
+        let site = stack.frames.iter().position(|frame| Some(frame) == stack.site()).unwrap_or(0);
+        for (depth, frame) in stack.frames.iter().enumerate().skip(site.saturating_sub(1)) {
             let (line, function) = spell(frame);
             let (key, title) = (format!("{number} {depth}"), format!("{function}  {line}"));
             let cells = vec![Name(function), Path(line)];
