@@ -19,6 +19,7 @@ static ALLOC: ZoneAlloc = ZoneAlloc::system();
 const BUDGET: u64 = 1 << 30;
 
 /// A map and its charge, which end together.
+#[derive(Debug)]
 pub struct MappedFile {
     map: Mmap,
     _charge: Charge,

@@ -22,7 +22,7 @@ fn a_map_is_charged_while_it_lasts_and_refused_past_the_budget() {
     let open = || zone.run(|| MappedFile::open(file.path()));
     let map = open().unwrap();
     assert_eq!((map.lines(), zone.stats().current), (100_000, 1_000_000));
-    assert!(open().err().unwrap().to_string().contains("budget"));
+    assert!(open().unwrap_err().to_string().contains("budget"));
     drop(map);
     assert_eq!(zone.stats().current, 0);
 }

@@ -6,7 +6,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use heapzones::{OverBudget, StatsScope, Zone, ZoneFutureExt, check_budget};
 use std::collections::HashMap;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::task::Context;
 
 /// Clients choose their own names here, so the names are bounded. A real service would take the
 /// tenant from its authentication.
@@ -22,10 +25,22 @@ pub async fn account(
     let tenant = tenants.scope_of(tenant_name(request.headers())?)?;
     // The route's pattern and not its URL, since zones are kept for good.
     let zone = Zone::named("request").child(route.as_str().trim_start_matches('/'));
-    let scope = tenant.run(|| check_budget().map(|()| StatsScope::new()))?;
-    let work = scope.run(|| next.run(request).limited(tenants.request_budget));
-    let answer = work.in_zone(zone).await.map_err(Refusal::from);
+    // This scope is only for reading the peak, since `limited` keeps its own to itself.
+    let scope = tenant.run(StatsScope::new);
+    let work = scope.run(|| within_budgets(next.run(request)).limited(tenants.request_budget));
+    let answer = work.in_zone(zone).await.flatten().map_err(Refusal::from);
     Ok(([("x-peak-bytes", scope.stats().max)], answer).into_response())
+}
+
+/// `limited` judges only the request's own budget. This gives the work up at its start, or at any
+/// await, while the tenant is over its own.
+async fn within_budgets(work: impl Future<Output = Response>) -> Result<Response, OverBudget> {
+    let mut work = pin!(work);
+    let poll = |task: &mut Context| {
+        check_budget()?;
+        work.as_mut().poll(task).map(Ok)
+    };
+    poll_fn(poll).await
 }
 
 pub fn tenant_name(headers: &HeaderMap) -> Result<&str, Refusal> {

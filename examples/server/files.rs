@@ -57,7 +57,7 @@ async fn store(
     Ok(answer)
 }
 
-/// This never checks a budget. The middleware's `limited` stops it at an await.
+/// This never checks a budget. The middleware stops it at an await.
 async fn index(text: &str) -> Index {
     let mut index = Index::new();
     for (number, line) in (1..).zip(text.lines()) {

@@ -138,6 +138,6 @@ pub struct OverBudget {
     pub scope: Option<String>,
     /// The budget in bytes: the lower one, if there are two.
     pub limit: u64,
-    /// The account's live bytes.
+    /// The account's live bytes, with those that were asked for if it refused them.
     pub current: u64,
 }

@@ -120,9 +120,11 @@ fn work_that_never_checks_is_stopped_soon_after_its_limit() {
 }
 
 #[test]
-fn a_tenant_over_its_budget_is_named_and_is_served_again_afterwards() {
+fn a_tenant_over_its_budget_is_stopped_soon_and_named_and_is_served_again_afterwards() {
     with_server(Limits { tenant: 200_000, ..Limits::default() }, |server| {
-        let (status, _, body) = ask(server, "Müller & Co", "PUT /files/a", &words(4000));
+        // The whole index would take over 800 kB.
+        let (status, peak, body) = ask(server, "Müller & Co", "PUT /files/a", &words(10_000));
+        assert!((200_000..400_000).contains(&peak), "{peak}");
         assert!(status == 429 && body.contains("scope /Müller & Co holds"), "{body}");
         assert_eq!(ask(server, "Müller & Co", "PUT /files/a", "a few words").0, 200);
     });
