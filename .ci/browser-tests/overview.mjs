@@ -7,7 +7,7 @@ import { NARROW, isDark, overflows, pageTest, screenshot, texts } from "./suppor
 const sections = async (page) => (await texts(page, "nav a")).filter((name) => name !== "Threads");
 
 pageTest("it opens on the holders at the peak", "ordinary", async (page) => {
-  assert.deepEqual(await sections(page), ["Peak", "Leaks", "Timeline", "Flame graph", "Zones", "Phases", "Inputs", "Census"]);
+  assert.deepEqual(await sections(page), ["Peak", "Leaks", "Flame graph", "Timeline", "Zones", "Phases", "Inputs", "Census"]);
   assert.equal(await page.textContent("#peak-size"), "16.0 MiB");
   assert.deepEqual(await texts(page, "#holders .path"), ["/load", "/index", "/index/sort", "/leak"]);
   assert.deepEqual((await texts(page, "#holders .amount")).slice(0, 4), ["8.0 MiB", "4.0 MiB", "3.0 MiB", "1.0 MiB"]);

@@ -38,8 +38,8 @@ function start() {
   section("leaks", showGrowingSites, growingSites);
   section("leaks", showGrowingKinds, census?.kinds.filter((row) => row.growing));
   section("running", showRunning, report.running);
-  section("timeline", showTimeline, report.chart);
   section("flame", showFlame, zones.length > 1 || stacks);
+  section("timeline", showTimeline, report.chart);
   section("sites", showSites, stacks);
   section("zones", showZones, zones);
   section("phases", showPhases, phases);
