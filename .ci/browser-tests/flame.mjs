@@ -108,3 +108,13 @@ pageTest("20,000 stacks make few boxes, and a search counts those too narrow to 
   await box(page, "app::step_8_0").click();
   assert.notDeepEqual(await boxes(page, ".found"), []);
 });
+
+pageTest("real stacks start at the program's own code, and a generic function is one box", "live", async (page) => {
+  const held = (await boxes(page)).filter((label) => label.endsWith(" MiB"));
+  assert.deepEqual(held.slice(1).map((label) => label.replace(/.*::(?=[a-z])/, "")), [
+    "query, 6.0 MiB",
+    "live::{{closure}}, 6.0 MiB",
+    "read_rows, 6.0 MiB",
+    "column, 6.0 MiB",
+  ]);
+});

@@ -96,9 +96,9 @@ pageTest("a running service's own figures reach each of those tables", "live", a
   assert.equal(await first("failure"), "/query | 3,145,728 B | budget of 8,388,608 B | /acme | q7.sql");
   assert.match(await first("running"), /^\/query \| .* \| 6,291,456 B \| 6,291,456 B \| 6,288,360 B \| q7.sql$/);
   assert.equal(await first("arena"), "plans | 1,000 B | 1,000 B | 4,096 B | 4,096 B | 1,000 B");
-  assert.equal(await first("scope"), "/acme | 6,291,456 B | 6,291,456 B | 6,291,456 B | 1 | 8,388,608 B");
+  assert.equal(await first("scope"), "/acme | 6,291,456 B | 6,291,456 B | 6,291,456 B | 2 | 8,388,608 B");
   assert.match(await first("thread"), /^worker #\d+ \| 6,29\d,\d+ B/);
-  assert.match(await first("site"), /read_rows.*pages\.rs:\d+.* 6,291,456 B/);
+  assert.match(await first("site"), /column.*pages\.rs:\d+.* 6,291,456 B/);
   await screenshot(page, "live");
 });
 

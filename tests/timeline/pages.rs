@@ -115,8 +115,12 @@ fn holders() {
 
 #[cfg(feature = "stacks")]
 #[inline(never)]
-fn read_rows() -> Vec<u8> {
-    std::hint::black_box(Vec::with_capacity(6 * MIB))
+fn read_rows() -> (Vec<u8>, Vec<u16>) {
+    #[inline(always)]
+    fn column<T>(rows: usize) -> Vec<T> {
+        std::hint::black_box(Vec::with_capacity(rows))
+    }
+    (column(2 * MIB), column(2 * MIB))
 }
 
 /// A service in the middle of a request, with everything switched on.

@@ -24,7 +24,9 @@ pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use fork_delay::{ForkDelay, delay_fork, forks};
 pub(crate) use memory::{peak_resident, resident, system_heap};
-pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr, write_stdout};
+#[cfg(feature = "reports")]
+pub(crate) use process::write_stdout;
+pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr};
 
 /// The pthread key whose destructor reports a thread's end, or one of the two values below.
 ///

@@ -41,6 +41,7 @@ pub(crate) fn write_stderr(bytes: &[u8]) {
     let _ = write(libc::STDERR_FILENO, bytes);
 }
 
+#[cfg(feature = "reports")]
 pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     write(libc::STDOUT_FILENO, bytes)
 }

@@ -4,10 +4,13 @@
 // A zone is as wide as its exact figure. Its calls are estimates, so where they add up to more than
 // the zone's own bytes, they are narrowed to fit.
 
-/** Calls are merged by function, so that one function's lines are one box. */
+/** A function's name without the type arguments at its end, which an inlined frame has. */
+const genericName = (frame) => functionOf(frame).replace(/^([\w:{}#]*[\w}])(?:::)?<.*>$/, "$1");
+
+/** Calls are merged by function, so that one function's lines and instances are one box. */
 const functionNumbers = new Map();
 for (const frame of frames) {
-  const key = `${frame.name}\n${frame.folder}${frame.file}`;
+  const key = `${genericName(frame)}\n${frame.folder}${frame.file}`;
   if (!functionNumbers.has(key)) functionNumbers.set(key, functionNumbers.size);
   frame.function = functionNumbers.get(key);
 }
@@ -75,7 +78,7 @@ function linesOf(paths, depth) {
 }
 
 const nodeName = (node) => {
-  if (node.frame) return functionOf(node.frame);
+  if (node.frame) return genericName(node.frame);
   return node.isOutside ? "(no zone)" : node.parent ? node.zone.name : "whole process";
 };
 
