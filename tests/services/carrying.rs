@@ -68,7 +68,7 @@ mod joining {
     fn a_strangers_job_that_is_stolen_meanwhile_goes_to_the_root() {
         let (zone, tenant, both) = (Zone::named("waiting"), StatsScope::new(), Barrier::new(2));
         let context = zone.run(|| tenant.run(ZoneContext::current));
-        let wait = || drop(both.wait());
+        let wait = || _ = both.wait();
         let strangers = || {
             spend(80 * MIB);
             wait();

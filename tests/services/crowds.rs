@@ -62,13 +62,13 @@ impl Entry {
 #[test]
 fn threads_fill_a_parcel_while_others_adopt_it() {
     let (zone, tenant, parcel) = (Zone::named("filling"), StatsScope::new(), Parcel::new());
-    let within = |name, work: &mut dyn FnMut()| {
+    let within = |name, work: &dyn Fn()| {
         tenant.run(StatsScope::new).run(|| zone.child(name).run(work));
     };
     let shared = [(); 16].map(|()| Mutex::new(Entry::new(0)));
     let fill = |thread: u64| {
         for round in 0..scaled(300) {
-            let mut steps = || {
+            let steps = || {
                 for number in (round * 32..).take(32).map(|number| 3 * number + thread) {
                     let mut entry = shared[number as usize % shared.len()].lock().unwrap();
                     *entry = Entry::new(number);
@@ -76,10 +76,10 @@ fn threads_fill_a_parcel_while_others_adopt_it() {
                     entry.blocks[0].reserve_exact(size(number + 4) as usize);
                 }
             };
-            within("maker", &mut || parcel.run(&mut steps));
+            within("maker", &|| parcel.run(steps));
         }
     };
-    let adopt = |name| within(name, &mut || parcel.adopt());
+    let adopt = |name| within(name, &|| parcel.adopt());
     race(3, fill, &[&|| adopt("left"), &|| adopt("right"), &|| _ = parcel.bytes()]);
 
     let bytes = shared.iter().map(|entry| entry.lock().unwrap().bytes()).sum();

@@ -2,7 +2,6 @@
 //! and one that needs the whole process runs in a child.
 
 #[path = "../hosts/child.rs"]
-#[allow(dead_code, reason = "shared with other tests")]
 mod child;
 
 mod carrying;

@@ -61,7 +61,7 @@ fn the_peaks_of_parked_and_ended_threads_are_reset_too() {
         let _kept = elsewhere(|| ended.run(|| (block(10), spend(5000))));
         let work = || {
             let _kept = (block(10), spend(5000));
-            (0..2).for_each(|_| drop(turn.wait()));
+            (0..2).for_each(|_| _ = turn.wait());
             spend(7);
         };
         let seen = thread::scope(|scope| {

@@ -147,10 +147,10 @@ fn a_living_thread_is_listed_with_what_it_allocated_and_freed() {
     let (turn, given) = (Barrier::new(2), block(70));
     let work = || {
         spend(1);
-        (0..2).for_each(|_| drop(turn.wait()));
+        (0..2).for_each(|_| _ = turn.wait());
         let _kept = Zone::named("threads").run(|| (block(5000), measure(|| spend(300))));
         drop(given);
-        (0..2).for_each(|_| drop(turn.wait()));
+        (0..2).for_each(|_| _ = turn.wait());
     };
     let look = || {
         turn.wait();
