@@ -33,6 +33,10 @@ impl Column {
     pub(crate) fn right(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
         Self { flush_right: true, ..Self::left(heading, cells) }
     }
+
+    pub(crate) fn width(&self) -> usize {
+        self.width
+    }
 }
 
 /// The width that is left on the page for one more column beside these.

@@ -4,7 +4,7 @@ use super::tree::{self, Node};
 use crate::analysis::figures::PhaseStats;
 use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column, PAGE};
-use crate::text::names::{Distinct, file_name, printable, shorten_path, width};
+use crate::text::names::{file_name, printable, shorten_path, width};
 use crate::text::units::{count, duration, share, size};
 
 const WORST: &str = "worst input";
@@ -25,22 +25,27 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     let outermost = rows.iter().zip(&nodes).filter(|(_, node)| node.depth == 0);
     let seconds = outermost.map(|((_, phase), _)| phase.time.as_secs_f64()).sum();
 
-    let mut columns = figures(&rows, seconds);
-    let room = grid::room_beside(&columns).min(PAGE / 2);
-    columns.insert(0, Column::left("phase", tree::draw(&nodes, room)));
-
+    // Names come first. A column that finds no room goes into a further table, beside them again.
+    let mut columns = vec![Column::left("phase", tree::draw(&nodes, PAGE / 2))];
+    let mut make_room = |columns: &mut Vec<Column>, needed| {
+        if grid::room_beside(columns) < needed && columns.len() > 1 {
+            grid::write(out, columns);
+            out.push('\n');
+            columns.truncate(1);
+        }
+    };
+    for column in figures(&rows, seconds) {
+        make_room(&mut columns, column.width());
+        columns.push(column);
+    }
     let labels = || rows.iter().map(|(_, phase)| Label::worst(phase));
-    let room = grid::room_beside(&columns);
-    let needed = labels().flatten().map(|label| label.least_width().max(WORST.len())).max();
-    if needed.is_some_and(|needed| needed <= room) {
+    if let Some(needed) = labels().flatten().map(|label| label.least_width()).max() {
+        make_room(&mut columns, needed.max(WORST.len()));
+        let room = grid::room_beside(&columns);
         let cells = labels().map(|label| label.map_or("-".to_owned(), |label| label.fit(room)));
         columns.push(Column::left(WORST, cells));
     }
     grid::write(out, &columns);
-    if needed.is_some_and(|needed| needed > room) {
-        out.push('\n');
-        write_worst_apart(out, &rows);
-    }
     write_panics(out, &rows);
 }
 
@@ -92,16 +97,6 @@ impl Label {
     fn fit(&self, room: usize) -> String {
         shorten_path(&self.text, room.saturating_sub(self.mark.len())) + self.mark
     }
-}
-
-fn write_worst_apart(out: &mut String, rows: &[Row]) {
-    let labelled = || rows.iter().filter_map(|(path, phase)| Some((path, Label::worst(phase)?)));
-    let mut paths = Distinct::default();
-    let names = labelled().map(|(path, _)| paths.fit(&printable(path), PAGE / 2, shorten_path));
-    let mut columns = vec![Column::left("phase", names)];
-    let room = grid::room_beside(&columns);
-    columns.push(Column::left(WORST, labelled().map(|(_, label)| label.fit(room))));
-    grid::write(out, &columns);
 }
 
 /// Names the phases with a run that panicked, as far as their worst runs show. Such a run ranks

@@ -114,6 +114,28 @@ Not counted above: 2.0 KiB used by heapzones.";
 }
 
 #[test]
+fn the_names_of_passes_stay_whole_and_the_last_columns_move_to_a_second_table() {
+    let table = snapshot(vec![
+        zone("/", 8 * KIB, 0),
+        phase(zone("/compile", 8 * KIB, 0), 4, "a.rs"),
+        phase(zone("/compile/Passes", 8 * KIB, 0), 2, "a.rs"),
+        phase(zone("/compile/Passes/Remove blocks that nothing can reach", 8 * KIB, 0), 1, "b.rs"),
+    ]);
+    let expected = "
+phase                                       runs    time  % time  run max   growth  process peak
+/compile                                       2  4.0 ms    100%  4.0 KiB  2.0 KiB       8.0 KiB
+└─ Passes                                      2  2.0 ms   50.0%  4.0 KiB  2.0 KiB       8.0 KiB
+   └─ Remove blocks that nothing can reach     2  1.0 ms   25.0%  4.0 KiB  2.0 KiB       8.0 KiB
+
+phase                                       avg. kept  worst input
+/compile                                        512 B  a.rs
+└─ Passes                                       512 B  a.rs
+   └─ Remove blocks that nothing can reach      512 B  b.rs
+";
+    assert!(table.to_string().contains(expected), "{table}");
+}
+
+#[test]
 fn deep_trees_long_names_and_huge_figures_fit() {
     for name in ["z", "解析器", "\x1b[31m\n", "❤️", "a long name "] {
         for (repeat, bytes) in [(1, 100), (1, u64::MAX), (80, 1023 * KIB), (80, 319 << 30)] {
