@@ -93,7 +93,6 @@ impl ScopeHandle {
     }
 
     /// Whether the thread is in this scope or a descendant.
-    #[cfg(feature = "tracing")]
     pub(crate) fn is_entered(&self) -> bool {
         with_state(|state| state.writer.scopes().any(|scope| ptr::eq(scope, self.0)))
     }

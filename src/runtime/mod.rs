@@ -34,4 +34,6 @@ pub(crate) use process::*;
 pub(crate) use state::Ticket;
 pub(crate) use statics::{LEDGER, or_abort};
 pub(crate) use thread::{become_library_thread, this_thread, threads, with_writer};
-pub(crate) use zones::{child, current_zone, enter_named, is_overflow, name_at, zone_by_id};
+pub(crate) use zones::{
+    child, current_zone, enter_named, is_overflow, name_at, zone_by_id, zone_for,
+};

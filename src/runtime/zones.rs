@@ -67,13 +67,17 @@ pub(crate) fn enter_named(name: &str) -> Ticket {
 
 #[inline(never)]
 fn enter_named_slowly(name: &str) -> Ticket {
+    enter_zone(zone_for(name).id)
+}
+
+/// The zone that [`enter_named`] would enter.
+pub(crate) fn zone_for(name: &str) -> &'static ZoneRecord {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
     let current = thread.state.borrow().zone().zone;
-    let zone = thread.names.zones.get_or(folding_key(current, name), || {
+    thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))
-    });
-    enter_zone(zone.id)
+    })
 }
 
 /// Odd, to differ from the key under which [`child`] caches the same name.

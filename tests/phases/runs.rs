@@ -164,6 +164,18 @@ fn very_deep_recursion_ends_in_either_order_on_a_small_stack() {
 }
 
 #[test]
+fn an_endless_chain_of_overlapping_runs_leaves_memory_flat() {
+    let _alone = alone();
+    let mut current = phase("chain");
+    let mut overhead_after = |runs| {
+        (0..runs).for_each(|n| current = phase("chain").label(n));
+        heapzones::snapshot().overhead
+    };
+    let (warm, later) = (overhead_after(1000), overhead_after(10_000));
+    assert!(later < warm + 16_384, "{warm} grew to {later}");
+}
+
+#[test]
 fn an_estimate_prefers_runs_with_a_size() {
     let _alone = alone();
     let zone = Zone::named("guess");

@@ -8,7 +8,7 @@
 //! Call all of this as the library.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::DerefMut;
 use std::ptr;
 use std::sync::Arc;
@@ -45,22 +45,12 @@ impl Open {
 #[derive(Clone, Copy)]
 pub(super) struct Bookmark {
     book: &'static Shared<Book>,
-    key: Key,
-}
-
-/// The address of an open run's note.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key(usize);
-
-impl Key {
-    fn of(note: &RunNote) -> Self {
-        Self(ptr::from_ref(note).addr())
-    }
+    number: u64,
 }
 
 struct Entry {
     run: Open,
-    /// How many runs the book had started before.
+    /// The book's `events` at its start.
     number: u64,
     is_recursion: bool,
 }
@@ -69,7 +59,8 @@ struct Entry {
 #[derive(Default)]
 #[repr(align(128))]
 struct Book {
-    open: BTreeMap<Key, Entry>,
+    /// Oldest first.
+    open: VecDeque<Entry>,
     tallies: Tallies,
     /// Counts each start and end, to order them where the clock doesn't.
     events: u64,
@@ -103,30 +94,37 @@ fn own_book() -> (&'static Shared<Book>, impl DerefMut<Target = Book>) {
     })
 }
 
-/// Adds the run that `start` gives to the calling thread's book. `start` runs under the book's
+/// Adds a run of `zone` to the calling thread's book. `start` enters its scope, under the book's
 /// lock, so no fork finds it halfway through reading the outer run's label.
 #[inline]
-pub(super) fn open(start: impl FnOnce() -> Open) -> Bookmark {
+pub(super) fn open(zone: Zone, start: impl FnOnce() -> Open) -> Bookmark {
     let (book, mut locked) = own_book();
     let Book { open, tallies, events, forks } = &mut *locked;
-    let run = start();
-    let tally = tallies.entry(run.zone.id).or_default();
-    let is_same_zone =
-        |note| open.get(&Key::of(note)).is_some_and(|outer| outer.run.zone == run.zone);
-    // The count spares most runs the walk. A stolen job takes it, and finds no such run.
-    let is_recursion = tally.open > 0 && run.note.outwards().skip(1).any(is_same_zone);
+    let tally = tallies.entry(zone.id).or_default();
+    // The count spares most runs the search. A stolen job makes it, and is inside none of these.
+    let of_zone = open.iter().rev().filter(|entry| entry.run.zone == zone);
+    let is_recursion = of_zone.take(tally.open).any(|entry| entry.run.scope.0.is_entered());
     tally.open += 1;
     OPEN_RUNS.set(OPEN_RUNS.get() + 1);
     *forks = os::forks();
     *events += 1;
-    let key = Key::of(&run.note);
-    open.insert(key, Entry { run, number: *events, is_recursion });
-    Bookmark { book, key }
+    open.push_back(Entry { run: start(), number: *events, is_recursion });
+    Bookmark { book, number: *events }
 }
 
 impl Bookmark {
+    #[inline]
+    fn index(self, open: &VecDeque<Entry>) -> usize {
+        if open.back().is_some_and(|newest| newest.number == self.number) {
+            return open.len() - 1;
+        }
+        open.binary_search_by_key(&self.number, |entry| entry.number).expect("the run is open")
+    }
+
     pub(super) fn change(self, change: impl FnOnce(&mut Open)) {
-        change(&mut self.book.lock().open.get_mut(&self.key).expect("the run is open").run);
+        let open = &mut self.book.lock().open;
+        let index = self.index(open);
+        change(&mut open[index].run);
     }
 
     /// Moves the run to its zone's tally, with the figures that `finish` gives. Recursion is in no
@@ -138,7 +136,7 @@ impl Bookmark {
         finish: impl FnOnce(&Open) -> Finished,
     ) -> (Open, Option<Finished>) {
         let Book { open, tallies, events, .. } = &mut *self.book.lock();
-        let Entry { run, is_recursion, .. } = open.remove(&self.key).expect("the run is open");
+        let Entry { run, is_recursion, .. } = open.remove(self.index(open)).expect("it was found");
         // Without native thread-locals, a thread's teardown may have reset the count.
         OPEN_RUNS.set(OPEN_RUNS.get().saturating_sub(1));
         *events += 1;
@@ -179,7 +177,7 @@ pub(super) fn read_all() -> (Tallies, Vec<OpenRun>) {
         }
         if is_own || book.forks == os::forks() {
             let now = os::now();
-            open.extend(book.open.values().map(|Entry { run, number, .. }| {
+            open.extend(book.open.iter().map(|Entry { run, number, .. }| {
                 let order = (run.started, *number);
                 (order, run.zone, run.note.label(), run.time_until(now), run.scope.clone())
             }));

@@ -14,7 +14,7 @@ use crate::handles::scope::{StatsScope, current_run};
 use crate::handles::zone::Zone;
 use crate::os;
 use crate::runtime::run_note::RunNote;
-use crate::runtime::{library, process_level, process_peak};
+use crate::runtime::{self, Context, library, process_level, process_peak};
 
 /// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone) and a new scope, until the
 /// result is dropped.
@@ -37,25 +37,26 @@ use crate::runtime::{library, process_level, process_peak};
 /// # }
 /// ```
 pub fn phase(name: &str) -> Phase {
-    let zone_guard = crate::handles::zone::zone(name);
-    let zone = Zone::current();
-    let level = process_level();
-    let mut guards = None;
+    let record = runtime::zone_for(name);
+    let (zone, level, mut guard) = (Zone::of(record), process_level(), None);
     let start = || {
-        let note = Arc::new(RunNote::new(current_run()));
+        let note = Arc::new(RunNote::new(current_run().as_deref()));
         let scope = StatsScope::for_run(Arc::clone(&note));
-        guards = Some([scope.enter(), zone_guard]);
+        // The book has the scope's handle until after the guard has gone.
+        let held = Some(Some(scope.0.hold(false)));
+        let context = Context { zone: Some(record), scope: held, ..Context::default() };
+        guard = Some(Guard::new(runtime::enter(context)));
         Open { zone, scope, note, labelling: Duration::ZERO, started: os::now() }
     };
-    let bookmark = library(|| book::open(start));
-    Phase { guards, bookmark, level, size: None, was_panicking: thread::panicking() }
+    let bookmark = library(|| book::open(zone, start));
+    Phase { guard, bookmark, level, size: None, was_panicking: thread::panicking() }
 }
 
 /// A running [`phase`]. The run is recorded when it drops, also by unwinding.
 #[must_use = "the phase ends when this is dropped"]
 pub struct Phase {
     /// `None` once the run has ended.
-    guards: Option<[Guard; 2]>,
+    guard: Option<Guard>,
     bookmark: Bookmark,
     /// The process's live bytes at the start.
     level: u64,
@@ -102,7 +103,7 @@ impl Phase {
     /// recursion are read only if somebody asks.
     fn end<R>(&mut self, with: impl FnOnce(&dyn Fn() -> Run) -> R) -> R {
         let ended = os::now();
-        self.guards = None;
+        self.guard = None;
         library(|| {
             let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended));
             let run = || finished.clone().unwrap_or_else(|| self.figures(&open, ended)).to_run();
@@ -130,7 +131,7 @@ impl Phase {
 
 impl Drop for Phase {
     fn drop(&mut self) {
-        if self.guards.is_some() {
+        if self.guard.is_some() {
             self.end(|_| ());
         }
     }
