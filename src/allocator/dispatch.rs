@@ -44,6 +44,10 @@ pub(crate) trait Host: Copy {
     fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R>;
     /// Calls `f`, which must not allocate. `None` if the thread can have no writer.
     fn with_writer<R>(self, f: impl FnOnce(&mut Writer) -> R) -> Option<R>;
+    /// The same with no cold path, for a thread whose batch has just admitted an event.
+    fn with_ready_writer<R>(self, f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
+        self.with_writer(f)?
+    }
     /// Why new blocks belong to no zone, if so.
     fn aside(self, exact: bool) -> Option<Aside>;
     /// Whether a hard budget may refuse the thread.
@@ -245,10 +249,42 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         layout: Layout,
         tag: Tag,
     ) {
+        let credited = host.with_ready_writer(
+            #[inline(always)]
+            |writer| writer.try_credit(tag, layout.size()),
+        );
         // SAFETY: passed on from the caller, for whom the batch has admitted the size.
         unsafe {
             std::hint::assert_unchecked(layout.size() < LARGE);
-            credit_as::<false>(host, tag, layout.size(), false);
+            match credited {
+                Some(false) => heap.free(block, layout),
+                Some(true) => publish_and_free(heap, host, block, layout),
+                None => credit_and_free(heap, host, block, layout),
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn publish_and_free<H: Heap>(
+        heap: &H,
+        host: impl Host,
+        block: H::Block,
+        layout: Layout,
+    ) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let tag = heap.tag(block, layout.size());
+            host.with_writer(|writer| writer.publish_free(tag, layout.size()));
+            heap.free(block, layout);
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn credit_and_free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            credit(host, heap.tag(block, layout.size()), layout.size(), false);
             heap.free(block, layout);
         }
     }
@@ -292,21 +328,14 @@ fn try_free(batch: &Batch, tag: Tag, size: usize) -> bool {
     is_counted
 }
 
+/// Counts any free.
 #[inline(never)]
 fn credit(host: impl Host, tag: Tag, size: usize, exact: bool) {
-    credit_as::<true>(host, tag, size, exact);
-}
-
-/// Counts a free. Unless the batch has just admitted it, the writer must `ATTEND` to alerts first.
-#[inline(always)]
-fn credit_as<const ATTEND: bool>(host: impl Host, tag: Tag, size: usize, exact: bool) {
-    let tag = if ATTEND || tag.sample().is_some() { host.freed(tag, size) } else { tag };
+    let tag = host.freed(tag, size);
     let counted = host.with_writer(
         #[inline(always)]
         |writer| {
-            if ATTEND {
-                writer.attend();
-            }
+            writer.attend();
             note_large(writer.batch(), size, -1);
             writer.credit(tag, size, exact);
         },

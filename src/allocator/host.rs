@@ -39,6 +39,11 @@ impl Host for ThisThread {
     }
 
     #[inline(always)]
+    fn with_ready_writer<R>(self, f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
+        events::with_ready_writer(f)
+    }
+
+    #[inline(always)]
     fn aside(self, exact: bool) -> Option<Aside> {
         events::aside(exact)
     }

@@ -40,5 +40,6 @@ pub(crate) use tree::ledger::Ledger;
 pub(crate) use tree::records::{Parcel, Scope};
 pub(crate) use tree::zone::{MAX_ZONES, ZoneCounters, ZoneRecord};
 pub(crate) use write::admission::Overdraft;
+pub(crate) use write::position::Place;
 pub(crate) use write::stranded;
-pub(crate) use write::writer::{Place, Writer};
+pub(crate) use write::writer::Writer;

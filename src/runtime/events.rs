@@ -4,7 +4,7 @@ use super::local::{LOCAL, library};
 #[cfg(feature = "stacks")]
 use super::sampler::{self, Event, Sampler};
 use super::statics::LEDGER;
-use super::thread::{Visit, ask_name, try_with_state};
+use super::thread::{Visit, ask_name, settled, try_with_state};
 use crate::ledger::{Aside, Count, SparePages, Tag, Writer};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -24,6 +24,12 @@ pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
         #[inline(always)]
         |state| f(&mut state.writer),
     )
+}
+
+/// The same, only between the thread's first event and its exit hook.
+#[inline(always)]
+pub(crate) fn with_ready_writer<R>(f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
+    f(&mut settled()?.state.try_borrow_mut().ok()?.writer)
 }
 
 /// Why a new block belongs to no zone, if so. It also answers [`installation`].

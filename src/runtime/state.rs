@@ -115,6 +115,11 @@ impl State {
             scope: self.guards.scopes.top().flatten().map(|hold| hold.record),
             parcel: self.guards.parcels.top().flatten().map(|hold| hold.record),
         };
+        if place.is_bare() {
+            // As after a guard of a zone alone.
+            LOCAL.with(Local::lag);
+            return self.writer.go(self.writer.zone(), place);
+        }
         LOCAL.with(Local::caught_up);
         self.writer.go(self.zone(), place)
     }

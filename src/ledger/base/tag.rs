@@ -96,6 +96,12 @@ impl Tag {
         }
     }
 
+    /// The zone, if the tag names one and has no birth in it.
+    #[inline(always)]
+    pub(crate) fn plain_zone(self) -> Option<u32> {
+        (self.0 < FIRST_ASIDE.into()).then(|| ZoneAndKind(self.0 as u32).zone())
+    }
+
     #[inline]
     pub(crate) fn born_in(self, generation: i64) -> Self {
         Self(self.0 | u64::from(IN_CENSUS | generation as u32) << 32)

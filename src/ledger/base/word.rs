@@ -253,6 +253,11 @@ impl<T: Sync + 'static> Link<T> {
     }
 }
 
+/// Tells the compiler to lay the calling branch out of the way.
+#[cold]
+#[inline(always)]
+pub(crate) fn unlikely() {}
+
 /// Whether two optional references are to the same record.
 #[inline]
 pub(crate) fn same<T>(a: Option<&T>, b: Option<&T>) -> bool {

@@ -9,7 +9,7 @@ use super::meter::{Flow, Totals};
 use crate::ledger::base::limits::{LARGE, UNLIMITED};
 use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::{Amount, Link, Own, Tally, Word};
-use crate::sync::{AtomicBool, AtomicUsize, Ordering, constructor, fence, repeat};
+use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
 /// The three trees of accounts that a thread is in a branch of.
 pub(crate) type Tree = usize;
@@ -20,10 +20,25 @@ pub(crate) const NETS: Tree = 2;
 
 /// Which blocks may take the fast path.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u64)]
 pub(crate) enum FastLimit {
     Nothing,
     Small,
     Everything,
+}
+
+/// The states of [`Batch::parking`].
+const ACTIVE: u32 = 0;
+const PARKED: u32 = 1;
+const PASSED: u32 = 2;
+
+/// A batch at one moment, for its thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub(crate) totals: Flow,
+    pub(crate) level: i64,
+    /// The bytes of all other owners' frees.
+    pub(crate) credited: i64,
 }
 
 /// It outlives its thread, and the next thread goes on counting in it.
@@ -48,6 +63,9 @@ pub(crate) struct Batch {
     /// As `small_limit`, for large blocks.
     large_limit: AtomicUsize,
     is_alerted: AtomicBool,
+    /// Whether the thread has left its scopes and done nothing since, and whether another thread has
+    /// entered one of them meanwhile. Release and Acquire pass on what it counted there.
+    parking: AtomicU32,
     /// Large blocks and charges made, less those freed: they have no tag behind them.
     pub(crate) untagged: Word,
     /// Bytes of charges made, less those dropped.
@@ -74,6 +92,7 @@ impl Batch {
                 credited: repeat!(Tally::new()),
                 large_limit: AtomicUsize::new(0),
                 is_alerted: AtomicBool::new(true),
+                parking: AtomicU32::new(ACTIVE),
                 untagged: Word::new(0),
                 charged: Word::new(0),
                 aside: repeat!(Totals::new()),
@@ -100,6 +119,18 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn level(&self) -> i64 {
         self.totals.allocated.bytes.get().wrapping_sub(self.totals.freed.bytes.get())
+    }
+
+    /// The level in blocks.
+    #[inline(always)]
+    pub(crate) fn blocks(&self) -> i64 {
+        self.totals.allocated.blocks.get().wrapping_sub(self.totals.freed.blocks.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn now(&self) -> Moment {
+        let totals = self.totals.read();
+        Moment { totals, level: totals.net().bytes, credited: self.credited[NETS].bytes.get() }
     }
 
     /// Counts an allocation, unless it is to be sampled, put in the census or published.
@@ -136,11 +167,34 @@ impl Batch {
         true
     }
 
-    /// What the meters of the thread's accounts in one tree follow.
+    /// What the meters of the thread's accounts in one tree follow, given the batch's totals.
     #[inline(always)]
-    pub(crate) fn flow(&self, tree: Tree) -> Flow {
-        let own = self.totals.read();
-        Flow { freed: own.freed + self.credited[tree].read_frees(), ..own }
+    pub(crate) fn flow(&self, totals: Flow, tree: Tree) -> Flow {
+        Flow { freed: totals.freed + self.credited[tree].read_frees(), ..totals }
+    }
+
+    #[inline(always)]
+    pub(crate) fn park(&self) {
+        self.parking.store(PARKED, Ordering::Release);
+    }
+
+    /// A thread that passes just now is inside together with this one, or in a scope that this one is
+    /// leaving.
+    #[inline(always)]
+    pub(crate) fn was_passed(&self) -> bool {
+        self.parking.load(Ordering::Relaxed) == PASSED
+    }
+
+    /// Follows the move, so that nobody takes the thread to be in the scopes that it had left.
+    #[inline(always)]
+    pub(crate) fn unpark(&self) {
+        self.parking.store(ACTIVE, Ordering::Release);
+    }
+
+    /// From a thread that enters one of this thread's scopes: whether this one is parked.
+    pub(crate) fn try_pass(&self) -> bool {
+        let pass = |state| (state == PARKED).then_some(PASSED);
+        self.parking.fetch_update(Ordering::Acquire, Ordering::Acquire, pass) != Err(ACTIVE)
     }
 
     /// From any thread: makes this one leave the fast path and look at something that was changed.

@@ -5,10 +5,10 @@
 //!
 //! While the thread is inside the account, the balance is *entered*: its meter runs, and the estimate
 //! is a constant, its *base*, plus the level of the thread's batch. So the highest level is all that
-//! a peak needs. It is applied when the thread leaves, or before the base changes.
+//! a peak needs. It is applied before the thread leaves, and before the base changes.
 
 use super::account::Account;
-use super::batch::{Batch, FastLimit, Tree};
+use super::batch::{Batch, FastLimit, Tree, ZONES};
 use super::meter::{Flow, Meter};
 use super::shared::{Part, is_due};
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
@@ -24,8 +24,6 @@ const MOST_PASSES: usize = 66;
 /// How far a thread can go before an entered balance, or one of those above it, needs attention.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
-    /// The highest level that makes no new peak.
-    pub(crate) room: i64,
     /// The highest level at which no more than a window is unpublished.
     pub(crate) ceiling: i64,
     /// The lowest likewise, as a level less all other owners' frees, which may lower the balance too.
@@ -35,18 +33,14 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(crate) const NONE: Self = Self {
-        room: UNLIMITED,
-        ceiling: UNLIMITED,
-        floor: -UNLIMITED,
-        fast: FastLimit::Everything,
-    };
+    pub(crate) const NONE: Self =
+        Self { ceiling: UNLIMITED, floor: -UNLIMITED, fast: FastLimit::Everything };
 
-    /// The narrower of each, for the batch, which has no use for the room.
+    /// The narrower of each.
     #[inline(always)]
     pub(crate) fn and(self, other: Self) -> Self {
         let (ceiling, floor) = (self.ceiling.min(other.ceiling), self.floor.max(other.floor));
-        Self { room: 0, ceiling, floor, fast: self.fast.min(other.fast) }
+        Self { ceiling, floor, fast: self.fast.min(other.fast) }
     }
 }
 
@@ -58,13 +52,16 @@ pub(crate) struct LocalBalance {
     /// While it is not entered: how far `credited` can go before publishing is due.
     pub(crate) credit_limit: Own<i64>,
     pub(crate) parent: Own<Option<&'static LocalBalance>>,
+    /// While it is entered: a level up to which neither it nor any above it has a new peak.
+    pub(crate) room: Own<i64>,
     pub(crate) meter: Meter,
     published: Tally,
     /// The other threads' balances.
     others: Word,
     /// The highest estimate, but for the highs that are still to be applied.
     pub(crate) peak: Word,
-    /// The highest level while it was entered, but for that of the batch and of inner balances.
+    /// In a scope: the highest level above the room while it was entered, but for those of the batch
+    /// and of inner balances.
     pub(crate) high: Word,
     /// The entered balance below this one.
     pub(crate) inner: Link<LocalBalance>,
@@ -89,6 +86,7 @@ impl LocalBalance {
             credited: Tally::new(),
             credit_limit: Own::new(WINDOW),
             parent: Own::new(None),
+            room: Own::new(0),
             meter: Meter::new(),
             published: Tally::new(),
             others: Word::new(0),
@@ -149,29 +147,33 @@ impl LocalBalance {
     /// Enters at the batch's totals `now`. Returns the unpublished bytes, and the distance to the peak.
     #[inline(always)]
     pub(crate) fn enter(&self, now: Flow) -> (i64, i64) {
-        self.high.set(now.net().bytes);
         let balance = self.meter.start(now).net().bytes - self.credited.bytes.get();
         self.credit_limit.set(i64::MAX);
         let unpublished = balance - self.published.bytes.get();
         (unpublished, self.peak.get() - self.others.get() - balance)
     }
 
-    /// Leaves at the batch's totals `now`, once `high` has all of the stay. Both the peak and the
-    /// parent get that before the meter stops, so a reader can't miss it.
+    /// Gives `high` to the peak and to the parent. That comes before the meter stops, so a reader
+    /// can't miss it.
+    #[inline(always)]
+    pub(crate) fn pass_high(&self) {
+        let high = self.high.get();
+        if high > self.room.get() {
+            self.peak.raise(self.base() + high);
+            self.parent.get().inspect(|parent| parent.high.raise(high));
+        }
+    }
+
+    /// Leaves at the batch's totals `now`.
     #[inline(always)]
     pub(crate) fn leave(&self, now: Flow) {
-        let high = self.high.get();
-        self.peak.raise(self.base() + high);
-        if let Some(parent) = self.parent.get() {
-            parent.high.raise(high);
-        }
         let metered = self.meter.stop(now).net().bytes;
         self.credit_limit.set(metered - self.published.bytes.get() + WINDOW);
     }
 
     /// What it has not published. It is not entered.
     #[inline]
-    pub(crate) fn unpublished(&self) -> Amount {
+    fn unpublished(&self) -> Amount {
         self.meter.resting.read().net() - self.credited.read() - self.published.read()
     }
 
@@ -289,14 +291,14 @@ impl LocalBalance {
     /// For a reader.
     #[inline(always)]
     pub(crate) fn part(&self, tree: Tree) -> Part {
-        let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(tree))));
+        let flow = self
+            .flow(self.meter.read(|| self.batch.get().map(|it| it.flow(it.totals.read(), tree))));
         Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
     }
 
-    /// For the thread that holds it: the account's live bytes, without what others have not published.
-    pub(crate) fn shared_and_own(&self, tree: Tree) -> i64 {
-        let unpublished = self.part(tree).flow.net().bytes - self.published.bytes.get();
-        self.account.get().balance.bytes() + unpublished
+    /// The bytes that it has not published, entered or not.
+    pub(crate) fn unpublished_bytes(&self, tree: Tree) -> i64 {
+        self.part(tree).flow.net().bytes - self.published.bytes.read()
     }
 
     /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
@@ -309,6 +311,9 @@ impl LocalBalance {
         self.meter.while_running(|| {
             let batch = self.batch.get()?;
             let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
+            if tree == ZONES {
+                return Some(in_batch.wrapping_add(self.base()));
+            }
             // A high moves outwards when its balance is left, and can slip past a pass that goes
             // inwards. It can do so once for each level, so that many more passes find it.
             let (high, levels) = self.inner_highs(batch);

@@ -56,7 +56,7 @@ impl Books {
         else {
             return Ok(None);
         };
-        self.owners.reserve(&self.claims)?;
+        self.owners.reserve(&mut self.claims)?;
         let parcel = owner.lot.get().filter(|it| it.lot.is_sealed()).and_then(|it| it.parcel.get());
         let round = parcel.and_then(|parcel| self.claims.records.pin_round(parcel));
         let accounts = self.hold_accounts(round.unwrap_or(owner));
@@ -77,6 +77,7 @@ impl Books {
     }
 
     /// Books a change that has been counted in `cached`'s accounts, if its owner is in a parcel.
+    #[inline(always)]
     pub(super) fn book(&mut self, cached: Cached, change: Amount) {
         if let Some((own, lot)) = cached.lots()
             && let Some(parcel) = own.parcel.get()

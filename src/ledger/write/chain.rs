@@ -1,176 +1,201 @@
 //! The balances that a thread has entered in one tree, from the innermost to the top.
 //!
-//! Entering and leaving touch only the balances that change. Each passes its limits inwards when it
-//! is entered, and its high outwards when it is left.
+//! Entering and leaving touch only the balances that change, and each passes its limits inwards when
+//! it is entered. A high that is above the room raises the peaks of all zones at once. Scopes may be
+//! thousands deep, so there it waits in the innermost, and moves outwards as each is left.
 
 use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
-use crate::ledger::base::word::{Amount, same};
-use crate::ledger::counters::batch::{Batch, FastLimit, NETS, Tree};
+use crate::ledger::base::word::{Amount, same, unlikely};
+use crate::ledger::counters::batch::{Batch, FastLimit, Moment, Tree, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
-use crate::ledger::counters::shared::keep_after;
+use crate::ledger::counters::meter::Flow;
 
 type Balance = Option<&'static LocalBalance>;
 
 #[derive(Default)]
 pub(super) struct Chain<const TREE: Tree> {
     innermost: Balance,
+    pub(super) len: usize,
 }
 
+/// Peaks.
+impl<const TREE: Tree> Chain<TREE> {
+    /// A level of the batch, as one of this tree.
+    #[inline(always)]
+    fn level(batch: &Batch, level: i64) -> i64 {
+        level.wrapping_sub(batch.credited[TREE].bytes.get())
+    }
+
+    /// Takes over the batch's high, which may then start again.
+    #[inline(always)]
+    pub(super) fn note_high(&self, batch: &Batch, high: i64) {
+        if TREE == ZONES {
+            self.apply_highs(batch, high);
+        } else if let Some(innermost) = self.innermost {
+            innermost.high.raise(Self::level(batch, high));
+        }
+    }
+
+    /// Whether neither the batch's high nor one that waits is above the room.
+    #[inline(always)]
+    pub(super) fn has_room(&self, batch: &Batch, high: i64) -> bool {
+        let Some(innermost) = self.innermost else { return true };
+        let high = Self::level(batch, high);
+        if TREE != ZONES {
+            return high.max(innermost.high.get()) <= innermost.room.get();
+        }
+        // Other owners' frees may have made more room above.
+        high <= innermost.room.get()
+            || (high <= innermost.peak.get() - innermost.base()
+                && innermost.parent.get().is_none_or(|parent| high <= parent.room.get()))
+    }
+
+    /// Raises every peak that has been passed, and works out the room again.
+    #[inline(always)]
+    pub(super) fn apply_highs(&self, batch: &Batch, high: i64) {
+        if let Some(innermost) = self.innermost.filter(|_| !self.has_room(batch, high)) {
+            Self::raise_peaks(innermost, Self::level(batch, high));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
+        let mut raise = |balance: &LocalBalance| {
+            let base = balance.base();
+            if TREE != ZONES {
+                high = high.max(balance.high.get());
+            }
+            balance.peak.raise(base + high);
+            // The least that is sure for this balance and those above it.
+            balance.room.set(high);
+            balance.peak.get() - base
+        };
+        let own = raise(innermost);
+        let above = innermost.chain().skip(1).map(raise).fold(UNLIMITED, i64::min);
+        innermost.parent.get().inspect(|parent| parent.room.set(above));
+        innermost.room.set(own.min(above));
+    }
+}
+
+/// Moving. The batch's high has been noted, and is not above its level.
 impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     pub(super) fn limits(&self) -> Limits {
         self.innermost.map_or(Limits::NONE, |balance| balance.limits.get())
     }
 
-    /// The batch's high, as a level of this tree.
+    /// Makes `target` the innermost, and returns its limits. Most moves are to a sibling.
     #[inline(always)]
-    fn batch_high(batch: &Batch) -> i64 {
-        batch.high.get().wrapping_sub(batch.credited[TREE].bytes.get())
-    }
-
-    /// Takes over the batch's high, which may then start again.
-    #[inline(always)]
-    pub(super) fn note_high(&self, batch: &Batch) {
-        if let Some(innermost) = self.innermost {
-            innermost.high.raise(Self::batch_high(batch));
+    pub(super) fn move_to(&mut self, batch: &Batch, now: Moment, target: Balance) -> Limits {
+        let are_siblings =
+            |(a, b): &(&LocalBalance, &LocalBalance)| same(a.parent.get(), b.parent.get());
+        let Some((from, to)) = self.innermost.zip(target).filter(are_siblings) else {
+            self.step_to(batch, target);
+            return self.limits();
+        };
+        let (flow, parent) = (batch.flow(now.totals, TREE), to.parent.get());
+        self.innermost = target;
+        Self::leave(from, flow);
+        if TREE != ZONES {
+            to.inner.set(None);
+            parent.inspect(|parent| parent.inner.set(target));
         }
+        Self::enter(to, Self::limits_below(parent), now, flow).1
     }
 
-    /// Leaves and enters balances until `target` is the innermost. The batch's high has been noted,
-    /// and is not above its level. Returns how many more are entered than before.
-    #[inline(always)]
-    pub(super) fn move_to(&mut self, batch: &Batch, target: Balance) -> isize {
+    /// Leaves and enters balances until `target` is the innermost.
+    #[inline(never)]
+    pub(super) fn step_to(&mut self, batch: &Batch, target: Balance) {
         let (mut shared, mut entering) = (target, None);
         while let Some(balance) = shared.filter(|balance| !balance.meter.is_running()) {
             balance.inner.set(entering);
             (shared, entering) = (balance.parent.get(), Some(balance));
         }
-        let (now, mut growth) = (batch.flow(TREE), 0);
+        let now = batch.now();
+        let flow = batch.flow(now.totals, TREE);
         let mut leaving = std::mem::replace(&mut self.innermost, target);
         while let Some(balance) = leaving.filter(|_| !same(leaving, shared)) {
-            balance.leave(now);
-            (leaving, growth) = (balance.parent.get(), growth - 1);
+            Self::leave(balance, flow);
+            (leaving, self.len) = (balance.parent.get(), self.len - 1);
         }
-
-        let mut limits = Limits::NONE;
-        if let Some(shared) = shared {
-            shared.inner.set(entering);
-            limits = shared.limits.get();
-            // A high that is still to be applied up there leaves no room below.
-            if shared.high.get() > limits.room {
-                limits.room = -UNLIMITED;
-            }
-        }
-        let level = batch.level();
-        let net = level.wrapping_sub(batch.credited[NETS].bytes.get());
+        shared.inspect(|shared| shared.inner.set(entering));
+        let mut limits = Self::limits_below(shared);
         while let Some(balance) = entering {
-            let (unpublished, below_peak) = balance.enter(now);
-            debug_assert!(unpublished.abs() <= WINDOW);
-            limits.room = limits.room.min(now.net().bytes + below_peak);
-            limits.ceiling = limits.ceiling.min(level - unpublished + WINDOW);
-            limits.floor = limits.floor.max(net - unpublished - WINDOW);
-            let budget = balance.account.get().watched_limit(TREE);
-            if budget != UNLIMITED {
-                let is_near = balance.is_near(budget, LARGE as i64);
-                limits.fast =
-                    limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
-            }
-            balance.limits.set(limits);
-            (entering, growth) = (balance.inner.get(), growth + 1);
+            limits = Self::enter(balance, limits, now, flow);
+            (entering, self.len) = (balance.inner.get(), self.len + 1);
         }
-        growth
     }
 
-    /// [`Self::move_to`], for the paths that are not worth a copy of it.
-    #[inline(never)]
-    pub(super) fn step_to(&mut self, batch: &Batch, target: Balance) -> isize {
-        self.move_to(batch, target)
+    #[inline(always)]
+    fn leave(balance: &LocalBalance, flow: Flow) {
+        if TREE != ZONES {
+            balance.pass_high();
+        }
+        balance.leave(flow);
     }
 
-    /// Calls `change` with the innermost balance, while none is entered. As for [`Self::move_to`].
+    /// The room and the limits that an entered balance passes inwards. A high that waits there leaves
+    /// no room below.
+    #[inline(always)]
+    fn limits_below(balance: Balance) -> (i64, Limits) {
+        let Some(balance) = balance else { return (UNLIMITED, Limits::NONE) };
+        let is_waiting = TREE != ZONES && balance.high.get() > balance.room.get();
+        (if is_waiting { -UNLIMITED } else { balance.room.get() }, balance.limits.get())
+    }
+
+    #[inline(always)]
+    fn enter(
+        balance: &LocalBalance,
+        (room, above): (i64, Limits),
+        now: Moment,
+        flow: Flow,
+    ) -> (i64, Limits) {
+        let level = flow.net().bytes;
+        if TREE != ZONES {
+            balance.high.set(level);
+        }
+        let (unpublished, below_peak) = balance.enter(flow);
+        debug_assert!(unpublished.abs() <= WINDOW);
+        let (room, centre) = (room.min(level + below_peak), now.level - unpublished);
+        let mut limits = Limits {
+            ceiling: above.ceiling.min(centre + WINDOW),
+            floor: above.floor.max(centre - now.credited - WINDOW),
+            fast: above.fast,
+        };
+        let budget = balance.account.get().watched_limit(TREE);
+        if budget != UNLIMITED {
+            unlikely();
+            let is_near = balance.is_near(budget, LARGE as i64);
+            limits.fast =
+                limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
+        }
+        balance.room.set(room);
+        balance.limits.set(limits);
+        (room, limits)
+    }
+
+    /// Calls `change` while no balance is entered.
     #[inline]
-    pub(super) fn while_left(&mut self, batch: &Batch, change: impl FnOnce(Balance)) {
+    pub(super) fn while_left(&mut self, batch: &Batch, change: impl FnOnce()) {
         let innermost = self.innermost;
         self.step_to(batch, None);
-        change(innermost);
+        change();
         self.step_to(batch, innermost);
     }
 
     /// Publishes what is due, if the batch has gone past a limit, and leaves `keep` bytes of it. With
-    /// `None` it publishes everything. As for [`Self::move_to`].
+    /// `None` it publishes everything.
     #[inline]
     pub(super) fn flush(&mut self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
-        let (level, limits) = (batch.level(), innermost.limits.get());
-        let net = level.wrapping_sub(batch.credited[NETS].bytes.get());
-        if keep.is_none() || level > limits.ceiling || net < limits.floor {
-            self.while_left(batch, |_| {
-                innermost.chain().for_each(|balance| balance.publish_event(keep))
-            });
+        let (now, limits) = (batch.now(), innermost.limits.get());
+        if keep.is_none() || now.level > limits.ceiling || now.level - now.credited < limits.floor {
+            self.while_left(batch, || innermost.chain().for_each(|it| it.publish_event(keep)));
         }
     }
 
-    /// Counts a free for all entered balances.
-    #[inline(always)]
-    pub(super) fn credit_all(&self, batch: &Batch, amount: Amount) {
-        self.note_high(batch);
-        batch.credited[TREE].add(amount);
-    }
-
-    /// Counts a free for `owner` and all above it. Those that are not entered publish if they must;
-    /// the batch's floor watches over the others.
-    #[inline(always)]
-    pub(super) fn credit(
-        &self,
-        batch: &Batch,
-        owner: &'static LocalBalance,
-        amount: Amount,
-        exact: bool,
-    ) {
-        if let Some(innermost) = self.innermost {
-            if std::ptr::eq(owner, innermost) {
-                return self.credit_all(batch, amount);
-            }
-            // A free makes no peak, but one that has been reached must be kept before a base falls.
-            let high = Self::batch_high(batch).max(innermost.high.get());
-            if high > innermost.limits.get().room {
-                Self::raise_peaks(innermost, high);
-            }
-        }
-        for balance in owner.chain() {
-            if balance.credited.add(amount) > balance.credit_limit.get() || exact {
-                Self::publish_credit(balance, (!exact).then(|| keep_after(-amount.bytes)));
-            }
-        }
-    }
-
-    #[cold]
-    fn publish_credit(balance: &LocalBalance, keep: Option<i64>) {
-        if !balance.meter.is_running() {
-            balance.publish_event(keep);
-        }
-    }
-
-    /// Applies every high, and works out the room again.
-    #[inline(never)]
-    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
-        let mut room = UNLIMITED;
-        let set_room = |balance: &LocalBalance, room| {
-            balance.limits.set(Limits { room, ..balance.limits.get() })
-        };
-        for balance in innermost.chain() {
-            let base = balance.base();
-            high = high.max(balance.high.get());
-            balance.peak.raise(base + high);
-            room = room.min(balance.peak.get() - base);
-            // The least that is sure for this balance and those above it.
-            set_room(balance, high);
-        }
-        set_room(innermost, room);
-    }
-
-    /// Moves blocks between two branches. The accounts that contain both see nothing. As for
-    /// [`Self::move_to`].
+    /// Moves blocks between two branches. The accounts that contain both see nothing.
     pub(super) fn transfer(&mut self, batch: &Batch, from: Balance, to: Balance, amount: Amount) {
         let (mut shared, mut other) = (from, to);
         while !same(shared, other) {
@@ -183,10 +208,40 @@ impl<const TREE: Tree> Chain<TREE> {
         };
         if !same(from, to) {
             // Those that lose go first, so that no account ever has the blocks twice.
-            self.while_left(batch, |_| {
+            self.while_left(batch, || {
                 branch(from).for_each(|balance| balance.adopt(-amount));
                 branch(to).for_each(|balance| balance.adopt(amount));
             });
         }
+    }
+}
+
+/// Other owners' frees. A free makes no peak, but it lowers bases, so the highs have been applied, or
+/// if it counts for the whole chain, noted.
+impl<const TREE: Tree> Chain<TREE> {
+    /// Counts a free for `owner` and all above it. Returns whether one that is not entered must
+    /// publish; the batch's floor watches over the others.
+    #[inline(always)]
+    pub(super) fn credit(
+        &self,
+        batch: &Batch,
+        owner: &'static LocalBalance,
+        amount: Amount,
+    ) -> bool {
+        if same(Some(owner), self.innermost) {
+            batch.credited[TREE].add(amount);
+            return false;
+        }
+        let mut is_due = false;
+        for balance in owner.chain() {
+            if TREE == ZONES {
+                balance.room.set(balance.room.get().wrapping_add(amount.bytes));
+            }
+            if balance.credited.add(amount) > balance.credit_limit.get() {
+                unlikely();
+                is_due = true;
+            }
+        }
+        is_due
     }
 }

@@ -2,11 +2,16 @@
 //!
 //! A *stay* is the time for which the batch's high has run. It ends when the thread changes its place,
 //! when the process has a new peak, and before a *flush*, which publishes what has left the window.
+//!
+//! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast path
+//! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
+//! cost it nothing. Any other event makes it leave them first.
 
 use super::chain::Chain;
-use super::holders::Holders;
+use super::holders::{Holders, net};
+use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same};
-use crate::ledger::counters::batch::{Batch, FastLimit, NETS, SCOPES, ZONES};
+use crate::ledger::counters::batch::{Batch, FastLimit, Moment, NETS, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::ledger::Ledger;
@@ -24,6 +29,15 @@ impl Accounts {
     #[inline(always)]
     fn owned(self) -> Option<&'static LocalBalance> {
         self.scope.map(|scope| &scope.owned)
+    }
+
+    /// Publishes what is due in those that are not entered.
+    #[cold]
+    pub(super) fn publish_frees(self, keep: Option<i64>) {
+        for innermost in [Some(self.zone.own()), self.owned()].into_iter().flatten() {
+            let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
+            resting.for_each(|balance| balance.publish_event(keep));
+        }
     }
 }
 
@@ -46,6 +60,9 @@ pub(super) struct Counting {
     outer: Limits,
     /// What the batch's fast limit was last set to.
     pub(super) fast: FastLimit,
+    /// The batch's limit of that name, unless the thread is parked.
+    total_limit: i64,
+    pub(super) is_parked: bool,
 }
 
 impl Counting {
@@ -63,6 +80,8 @@ impl Counting {
             holders: Holders::new(&ledger.peak, &ledger.root().account),
             outer: Limits::NONE,
             fast: FastLimit::Nothing,
+            total_limit: i64::MIN,
+            is_parked: false,
         }
     }
 
@@ -87,37 +106,43 @@ impl Counting {
 
     /// Hands the batch's high to all that need it, and starts it again.
     #[inline(always)]
-    fn end_stay(&mut self) {
-        let batch = self.batch;
-        if self.holders.has_news(batch) {
+    fn end_stay(&mut self, now: Moment) {
+        let high = self.batch.high.get();
+        if self.holders.has_news(high.wrapping_sub(now.credited)) {
             return self.end_stay_slowly();
         }
-        self.holders.settle(batch, &self.here.zone.at_peak);
-        self.restart_high();
+        self.holders.settle(now.level, &self.here.zone.at_peak);
+        self.restart_high(high, now.level);
     }
 
+    #[cold]
     #[inline(never)]
     fn end_stay_slowly(&mut self) {
         self.holders.settle_news(self.batch, &self.here.zone.at_peak);
-        self.restart_high();
+        self.restart_high(self.batch.high.get(), self.batch.level());
         self.set_all_limits();
     }
 
     #[inline(always)]
-    fn restart_high(&self) {
+    fn restart_high(&self, high: i64, level: i64) {
         let batch = self.batch;
-        self.zones.note_high(batch);
+        self.zones.note_high(batch, high);
         if self.here.scope.is_some() {
-            self.scopes.note_high(batch);
-            self.nets.note_high(batch);
+            self.scopes.note_high(batch, high);
+            self.nets.note_high(batch, high);
         }
-        batch.high.set(batch.level());
+        batch.high.set(level);
+    }
+
+    #[inline(always)]
+    fn has_news(&self, high: i64) -> bool {
+        self.holders.has_news(net(self.batch, high))
     }
 
     /// The number of the process's last peak, this thread's so far included.
     #[inline]
     pub(super) fn peak_number(&mut self) -> i64 {
-        if self.holders.has_news(self.batch) {
+        if self.has_news(self.batch.high.get()) {
             self.end_stay_slowly();
         }
         self.holders.number()
@@ -131,27 +156,61 @@ impl Counting {
 
     #[inline(always)]
     pub(super) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
-        self.end_stay();
+        let (batch, now) = (self.batch, self.batch.now());
+        self.end_stay(now);
         self.here.zone = zone;
-        self.zones.move_to(self.batch, Some(zone.own()));
-        self.set_limits();
+        let limits = self.zones.move_to(batch, now, Some(zone.own()));
+        self.set_limits(batch, limits, now.credited);
     }
 
-    /// Returns how many more scopes the thread is in than before.
-    pub(super) fn move_to(&mut self, to: Accounts) -> isize {
-        self.end_stay();
-        let (batch, from) = (self.batch, std::mem::replace(&mut self.here, to));
-        if !std::ptr::eq(from.zone, to.zone) {
-            self.zones.step_to(batch, Some(to.zone.own()));
+    /// The same, for the paths that are not worth a copy of it.
+    #[inline(never)]
+    pub(super) fn step_to_zone(&mut self, zone: &'static ZoneCounters) {
+        self.move_to_zone(zone);
+    }
+
+    /// It ends parking, even if the scope is the same.
+    #[inline(never)]
+    pub(super) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
+        let (batch, now) = (self.batch, self.batch.now());
+        let limits = if same(self.here.scope, scope) {
+            self.scopes.limits().and(self.nets.limits())
+        } else {
+            self.end_stay(now);
+            self.here.scope = scope;
+            let of_nets = self.nets.move_to(batch, now, scope.map(|scope| &scope.net));
+            self.scopes.move_to(batch, now, self.here.owned()).and(of_nets)
+        };
+        if std::mem::take(&mut self.is_parked) {
+            batch.total_limit.set(self.total_limit);
+            batch.unpark();
         }
-        if same(from.scope, to.scope) {
-            self.set_limits();
-            return 0;
+        self.outer = limits.and(self.holders.limits(batch));
+        self.set_limits(batch, self.zones.limits(), now.credited);
+    }
+
+    /// How many scopes are entered.
+    #[inline(always)]
+    pub(super) fn depth(&self) -> usize {
+        self.scopes.len
+    }
+
+    /// No allocation is below the limit of the total then, and no free above the floor.
+    #[inline(always)]
+    pub(super) fn park(&mut self) {
+        if self.here.scope.is_some() && !std::mem::replace(&mut self.is_parked, true) {
+            self.outer.floor = UNLIMITED;
+            self.batch.floor.set(UNLIMITED);
+            self.batch.total_limit.set(i64::MIN);
+            self.batch.park();
         }
-        self.nets.move_to(batch, to.scope.map(|scope| &scope.net));
-        let growth = self.scopes.move_to(batch, to.owned());
-        self.set_all_limits();
-        growth
+    }
+
+    /// The thread is not parked.
+    #[inline(always)]
+    pub(super) fn set_total_limit(&mut self, limit: i64) {
+        self.total_limit = limit;
+        self.batch.total_limit.set(limit);
     }
 
     /// Calls `change` while no zone is entered.
@@ -166,8 +225,8 @@ impl Counting {
     /// Looks at every budget again, and sets the fast limit even if it seems to be right.
     pub(super) fn review_budgets(&mut self) {
         self.end_stay_slowly();
-        self.zones.while_left(self.batch, |_| ());
-        self.scopes.while_left(self.batch, |_| ());
+        self.zones.while_left(self.batch, || ());
+        self.scopes.while_left(self.batch, || ());
         self.set_all_limits();
         self.batch.set_fast_limit(self.fast);
     }
@@ -192,34 +251,54 @@ impl Counting {
         }
     }
 
-    /// Counts a free of another owner's.
+    /// Counts a free of another owner's, unless a limit or a peak needs attention first. Returns
+    /// whether [`Accounts::publish_frees`] must follow.
     #[inline(always)]
-    pub(super) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
-        let batch = self.batch;
+    pub(super) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
+        let (batch, high) = (self.batch, self.batch.high.get());
         let floor = batch.floor.get() + amount.bytes;
-        if exact || batch.level() < floor || self.holders.has_news(batch) {
-            return self.credit_and_flush(owner, amount, exact);
+        let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
+        if batch.level() < floor
+            || self.has_news(high)
+            || !self.zones.has_room(batch, high)
+            || (is_elsewhere && !self.scopes.has_room(batch, high))
+        {
+            return None;
         }
         batch.floor.set(floor);
         owner.zone.at_peak.add(-amount.bytes, self.holders.number());
-        self.credit_chains(owner, amount, false);
+        Some(self.credit_chains(batch, high, owner, amount))
     }
 
+    /// Counts any free of another owner's.
     #[inline(never)]
-    fn credit_and_flush(&mut self, owner: Accounts, amount: Amount, exact: bool) {
+    pub(super) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
+        let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
+        self.zones.apply_highs(batch, batch.high.get());
+        if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
+            self.scopes.apply_highs(batch, batch.high.get());
+        }
+        if let Some(is_due) = if exact { None } else { self.try_credit(owner, amount) } {
+            return if is_due {
+                owner.publish_frees(keep)
+            };
+        }
         self.end_stay_slowly();
-        self.credit_chains(owner, amount, exact);
+        if self.credit_chains(batch, batch.level(), owner, amount) || exact {
+            owner.publish_frees(keep);
+        }
         self.flush(owner.zone, -amount.bytes, exact);
     }
 
     #[inline(always)]
-    fn credit_chains(&mut self, owner: Accounts, amount: Amount, exact: bool) {
-        let batch = self.batch;
-        self.nets.credit_all(batch, amount);
-        self.zones.credit(batch, owner.zone.own(), amount, exact);
-        if let Some(owned) = owner.owned() {
-            self.scopes.credit(batch, owned, amount, exact);
+    fn credit_chains(&self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
+        if self.here.scope.is_some() {
+            self.nets.note_high(batch, high);
+            self.scopes.note_high(batch, high);
         }
+        batch.credited[NETS].add(amount);
+        self.zones.credit(batch, owner.zone.own(), amount)
+            | owner.owned().is_some_and(|owned| self.scopes.credit(batch, owned, amount))
     }
 
     /// Follows an event that ended a stay, and changed the own balance of `zone` by `change`.
@@ -251,9 +330,9 @@ impl Counting {
         self.end_stay_slowly();
         let (batch, here) = (self.batch, self.here);
         let Self { zones, scopes, nets, holders, .. } = self;
-        zones.while_left(batch, |_| {
-            scopes.while_left(batch, |_| {
-                nets.while_left(batch, |_| {
+        zones.while_left(batch, || {
+            scopes.while_left(batch, || {
+                nets.while_left(batch, || {
                     batch.totals.allocated.bytes.add(bytes);
                     holders.note_event(batch, &owner.zone.at_peak, bytes, None);
                     owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
@@ -278,21 +357,24 @@ impl Counting {
 
     #[inline]
     fn set_all_limits(&mut self) {
-        self.outer =
-            self.holders.limits(self.batch).and(self.scopes.limits()).and(self.nets.limits());
-        self.set_limits();
+        let batch = self.batch;
+        self.outer = self.holders.limits(batch).and(self.scopes.limits()).and(self.nets.limits());
+        if self.is_parked {
+            self.outer.floor = UNLIMITED;
+        }
+        self.set_limits(batch, self.zones.limits(), batch.credited[NETS].bytes.get());
     }
 
     #[inline(always)]
-    fn set_limits(&mut self) {
-        let (batch, limits) = (self.batch, self.zones.limits().and(self.outer));
+    fn set_limits(&mut self, batch: &Batch, of_zones: Limits, credited: i64) {
+        let limits = of_zones.and(self.outer);
         batch.ceiling.set(limits.ceiling);
-        batch.floor.set(limits.floor + batch.credited[NETS].bytes.get());
+        batch.floor.set(limits.floor + credited);
         if limits.fast != self.fast {
             self.fast = limits.fast;
             batch.set_fast_limit(limits.fast);
         }
-        debug_assert!((batch.floor.get()..=batch.high.get()).contains(&batch.level()));
-        debug_assert!(batch.high.get() <= batch.ceiling.get());
+        debug_assert!(self.is_parked || batch.floor.get() <= batch.level());
+        debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high.get()));
     }
 }

@@ -65,16 +65,15 @@ impl Holders {
         Limits { ceiling, floor: self.told - WINDOW, ..Limits::NONE }
     }
 
-    /// Whether the batch's high is a new peak, or another thread has reported.
+    /// Whether a net is a new peak, or another thread has reported.
     #[inline(always)]
-    pub(super) fn has_news(&self, batch: &Batch) -> bool {
-        net(batch, batch.high.get()) > self.summit || !self.peak.is_still(self.seen)
+    pub(super) fn has_news(&self, net: i64) -> bool {
+        net > self.summit || !self.peak.is_still(self.seen)
     }
 
     /// Brings the current zone up to the batch's level, when there is no news.
     #[inline(always)]
-    pub(super) fn settle(&mut self, batch: &Batch, zone: &AtPeak) {
-        let level = batch.level();
+    pub(super) fn settle(&mut self, level: i64, zone: &AtPeak) {
         if level != self.settled {
             zone.add(level - std::mem::replace(&mut self.settled, level), self.seen.number);
         }
@@ -88,7 +87,7 @@ impl Holders {
             self.rivals = REPORTS_ALONE;
             if self.peak.resets() != self.resets {
                 // A reset shuts the fast path, so all in the batch came before it.
-                self.settle(batch, zone);
+                self.settle(level, zone);
                 (self.resets, self.rivals, high) = (self.peak.resets(), 0, level);
             }
             self.see(now);
@@ -97,7 +96,7 @@ impl Holders {
             let before = self.report(net(batch, high), net(batch, level));
             zone.add(high - std::mem::replace(&mut self.settled, high), before);
         }
-        self.settle(batch, zone);
+        self.settle(level, zone);
     }
 
     /// Notes an event that the batch has just counted outside the fast path, and that changed `zone`
@@ -148,6 +147,6 @@ impl Holders {
 
 /// The thread's net at a level of the batch.
 #[inline(always)]
-fn net(batch: &Batch, level: i64) -> i64 {
+pub(super) fn net(batch: &Batch, level: i64) -> i64 {
     level.wrapping_sub(batch.credited[NETS].bytes.get())
 }

@@ -6,9 +6,10 @@ mod census;
 mod chain;
 mod claims;
 pub(crate) mod counting;
+mod frees;
 mod holders;
 mod owners;
-
+pub(crate) mod position;
 pub(crate) mod stranded;
 pub(crate) mod writer;
 mod zones;

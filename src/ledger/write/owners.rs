@@ -7,12 +7,15 @@
 use super::claims::{Claims, hold};
 use super::counting::Accounts;
 use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::records::{Owner, ParcelLot};
 use crate::sync::sized;
 
-const ENTRIES: usize = sized(256, 2);
+/// The cache has few entries at first, and many once it has had to put out as many owners as that.
+const FEW: usize = sized(64, 1);
+const MANY: usize = sized(2048, 2);
 
 /// How many references an entry takes at once, for allocations to come.
 const ADVANCE: i64 = 1 << 40;
@@ -35,25 +38,43 @@ impl Cached {
 }
 
 struct Entry {
-    number: Own<u32>,
+    /// The owner's, if its frees need nothing but counting.
+    plain_tag: Own<Tag>,
     refs: Own<i64>,
     cached: Own<Option<Cached>>,
 }
 
 /// It has no entries until the thread first meets an owner.
 #[derive(Default)]
-pub(super) struct OwnerCache(&'static [Entry]);
+pub(super) struct OwnerCache {
+    /// A power of two of them.
+    entries: &'static [Entry],
+    evictions: usize,
+}
 
 impl OwnerCache {
     #[inline(always)]
+    fn entry(&self, number: u32) -> Option<&'static Entry> {
+        self.entries.get(number as usize & self.entries.len().wrapping_sub(1))
+    }
+
+    #[inline(always)]
     fn find(&self, number: u32) -> Option<(&'static Entry, Cached)> {
-        let entry = self.0.get(number as usize % ENTRIES)?;
-        Some((entry, entry.cached.get().filter(|_| entry.number.get() == number)?))
+        let entry = self.entry(number)?;
+        Some((entry, entry.cached.get().filter(|cached| cached.owner.number == number)?))
     }
 
     #[inline(always)]
     pub(super) fn get(&self, number: u32) -> Option<Cached> {
         self.find(number).map(|(_, cached)| cached)
+    }
+
+    /// For a tag of an owner that is in the cache and in no parcel: its accounts, and the count that
+    /// takes over the references of freed blocks.
+    #[inline(always)]
+    pub(super) fn get_plain(&self, tag: Tag) -> Option<(Accounts, &'static Own<i64>)> {
+        let entry = self.entry(tag.0 as u32).filter(|entry| entry.plain_tag.get() == tag)?;
+        Some((entry.cached.get()?.accounts, &entry.refs))
     }
 
     /// Takes over the references of freed blocks, if the owner is in the cache.
@@ -65,33 +86,46 @@ impl OwnerCache {
     }
 
     /// Makes sure that [`Self::insert`] has a place.
-    #[inline]
-    pub(super) fn reserve(&mut self, claims: &Claims) -> Result<(), NoMemory> {
-        if self.0.is_empty() {
-            let entry =
-                |_| Entry { number: Own::new(0), refs: Own::new(0), cached: Own::new(None) };
-            self.0 = claims.records.memory.keep_array::<_, ENTRIES>(entry)?;
+    #[inline(always)]
+    pub(super) fn reserve(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
+        let len = self.entries.len();
+        if self.evictions >= len && len < MANY { self.grow(claims) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn grow(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
+        let memory = claims.records.memory;
+        let entry =
+            |_| Entry { plain_tag: Own::new(Tag::NONE), refs: Own::new(0), cached: Own::new(None) };
+        if self.entries.is_empty() {
+            self.entries = memory.keep_array::<_, FEW>(entry)?;
+        } else if let Ok(entries) = memory.keep_array::<_, MANY>(entry) {
+            self.clear(claims);
+            self.entries = entries;
         }
+        self.evictions = 0;
         Ok(())
     }
 
     /// Puts in an owner that the caller keeps alive, with a hold on its counters and the references
     /// of so many freed blocks, or less those of allocated ones.
-    #[inline]
-    pub(super) fn insert(&self, claims: &mut Claims, cached: Cached, blocks: i64) {
-        let Some(entry) = self.0.get(cached.owner.number as usize % ENTRIES) else { return };
+    #[inline(never)]
+    pub(super) fn insert(&mut self, claims: &mut Claims, cached: Cached, blocks: i64) {
+        let owner = cached.owner;
+        let Some(entry) = self.entry(owner.number) else { return };
         let earlier = (entry.cached.get(), entry.refs.get());
-        entry.number.set(cached.owner.number);
+        self.evictions = self.evictions.saturating_add(earlier.0.is_some().into());
+        entry.plain_tag.set(owner.lot.get().map_or(owner.tag(), |_| Tag::NONE));
         entry.cached.set(Some(cached));
         entry.refs.set(0);
-        add_refs(entry, cached.owner, blocks);
+        add_refs(entry, owner, blocks);
         release(claims, earlier);
     }
 
     /// Notes that the thread has stayed with an owner, and allocated so many blocks more than it freed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_stay(
-        &self,
+        &mut self,
         claims: &mut Claims,
         owner: &'static Owner,
         accounts: Accounts,
@@ -112,7 +146,7 @@ impl OwnerCache {
     }
 
     pub(super) fn clear(&self, claims: &mut Claims) {
-        self.0.iter().for_each(|entry| empty(claims, entry));
+        self.entries.iter().for_each(|entry| empty(claims, entry));
     }
 }
 

@@ -3,52 +3,29 @@
 use super::admission::Overdraft;
 use super::books::Books;
 use super::census::Census;
-use super::claims::{Claims, hold};
+use super::claims::Claims;
 use super::counting::{Accounts, Counting};
-use super::owners::{Cached, OwnerCache};
-use super::stranded;
+use super::frees;
+use super::owners::OwnerCache;
+use super::position::{Place, Position};
 use super::zones::Zones;
 use crate::ledger::base::limits::RESERVING;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
-use crate::ledger::base::tag::{Aside, KindId, Meaning, Tag, ZoneAndKind};
-use crate::ledger::base::word::{Amount, same};
+use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
+use crate::ledger::base::word::Amount;
 use crate::ledger::counters::account::{Account, Budget};
 use crate::ledger::counters::batch::{Batch, FastLimit, ZONES};
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
-use crate::ledger::tree::records::{Owner, Parcel, Scope, ScopeCounters, outwards};
+use crate::ledger::tree::records::{Parcel, Scope, ScopeCounters, outwards};
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
-use crate::sync::{Ordering, fence};
-
-/// All that decides a new block's owner but the zone. The caller holds the scope and the parcel for
-/// as long as the thread is there.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Place {
-    pub(crate) kind: KindId,
-    pub(crate) scope: Option<&'static Scope>,
-    pub(crate) parcel: Option<&'static Parcel>,
-}
-
-/// The current owner, in a scope or a parcel.
-#[derive(Clone, Copy)]
-struct Home {
-    owner: &'static Owner,
-    /// The batch's balance of blocks when the thread came.
-    blocks: i64,
-    /// The parcel's round, pinned.
-    round: Option<&'static Owner>,
-}
 
 /// The right to write one batch and its counters. It counts between [`Writer::start`] and
 /// [`Writer::finish`], and may then pass to another thread.
 pub(crate) struct Writer {
     books: Books,
-    place: Place,
-    home: Option<Home>,
-    /// How many scopes are entered, and how many were when they were last all left.
-    depth: isize,
-    tidy_depth: isize,
+    position: Position,
     is_census_on: bool,
     /// The total of allocated bytes that reaches the next sample, unless that is still to be drawn.
     sample_at: Option<i64>,
@@ -69,10 +46,7 @@ impl Writer {
         };
         Ok(Self {
             books,
-            place: Place::default(),
-            home: None,
-            depth: 0,
-            tidy_depth: 0,
+            position: Position::default(),
             is_census_on: false,
             sample_at: None,
             census: Census::new(memory),
@@ -89,7 +63,8 @@ impl Writer {
 
     /// Ends where it began, and publishes everything.
     pub(crate) fn finish(&mut self) {
-        debug_assert!(self.home.is_none() && std::ptr::eq(self.zone(), self.root()));
+        debug_assert!(self.place().is_bare() && std::ptr::eq(self.zone(), self.root()));
+        Position::unpark(&mut self.books);
         let Books { counting, zones, claims, owners, .. } = &mut self.books;
         owners.clear(claims);
         claims.records.give_all();
@@ -97,10 +72,11 @@ impl Writer {
         zones.finish();
     }
 
-    /// Looks at what another thread has changed, if there is anything. Every event that the fast
-    /// limit has turned away begins with this.
+    /// Ends parking, and looks at what other threads have changed. Every event that the fast path has
+    /// turned away begins with this.
     #[inline(always)]
     pub(crate) fn attend(&mut self) {
+        Position::unpark(&mut self.books);
         if self.batch().needs_attention(self.books.counting.fast) {
             self.follow_settings();
         }
@@ -113,9 +89,10 @@ impl Writer {
         self.is_census_on = ledger.is_census_on();
         self.set_sample_at(None);
         self.books.zones.follow_resets(ledger.peak.resets(), &mut self.books.counting);
-        if self.place.parcel.is_some() {
+        if self.place().parcel.is_some() {
             // Without memory for a new lot, the thread's blocks are in no scope or parcel.
-            let _ = self.go(self.zone(), self.place);
+            let _ = self.go(self.zone(), self.place());
+            Position::unpark(&mut self.books);
         }
         self.books.counting.review_budgets();
         // An allocation that was under way has not heard of a new budget.
@@ -142,7 +119,7 @@ impl Writer {
 
     #[inline(always)]
     pub(crate) fn place(&self) -> Place {
-        self.place
+        self.position.place
     }
 
     /// The scopes that the thread is in, innermost first.
@@ -169,132 +146,13 @@ impl Writer {
     /// Changes the zone alone. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go_to_zone(&mut self, zone: &'static ZoneCounters) -> Result<(), NoMemory> {
-        if std::ptr::eq(zone, self.zone()) {
-            return Ok(());
-        }
-        if self.home.is_some() {
-            return self.go(zone, self.place);
-        }
-        self.books.counting.move_to_zone(zone);
-        self.batch().tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
-        Ok(())
+        self.position.go_to_zone(&mut self.books, zone)
     }
 
     /// Changes everything. On failure the thread is in no scope or parcel.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn go(&mut self, zone: &'static ZoneCounters, place: Place) -> Result<(), NoMemory> {
-        self.leave_home();
-        let pair = ZoneAndKind::new(zone.id, place.kind);
-        let found = self.find_home(pair, place);
-        let (scope, gone) = match found {
-            Ok(scope) => (scope, Ok(())),
-            Err(error) => (None, Err(error)),
-        };
-        self.place =
-            if gone.is_ok() { place } else { Place { kind: place.kind, ..Place::default() } };
-        self.enter(Accounts { zone, scope });
-        self.batch().tag.set(self.home.map_or(Tag::unscoped(pair), |home| home.owner.tag()));
-        gone
-    }
-
-    #[inline(always)]
-    fn leave_home(&mut self) {
-        let Some(Home { owner, blocks, round }) = self.home.take() else { return };
-        let (now, books) = (self.batch().totals.read(), &mut self.books);
-        books.owners.note_stay(
-            &mut books.claims,
-            owner,
-            books.counting.here,
-            now.net().blocks - blocks,
-        );
-        if let Some(round) = round {
-            if let Some((parcel, lot)) = self.place.parcel.zip(owner.lot.get()) {
-                lot.lot.meter.stop(now);
-                books.catch_up(parcel, owner, &lot.lot);
-            }
-            books.claims.records.release_round(round);
-        }
-    }
-
-    /// Sets the home, and returns the scope's counters with a hold on them.
-    #[inline(always)]
-    fn find_home(
-        &mut self,
-        pair: ZoneAndKind,
-        place: Place,
-    ) -> Result<Option<&'static ScopeCounters>, NoMemory> {
-        if place.scope.is_none() && place.parcel.is_none() {
-            return Ok(None);
-        }
-        let Books { counting, claims, owners, .. } = &mut self.books;
-        owners.reserve(claims)?;
-        let in_scope = match place {
-            Place { scope: Some(scope), parcel: None, .. } => {
-                Some(claims.records.owner_in_scope(scope, pair)?)
-            }
-            _ => None,
-        };
-        let is_of = |counters: &&ScopeCounters| same(Some(counters.scope.get()), place.scope);
-        let cached = || owners.get(in_scope?.number)?.accounts.scope.filter(is_of);
-        let scope = match counting.here.scope.filter(is_of).or_else(cached) {
-            Some(counters) => Some(hold(counters)),
-            None => place.scope.map(|scope| claims.hold_scope(scope)).transpose()?,
-        };
-        let blocks = counting.batch.totals.read().net().blocks;
-        self.home = in_scope.map(|owner| Home { owner, blocks, round: None });
-        if let Some(parcel) = place.parcel {
-            let found = self.find_lot(parcel, pair, place.scope);
-            let found = found.inspect_err(|_| self.books.claims.release(scope))?;
-            self.home = found.map(|(owner, round)| Home { owner, blocks, round: Some(round) });
-        }
-        Ok(scope)
-    }
-
-    /// The thread's owner in the parcel's present round, with its meter running, and that round.
-    #[inline(never)]
-    fn find_lot(
-        &mut self,
-        parcel: &'static Parcel,
-        pair: ZoneAndKind,
-        scope: Option<&'static Scope>,
-    ) -> Result<Option<(&'static Owner, &'static Owner)>, NoMemory> {
-        let (batch, records) = (self.batch(), &mut self.books.claims.records);
-        while let Some(round) = records.pin_round(parcel) {
-            let owner = records.owner_in_parcel((parcel, round), scope, pair, batch);
-            let owner = owner.inspect_err(|_| records.release_round(round))?;
-            let meter = owner.lot.get().map(|lot| &lot.lot.meter);
-            meter.inspect(|meter| _ = meter.start(batch.totals.read()));
-            // Pairs with the adopter's fence.
-            fence(Ordering::SeqCst);
-            if same(parcel.round.get(), Some(round)) {
-                return Ok(Some((owner, round)));
-            }
-            meter.inspect(|meter| _ = meter.stop(batch.totals.read()));
-            records.release_round(round);
-        }
-        Ok(None)
-    }
-
-    /// Takes over the caller's hold on the scope's counters.
-    #[inline(always)]
-    fn enter(&mut self, to: Accounts) {
-        let Books { counting, claims, .. } = &mut self.books;
-        let from = counting.here;
-        if let Some(scope) = to.scope.filter(|_| !same(from.scope, to.scope)) {
-            // Entered scopes that are retired can only be dropped by leaving all. Doing that whenever
-            // the depth has doubled takes constant time for each step.
-            let is_untidy = self.depth > 2 * self.tidy_depth + 8;
-            if is_untidy {
-                self.depth += counting.move_to(Accounts { scope: None, ..from });
-            }
-            claims.drop_retired(scope);
-            claims.prepare(scope);
-            self.depth += counting.move_to(to);
-            self.tidy_depth = if is_untidy { self.depth } else { self.tidy_depth.min(self.depth) };
-        } else {
-            self.depth += counting.move_to(to);
-        }
-        claims.release(from.scope);
+        self.position.go(&mut self.books, zone, place)
     }
 }
 
@@ -311,7 +169,9 @@ impl Writer {
         if self.books.counting.fast == FastLimit::Everything {
             return Ok(());
         }
-        let old = old.and_then(|(tag, size)| Some((self.accounts_of(tag)?.0, size as i64)));
+        let old = old.and_then(|(tag, size)| {
+            Some((frees::accounts_of(&mut self.books, tag)?.0, size as i64))
+        });
         self.reserve(self.books.counting.here, size as i64, old, |it| it.limit(Budget::Hard))
     }
 
@@ -352,6 +212,7 @@ impl Writer {
     /// until the next sample.
     #[inline(always)]
     pub(crate) fn is_sampled(&mut self, size: usize, gap: impl FnOnce() -> i64) -> bool {
+        Position::unpark(&mut self.books);
         let total = self.batch().totals.allocated.bytes.get();
         let at = self.sample_at.unwrap_or_else(|| total.saturating_add(gap()));
         let is_sampled = total.wrapping_add(size as i64) >= at;
@@ -364,7 +225,7 @@ impl Writer {
     #[inline]
     fn set_sample_at(&mut self, at: Option<i64>) {
         self.sample_at = at;
-        self.batch().total_limit.set(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
+        self.books.counting.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
     }
 
     /// Counts an allocation, and returns its tag.
@@ -377,7 +238,7 @@ impl Writer {
         }
         self.census.note_birth(
             self.zone(),
-            self.place.kind,
+            self.place().kind,
             tag,
             size,
             self.books.ledger.generation(),
@@ -389,6 +250,16 @@ impl Writer {
     pub(crate) fn charge_aside(&mut self, aside: Aside, size: usize) -> Tag {
         self.batch().aside[aside as usize].allocated.add(Amount::block(size));
         Tag::aside(aside)
+    }
+
+    /// Counts another owner's free if that is quick. Returns whether [`Self::publish_free`] must follow.
+    #[inline(always)]
+    pub(crate) fn try_credit(&mut self, tag: Tag, size: usize) -> Option<bool> {
+        frees::try_credit(&mut self.books, tag, Amount::block(size))
+    }
+
+    pub(crate) fn publish_free(&mut self, tag: Tag, size: usize) {
+        frees::publish(&mut self.books, tag, size);
     }
 
     /// Counts a free, whatever its tag.
@@ -409,66 +280,11 @@ impl Writer {
     /// Returns where the block was allocated, if it was counted.
     #[inline(always)]
     fn credit_owner(&mut self, tag: Tag, amount: Amount, exact: bool) -> Option<ZoneAndKind> {
-        let books = &mut self.books;
-        if tag == books.counting.batch.tag.get() {
-            books.counting.free(amount, exact);
-            return Some(ZoneAndKind::new(books.counting.here.zone.id, self.place.kind));
+        if tag != self.batch().tag.get() {
+            return frees::credit(&mut self.books, tag, amount, exact);
         }
-        let (accounts, pair) = match tag.meaning() {
-            Meaning::Unscoped(pair) => match books.zone(pair.zone()) {
-                Ok(zone) => (Accounts { zone: zone?, scope: None }, pair),
-                Err(_) => return self.strand(tag, amount),
-            },
-            Meaning::Scoped(number) => {
-                let cached = books.owners.get_for_free(number, amount.blocks);
-                match cached.map_or_else(|| books.cache(number, amount.blocks), |it| Ok(Some(it))) {
-                    Ok(Some(cached)) if cached.owner.lot.get().is_some() => {
-                        return self.credit_in_parcel(cached, amount, exact);
-                    }
-                    Ok(cached) => (cached?.accounts, cached?.owner.zone_and_kind()),
-                    Err(_) => return self.strand(tag, amount),
-                }
-            }
-            Meaning::Aside(aside) => {
-                books.counting.batch.aside[aside as usize].freed.add(amount);
-                return None;
-            }
-        };
-        books.counting.credit(accounts, amount, exact);
-        Some(pair)
-    }
-
-    #[inline(never)]
-    fn credit_in_parcel(
-        &mut self,
-        cached: Cached,
-        amount: Amount,
-        exact: bool,
-    ) -> Option<ZoneAndKind> {
-        let books = &mut self.books;
-        let cached = books.find(cached.owner.number).ok().flatten().unwrap_or(cached);
-        books.counting.credit(cached.accounts, amount, exact);
-        books.book(cached, -amount);
-        Some(cached.owner.zone_and_kind())
-    }
-
-    #[cold]
-    fn strand(&self, tag: Tag, amount: Amount) -> Option<ZoneAndKind> {
-        stranded::credit(self.books.ledger, tag, amount);
-        None
-    }
-
-    /// Where a live block is counted now. It stays so until the next event.
-    fn accounts_of(&mut self, tag: Tag) -> Option<(Accounts, Option<Cached>)> {
-        match tag.meaning() {
-            Meaning::Unscoped(pair) => {
-                Some((Accounts { zone: self.books.zone(pair.zone()).ok()??, scope: None }, None))
-            }
-            Meaning::Scoped(number) => {
-                self.books.find(number).ok()?.map(|it| (it.accounts, Some(it)))
-            }
-            Meaning::Aside(_) => None,
-        }
+        self.books.counting.free(amount, exact);
+        Some(ZoneAndKind::new(self.zone().id, self.place().kind))
     }
 }
 
@@ -490,8 +306,9 @@ impl Writer {
         is_checked: bool,
     ) -> Result<Result<(), Overdraft>, NoMemory> {
         // The growth is in the thread's totals, which the meter of its lot must not follow.
-        self.leave_home();
-        let (accounts, cached) = self.accounts_of(tag).ok_or(NoMemory::of::<ScopeCounters>())?;
+        self.position.leave_home(&mut self.books);
+        let (accounts, cached) =
+            frees::accounts_of(&mut self.books, tag).ok_or(NoMemory::of::<ScopeCounters>())?;
         let admitted = if is_checked {
             self.reserve(accounts, bytes, None, Account::lowest_limit)
         } else {
@@ -504,7 +321,7 @@ impl Writer {
             self.note_charged(growth);
         }
         self.settle_budgets(accounts);
-        self.go(self.zone(), self.place).map(|()| admitted)
+        self.go(self.zone(), self.place()).map(|()| admitted)
     }
 
     /// Credits a charge's bytes, and with one block the charge itself.
@@ -536,7 +353,7 @@ impl Writer {
 
     /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds it.
     pub(crate) fn adopt(&mut self, parcel: &'static Parcel) -> Result<(), NoMemory> {
-        self.books.adopt(parcel, self.place.scope)
+        self.books.adopt(parcel, self.place().scope)
     }
 
     /// The caller holds the parcel.
@@ -558,7 +375,8 @@ impl Writer {
 
     /// The root's live bytes, without what other threads have not published.
     pub(crate) fn process_level(&self) -> u64 {
-        self.root().all.shared_and_own(ZONES).max(0) as u64
+        let root = self.root();
+        (root.zone.account.balance.bytes() + root.all.unpublished_bytes(ZONES)).max(0) as u64
     }
 
     /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.

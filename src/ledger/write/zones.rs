@@ -3,6 +3,7 @@
 use super::counting::Counting;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
+use crate::ledger::base::word::unlikely;
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
@@ -133,8 +134,3 @@ fn add(
     }
     Ok(counters)
 }
-
-/// Tells the compiler to lay the calling branch out of the way.
-#[cold]
-#[inline(always)]
-fn unlikely() {}

@@ -1,0 +1,84 @@
+//! Finding out from a block's tag where its free counts, and counting it there.
+
+use super::books::Books;
+use super::counting::Accounts;
+use super::owners::Cached;
+use super::stranded;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::tag::{Meaning, Tag, ZoneAndKind};
+use crate::ledger::base::word::Amount;
+use crate::ledger::counters::shared::keep_after;
+
+/// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
+/// limit or peak is in the way. Returns whether [`publish`] must follow.
+#[inline(always)]
+pub(super) fn try_credit(books: &mut Books, tag: Tag, amount: Amount) -> Option<bool> {
+    if let Some(zone) = tag.plain_zone() {
+        let zone = books.zones.find(zone)?;
+        return books.counting.try_credit(Accounts { zone, scope: None }, amount);
+    }
+    let (accounts, refs) = books.owners.get_plain(tag)?;
+    books.counting.try_credit(accounts, amount).inspect(|_| refs.set(refs.get() + amount.blocks))
+}
+
+pub(super) fn publish(books: &mut Books, tag: Tag, size: usize) {
+    if let Some((accounts, _)) = accounts_of(books, tag) {
+        accounts.publish_frees(Some(keep_after(-(size as i64))));
+    }
+}
+
+/// Counts the free of any block that is not the current owner's. Returns where it was allocated, if
+/// it was counted in full.
+#[inline]
+pub(super) fn credit(
+    books: &mut Books,
+    tag: Tag,
+    amount: Amount,
+    exact: bool,
+) -> Option<ZoneAndKind> {
+    let credited = credit_in_counters(books, tag, amount, exact);
+    credited.inspect_err(|_| stranded::credit(books.ledger, tag, amount)).ok()?
+}
+
+#[inline(always)]
+fn credit_in_counters(
+    books: &mut Books,
+    tag: Tag,
+    amount: Amount,
+    exact: bool,
+) -> Result<Option<ZoneAndKind>, NoMemory> {
+    match tag.meaning() {
+        Meaning::Unscoped(pair) => Ok(books.zone(pair.zone())?.map(|zone| {
+            books.counting.credit(Accounts { zone, scope: None }, amount, exact);
+            pair
+        })),
+        Meaning::Scoped(number) => {
+            let cached = books.owners.get_for_free(number, amount.blocks);
+            let cached =
+                cached.map_or_else(|| books.cache(number, amount.blocks), |it| Ok(Some(it)))?;
+            Ok(cached.map(|mut cached| {
+                if cached.lots().is_some() {
+                    cached = books.find(number).ok().flatten().unwrap_or(cached);
+                }
+                books.counting.credit(cached.accounts, amount, exact);
+                books.book(cached, -amount);
+                cached.owner.zone_and_kind()
+            }))
+        }
+        Meaning::Aside(aside) => {
+            books.counting.batch.aside[aside as usize].freed.add(amount);
+            Ok(None)
+        }
+    }
+}
+
+/// Where a live block is counted now. It stays so until the next event.
+pub(super) fn accounts_of(books: &mut Books, tag: Tag) -> Option<(Accounts, Option<Cached>)> {
+    match tag.meaning() {
+        Meaning::Unscoped(pair) => {
+            Some((Accounts { zone: books.zone(pair.zone()).ok()??, scope: None }, None))
+        }
+        Meaning::Scoped(number) => books.find(number).ok()?.map(|it| (it.accounts, Some(it))),
+        Meaning::Aside(_) => None,
+    }
+}

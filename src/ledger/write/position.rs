@@ -1,0 +1,228 @@
+//! Where a thread is: finding the owner and the counters for a place, and entering them.
+
+use super::books::Books;
+use super::claims::hold;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::tag::{KindId, Tag, ZoneAndKind};
+use crate::ledger::base::word::same;
+use crate::ledger::tree::records::{Owner, Parcel, Scope, ScopeCounters};
+use crate::ledger::tree::zone::ZoneCounters;
+use crate::sync::{Ordering, fence};
+
+/// All that decides a new block's owner but the zone. The caller holds the scope and the parcel for
+/// as long as the thread is there.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    pub(crate) kind: KindId,
+    pub(crate) scope: Option<&'static Scope>,
+    pub(crate) parcel: Option<&'static Parcel>,
+}
+
+impl Place {
+    /// Whether its blocks' tags need no owner record.
+    #[inline(always)]
+    pub(crate) fn is_bare(self) -> bool {
+        self.scope.is_none() && self.parcel.is_none()
+    }
+}
+
+/// The current owner, in a scope or a parcel.
+#[derive(Clone, Copy)]
+struct Home {
+    owner: &'static Owner,
+    /// The batch's balance of blocks when the thread came.
+    blocks: i64,
+    /// The parcel's round, pinned.
+    round: Option<&'static Owner>,
+}
+
+#[derive(Default)]
+pub(super) struct Position {
+    pub(super) place: Place,
+    home: Option<Home>,
+    /// The fewest scopes that have been entered since they were last all left.
+    tidy_depth: usize,
+}
+
+/// After a failure the thread is in no scope or parcel.
+impl Position {
+    /// Changes the zone alone.
+    #[inline(always)]
+    pub(super) fn go_to_zone(
+        &mut self,
+        books: &mut Books,
+        zone: &'static ZoneCounters,
+    ) -> Result<(), NoMemory> {
+        if std::ptr::eq(zone, books.counting.here.zone) {
+            return Ok(());
+        }
+        if self.home.is_some() {
+            return self.go_to_zone_from_home(books, zone);
+        }
+        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
+        books.counting.move_to_zone(zone);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn go_to_zone_from_home(
+        &mut self,
+        books: &mut Books,
+        zone: &'static ZoneCounters,
+    ) -> Result<(), NoMemory> {
+        let Place { kind, scope: Some(scope), parcel: None } = self.place else {
+            return self.go(books, zone, self.place);
+        };
+        let Ok(owner) = books.claims.records.owner_in_scope(scope, ZoneAndKind::new(zone.id, kind))
+        else {
+            return self.go(books, zone, self.place);
+        };
+        self.leave_home(books);
+        self.settle_in(books, owner, None);
+        books.counting.move_to_zone(zone);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn go(
+        &mut self,
+        books: &mut Books,
+        zone: &'static ZoneCounters,
+        place: Place,
+    ) -> Result<(), NoMemory> {
+        self.leave_home(books);
+        if !std::ptr::eq(zone, books.counting.here.zone) {
+            books.counting.step_to_zone(zone);
+        }
+        let pair = ZoneAndKind::new(zone.id, place.kind);
+        let gone = if place.is_bare() { Ok(()) } else { self.find_home(books, pair, place) };
+        self.place =
+            if gone.is_ok() { place } else { Place { kind: place.kind, ..Place::default() } };
+        if self.home.is_none() {
+            books.counting.batch.tag.set(Tag::unscoped(pair));
+            books.counting.park();
+        }
+        gone
+    }
+
+    #[inline(always)]
+    pub(super) fn leave_home(&mut self, books: &mut Books) {
+        let Some(Home { owner, blocks, round }) = self.home.take() else { return };
+        let kept = books.counting.batch.blocks() - blocks;
+        books.owners.note_stay(&mut books.claims, owner, books.counting.here, kept);
+        if let Some((parcel, round)) = self.place.parcel.zip(round) {
+            leave_lot(books, parcel, owner, round);
+        }
+    }
+
+    #[inline(always)]
+    fn settle_in(&mut self, books: &Books, owner: &'static Owner, round: Option<&'static Owner>) {
+        self.home = Some(Home { owner, blocks: books.counting.batch.blocks(), round });
+        books.counting.batch.tag.set(owner.tag());
+    }
+
+    /// Finds the owner, and enters the scope.
+    #[inline(always)]
+    fn find_home(
+        &mut self,
+        books: &mut Books,
+        pair: ZoneAndKind,
+        place: Place,
+    ) -> Result<(), NoMemory> {
+        let Books { counting, claims, owners, .. } = books;
+        owners.reserve(claims)?;
+        let in_scope = place.scope.filter(|_| place.parcel.is_none());
+        let in_scope =
+            in_scope.map(|scope| claims.records.owner_in_scope(scope, pair)).transpose()?;
+        let is_of = |counters: &&ScopeCounters| same(Some(counters.scope.get()), place.scope);
+        let cached = || owners.get_plain(in_scope?.tag())?.0.scope.filter(is_of);
+        let scope = match counting.here.scope.filter(is_of).or_else(cached) {
+            Some(counters) => Some(hold(counters)),
+            None => place.scope.map(|scope| claims.hold_scope(scope)).transpose()?,
+        };
+        self.enter(books, scope);
+        if let Some(owner) = in_scope {
+            self.settle_in(books, owner, None);
+        } else if let Some(parcel) = place.parcel {
+            let (owner, round) = enter_lot(books, parcel, pair, place.scope)?;
+            self.settle_in(books, owner, Some(round));
+        }
+        Ok(())
+    }
+
+    /// Leaves the scopes that the thread is parked in.
+    #[inline(always)]
+    pub(super) fn unpark(books: &mut Books) {
+        #[inline(never)]
+        fn leave(books: &mut Books) {
+            let from = books.counting.here.scope;
+            books.counting.move_to_scope(None);
+            books.claims.release(from);
+        }
+
+        if books.counting.is_parked {
+            leave(books);
+        }
+    }
+
+    /// Takes over the caller's hold on the scope's counters.
+    #[inline(always)]
+    fn enter(&mut self, books: &mut Books, scope: Option<&'static ScopeCounters>) {
+        let Books { counting, claims, .. } = books;
+        let from = counting.here.scope;
+        // Entered scopes that are retired can only be dropped by leaving all. Doing that whenever the
+        // depth has doubled takes constant time for each step.
+        let starts_afresh =
+            counting.depth() > 2 * self.tidy_depth + 8 || counting.batch.was_passed();
+        if starts_afresh {
+            counting.move_to_scope(None);
+        }
+        if let Some(scope) = scope {
+            claims.drop_retired(scope);
+            claims.prepare(scope);
+        }
+        counting.move_to_scope(scope);
+        self.tidy_depth =
+            counting.depth().min(if starts_afresh { usize::MAX } else { self.tidy_depth });
+        claims.release(from);
+    }
+}
+
+/// The thread's owner in the parcel's present round, with its meter running, and that round.
+#[inline(never)]
+fn enter_lot(
+    books: &mut Books,
+    parcel: &'static Parcel,
+    pair: ZoneAndKind,
+    scope: Option<&'static Scope>,
+) -> Result<(&'static Owner, &'static Owner), NoMemory> {
+    let (batch, records) = (books.counting.batch, &mut books.claims.records);
+    loop {
+        let round = records.pin_round(parcel).ok_or(NoMemory::of::<Owner>())?;
+        let owner = records.owner_in_parcel((parcel, round), scope, pair, batch);
+        let owner = owner.inspect_err(|_| records.release_round(round))?;
+        let meter = owner.lot.get().map(|lot| &lot.lot.meter);
+        meter.inspect(|meter| _ = meter.start(batch.totals.read()));
+        // Pairs with the adopter's fence.
+        fence(Ordering::SeqCst);
+        if same(parcel.round.get(), Some(round)) {
+            return Ok((owner, round));
+        }
+        meter.inspect(|meter| _ = meter.stop(batch.totals.read()));
+        records.release_round(round);
+    }
+}
+
+#[inline(never)]
+fn leave_lot(
+    books: &mut Books,
+    parcel: &'static Parcel,
+    owner: &'static Owner,
+    round: &'static Owner,
+) {
+    if let Some(lot) = owner.lot.get() {
+        lot.lot.meter.stop(books.counting.batch.totals.read());
+        books.catch_up(parcel, owner, &lot.lot);
+    }
+    books.claims.records.release_round(round);
+}
