@@ -3,6 +3,8 @@
 use crate::{block, rows_of, sampled, site_line};
 use heapzones::{Sampling, Zone, end_generation, stacks};
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::hint::black_box;
+use std::ops::Range;
 
 /// Ends a generation, and gives the lines of the suspects in `/work`.
 fn suspects() -> BTreeSet<u32> {
@@ -35,6 +37,32 @@ fn a_vec_a_map_and_forgotten_blocks_are_suspects_from_the_tenth_generation_on() 
         drop((list, slow_list, map, forgotten));
         assert_eq!(stacks().rows.iter().filter(|row| row.growing && row.zone != "/").count(), 4);
         assert_eq!(suspects(), BTreeSet::new());
+    });
+}
+
+#[test]
+fn a_map_that_several_callers_fill_is_one_suspect_in_the_row_that_holds_it() {
+    const LINE: u32 = line!() + 2;
+    fn remember(map: &mut HashMap<u64, u64>, keys: Range<u64>) {
+        keys.for_each(|key| _ = map.insert(key, key));
+    }
+    sampled(Sampling::All, || {
+        let mut map = HashMap::new();
+        for generation in 0..100u64 {
+            let zone = Zone::named("work").enter();
+            let keys = generation * 100..(generation + 1) * 100;
+            // Each resize comes through another call than the last.
+            match map.capacity().checked_ilog2().unwrap_or(0) % 3 {
+                0 => remember(&mut map, keys),
+                1 => remember(black_box(&mut map), keys),
+                _ => remember(&mut map, black_box(keys)),
+            }
+            drop(zone);
+            assert_eq!(suspects(), (generation >= 9).then_some(LINE).into_iter().collect());
+            let stacks = stacks();
+            let rows = rows_of(&stacks, "/work");
+            assert!(generation < 9 || rows.iter().all(|row| row.growing == (row.live.bytes > 0)));
+        }
     });
 }
 

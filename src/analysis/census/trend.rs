@@ -27,6 +27,14 @@ impl Holding {
         self.live_by_age.into_iter().fold(Count::default(), Count::plus)
     }
 
+    /// Adds blocks of an age, whose bytes have this variance.
+    #[cfg(feature = "stacks")]
+    pub(crate) fn add(&mut self, age: usize, blocks: Count, variance: f64) {
+        let age = age.min(AGES - 1);
+        self.live_by_age[age] = self.live_by_age[age].plus(blocks);
+        self.variance_by_age[age] += variance;
+    }
+
     /// How far its bytes may be from the truth.
     fn error(&self) -> f64 {
         ERRORS * self.variance_by_age.iter().sum::<f64>().sqrt()
@@ -53,6 +61,37 @@ impl Trend {
 
     pub(crate) fn is_growing(&self) -> bool {
         self.is_growing
+    }
+
+    /// The live bytes at the last end.
+    #[cfg(feature = "stacks")]
+    pub(crate) fn bytes(&self) -> u64 {
+        self.live.bytes
+    }
+}
+
+/// What is remembered of several rows together, between which a growing block may move: a map is
+/// resized by whichever caller happens to fill it.
+#[cfg(feature = "stacks")]
+#[derive(Default)]
+pub(crate) struct GroupTrend {
+    replacements: Replacements,
+    live: Count,
+    /// The row that rose most in the last step.
+    holder: u64,
+}
+
+#[cfg(feature = "stacks")]
+impl GroupTrend {
+    /// Ends `generation` with `now`, in which the row `riser` rose most. Returns the row that holds
+    /// a block which keeps being replaced by a larger one, if there is one.
+    pub(crate) fn update(&mut self, generation: u64, now: &Holding, riser: u64) -> Option<u64> {
+        let is_replaced = self.replacements.update(generation, self.live, now);
+        self.live = now.live();
+        if self.replacements.last == generation {
+            self.holder = riser;
+        }
+        is_replaced.then_some(self.holder)
     }
 }
 

@@ -4,45 +4,76 @@
 //! age when a generation ends.
 
 use super::names::{FrameId, NAMES};
-use crate::analysis::census::trend::{Holding, Trend};
-use crate::ledger::AGES;
+use crate::analysis::census::trend::{GroupTrend, Holding, Trend};
+use crate::analysis::figures::Frame;
 use crate::runtime::sampler::SAMPLES;
 use crate::runtime::shared::Shared;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-/// For each row that has held a block at the end of a generation.
-static TRENDS: Shared<BTreeMap<u64, Trend>> = Shared::new(BTreeMap::new());
+static PAST: Shared<Past> = Shared::new(Past { sites: BTreeMap::new(), suspects: BTreeSet::new() });
+
+struct Past {
+    /// Each zone and site that has held a block at the end of a generation.
+    sites: BTreeMap<u64, Site>,
+    /// The rows that were growing when the last one ended.
+    suspects: BTreeSet<u64>,
+}
+
+#[derive(Default)]
+struct Site {
+    rows: BTreeMap<u64, Trend>,
+    together: GroupTrend,
+}
 
 /// Names a row by its lines and not by its addresses, which for one `Vec` change as it grows: the
 /// allocator has other paths for larger blocks.
 pub(super) fn key(zone: u32, frames: &[FrameId]) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one((zone, frames))
+    hash((zone, frames))
 }
 
 /// The keys of the rows that were growing when the last generation ended.
-pub(super) fn all() -> HashSet<u64> {
-    TRENDS.lock().iter().filter(|(_, trend)| trend.is_growing()).map(|(&key, _)| key).collect()
+pub(super) fn all() -> BTreeSet<u64> {
+    PAST.lock().suspects.clone()
 }
 
 pub(super) fn end_generation(generation: u64) {
-    let (mut trends, mut names) = (TRENDS.lock(), NAMES.lock());
+    let (mut past, mut names) = (PAST.lock(), NAMES.lock());
+    let Past { sites, suspects } = &mut *past;
     let (mut keys, mut holdings) = (HashMap::new(), HashMap::<u64, Holding>::new());
     SAMPLES.end_generation(|row, sample, age| {
-        let key = keys.entry(std::ptr::from_ref(row));
-        let key = *key.or_insert_with(|| self::key(row.zone, &names.resolve(row.addresses)));
-        let (holding, age) = (holdings.entry(key).or_default(), age.min(AGES - 1));
-        let weight = sample.weight.live();
-        holding.live_by_age[age] = holding.live_by_age[age].plus(weight);
+        let keys = keys.entry(std::ptr::from_ref(row)).or_insert_with(|| {
+            let frames = names.resolve(row.addresses);
+            let site = hash(("site", row.zone, names.site(&frames).map(Frame::place)));
+            let row = key(row.zone, &frames);
+            sites.entry(site).or_default().rows.entry(row).or_default();
+            [site, row]
+        });
         // A sample of weight w, taken with the chance p = size / w, adds w²(1 - p).
-        let others = weight.bytes.saturating_sub(sample.size as u64);
-        holding.variance_by_age[age] += weight.bytes as f64 * others as f64;
+        let weight = sample.weight.live();
+        let variance = weight.bytes as f64 * weight.bytes.saturating_sub(sample.size as u64) as f64;
+        for &mut key in keys {
+            holdings.entry(key).or_default().add(age, weight, variance);
+        }
     });
-    for &key in holdings.keys() {
-        trends.entry(key).or_default();
-    }
+
     let nothing = Holding::default();
-    for (key, trend) in trends.iter_mut() {
-        *trend = trend.after(generation, holdings.get(key).unwrap_or(&nothing));
+    let holding = |key| holdings.get(&key).unwrap_or(&nothing);
+    suspects.clear();
+    for (&key, site) in sites {
+        let (mut riser, earlier) = ((0, 0), suspects.len());
+        for (&row, trend) in &mut site.rows {
+            let before = trend.bytes();
+            *trend = trend.after(generation, holding(row));
+            riser = riser.max((trend.bytes().saturating_sub(before), row));
+            suspects.extend(trend.is_growing().then_some(row));
+        }
+        // A row that is a suspect by itself explains its site's growth.
+        let holder = site.together.update(generation, holding(key), riser.1);
+        suspects.extend(holder.filter(|_| suspects.len() == earlier));
     }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
