@@ -46,6 +46,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `reports` | JSON, HTML, Chrome traces, pprof, folded stacks and OpenMetrics; `Recorder` |
+//! | `stacks` | `set_sampling` and `stacks`: sampled call stacks, which name the line |
 //! | `cli` | The `heapzones` command, which shows, compares and checks saved reports |
 //! | `tracing` | `ZoneLayer`: each entered span is a zone |
 //! | `rayon` | `ZoneParallelExt`: parallel iterators that run in a context |
@@ -59,7 +60,13 @@ mod analysis;
 mod handles;
 mod integrations;
 mod ledger;
-#[cfg(all(doctest, feature = "reports", feature = "rayon", feature = "tracing"))]
+#[cfg(all(
+    doctest,
+    feature = "reports",
+    feature = "rayon",
+    feature = "stacks",
+    feature = "tracing"
+))]
 mod manual;
 mod os;
 mod report;

@@ -14,6 +14,7 @@ pages! {
     gating: "../docs/gating.md",
     hand_over: "../docs/hand-over.md",
     leaks: "../docs/leaks.md",
+    lines: "../docs/lines.md",
     phases: "../docs/phases.md",
     reports: "../docs/reports.md",
     requests: "../docs/requests.md",

@@ -19,11 +19,11 @@ use crate::runtime::library;
 /// # }
 /// ```
 pub fn report() -> Report {
-    report_with(|| true)
+    report_with(|_| true)
 }
 
-/// As [`report`], but the stacks, which take much memory to read, are left out if the caller says so.
-pub(crate) fn report_with(may_read_stacks: impl FnOnce() -> bool) -> Report {
+/// As [`report`], but the stacks are left out if the caller refuses the bytes that reading them takes.
+pub(crate) fn report_with(may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
     library(|| {
         // Read first: the other readings add to it.
         let peak_resident = os::peak_resident();
@@ -35,12 +35,13 @@ pub(crate) fn report_with(may_read_stacks: impl FnOnce() -> bool) -> Report {
 }
 
 #[cfg(feature = "stacks")]
-fn read_stacks(may_read: impl FnOnce() -> bool) -> Option<Stacks> {
-    crate::analysis::stacks::read_if_sampled().filter(|_| may_read())
+fn read_stacks(may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
+    use crate::analysis::stacks::{bytes_to_read, has_been_on, stacks};
+    (has_been_on() && may_read(bytes_to_read())).then(stacks)
 }
 
 #[cfg(not(feature = "stacks"))]
-fn read_stacks(_may_read: impl FnOnce() -> bool) -> Option<Stacks> {
+fn read_stacks(_may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
     None
 }
 

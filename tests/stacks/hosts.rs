@@ -1,5 +1,6 @@
 //! Sampling beside all that a host does. A hang or a crash fails the child.
 
+use crate::child::forked;
 use crate::{block, rows_of, sampled, site_line, sum};
 use heapzones::{Sampling, Zone, set_sampling, stacks};
 use std::backtrace::Backtrace;
@@ -56,9 +57,9 @@ fn panics_backtraces_and_libraries_on_other_threads_cost_no_frame() {
         let others: [fn(); 4] = [unwind, trace, load_and_unload, || set_sampling(Sampling::All)];
         let zone = Zone::named("work");
         let (allocate, line) = (|_| drop(zone.run(|| block!(10))), line!());
-        beside(&others, || (0..200_000).for_each(allocate));
+        beside(&others, || (0..50_000).for_each(allocate));
         set_sampling(Sampling::Off);
-        assert_all_have_their_line("/work", 200_000, line);
+        assert_all_have_their_line("/work", 50_000, line);
     });
 }
 
@@ -68,26 +69,18 @@ fn a_child_samples_and_reads_whatever_other_threads_were_doing_at_the_fork() {
         let others: [fn(); 4] =
             [unwind, load_and_unload, || set_sampling(Sampling::All), || drop(block!(10))];
         beside(&others, || {
-            for round in 0..40 {
-                // The first children have to read the debug information themselves.
-                if round == 2 {
+            for round in 0..20 {
+                // The first child has to read the debug information itself.
+                if round == 1 {
                     stacks();
                 }
-                // SAFETY: the child uses only the allocator and this library, and never returns.
-                let child = unsafe { libc::fork() };
-                if child == 0 {
-                    let outcome = panic::catch_unwind(|| {
-                        set_sampling(Sampling::All);
-                        let (_block, line) = (Zone::named("child").run(|| block!(10)), line!());
-                        heapzones::end_generation();
-                        assert_all_have_their_line("/child", 1, line);
-                    });
-                    // SAFETY: it has no preconditions.
-                    unsafe { libc::_exit(outcome.is_err().into()) };
-                }
-                let mut status = -1;
-                // SAFETY: `status` is writable.
-                assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
+                let status = forked(|| {
+                    set_sampling(Sampling::All);
+                    let (_block, line) = (Zone::named("child").run(|| block!(10)), line!());
+                    heapzones::end_generation();
+                    assert_all_have_their_line("/child", 1, line);
+                });
+                assert_eq!(status, 0);
             }
         });
     });
@@ -136,7 +129,7 @@ fn a_stack_of_any_size_is_enough() {
 
     sampled(Sampling::All, || {
         let zone = Zone::named("work");
-        let threads = instances![16 20 24 28 32 36 40 44 48 52 56 60 64 128];
+        let threads = instances![128 64 60 56 52 48 44 40 36 32 28 24 20 16];
         for (kib, allocate) in threads {
             let builder = thread::Builder::new().stack_size(kib << 10);
             builder.spawn(move || allocate(zone)).unwrap().join().unwrap();

@@ -66,7 +66,6 @@ pub fn end_generation() -> Census {
 }
 
 /// Marks the suspects of the last [`end_generation`] too, which `main` may have dropped since.
-#[allow(dead_code)]
 pub(crate) fn mark_last_suspects(census: &mut Census) {
     runtime::library(|| {
         let past = PAST.lock();
@@ -87,7 +86,8 @@ pub(crate) fn mark_last_suspects(census: &mut Census) {
 /// A zone's number, and a kind's.
 type RowKey = (u32, KindId);
 
-/// What is remembered of each row from the ends of earlier generations. Its lock also keeps a generation from ending during a read.
+/// What is remembered of each row from the ends of earlier generations. Its lock also keeps a
+/// generation from ending during a read.
 static PAST: Shared<BTreeMap<RowKey, Trend>> = Shared::new(BTreeMap::new());
 
 fn read(ends_generation: bool) -> Census {

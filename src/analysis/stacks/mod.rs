@@ -75,9 +75,10 @@ pub(crate) fn has_been_on() -> bool {
     HAS_BEEN_ON.load(Ordering::Relaxed)
 }
 
-/// The stacks, if sampling has ever been on.
-pub(crate) fn read_if_sampled() -> Option<Stacks> {
-    has_been_on().then(stacks)
+/// Roughly the memory that [`stacks`] takes: for the debug information, and for each row's own copy
+/// of the names of a few inlined frames at each address.
+pub(crate) fn bytes_to_read() -> u64 {
+    (128 << 20) + 512 * SAMPLES.rows().map(|row| row.addresses.len() as u64).sum::<u64>()
 }
 
 /// Applies the leak rule to each row, and makes every sample one generation older.
@@ -98,12 +99,13 @@ pub(crate) fn prepare_to_watch() {
     }
 }
 
-/// The site of this thread's first allocation, or first free, inside the last assertion.
+/// The site of this thread's first allocation, or first free, inside the last assertion. It
+/// runs as the library's own work.
 pub(crate) fn watched_site(is_free: bool) -> Option<Frame> {
-    let trace = runtime::with_sampler(|sampler| sampler.take_watched(is_free))?;
+    let addresses = runtime::with_sampler(|sampler| sampler.watched(is_free).to_vec())?;
     let mut names = NAMES.lock();
-    let ids = names.resolve(trace.addresses());
-    ids.into_iter().map(|id| names.frame(id)).find(|frame| frame.is_hosts()).cloned()
+    let ids = names.resolve(&addresses);
+    names.site(&ids).cloned()
 }
 
 fn read() -> Stacks {

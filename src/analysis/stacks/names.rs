@@ -74,19 +74,27 @@ impl Names {
 
     /// The frames of a stack that was taken inside the allocator, from the first outside it.
     pub(super) fn resolve(&mut self, addresses: &[usize]) -> Vec<FrameId> {
-        let mut ids = Vec::new();
+        let (mut ids, mut ends) = (Vec::new(), Vec::with_capacity(addresses.len()));
         for &address in addresses {
-            if !self.by_address.contains_key(&address) {
-                self.learn(address);
+            match self.by_address.get(&address) {
+                Some(known) => ids.extend(known),
+                None => ids.extend(self.learn(address)),
             }
-            ids.extend(&self.by_address[&address]);
+            ends.push(ids.len());
         }
-        ids.drain(..self.inside_allocator(&ids));
-        ids
+        // The allocator's paths differ in depth, which must not move the place where a stack is cut.
+        let start = self.inside_allocator(&ids);
+        let last_call = ends.into_iter().filter(|&end| end > start).take(unwind::CALLS).last();
+        ids[start..last_call.unwrap_or(start)].to_vec()
     }
 
     pub(super) fn frame(&self, id: FrameId) -> &Frame {
         &self.frames[id as usize].frame
+    }
+
+    /// The first of these frames that is the host's.
+    pub(super) fn site(&self, ids: &[FrameId]) -> Option<&Frame> {
+        ids.iter().map(|&id| &self.frames[id as usize]).find(|it| it.is_hosts).map(|it| &it.frame)
     }
 
     /// How many of the innermost frames are the allocator's own and those of its shims.
@@ -100,7 +108,7 @@ impl Names {
         frames().take(libraries).rposition(|frame| frame.is_own).map_or(0, |last| last + 1)
     }
 
-    fn learn(&mut self, address: usize) {
+    fn learn(&mut self, address: usize) -> &[FrameId] {
         if self.by_address.is_empty() {
             self.own_folder = own_folder();
         }
@@ -119,7 +127,7 @@ impl Names {
                 self.frames.len() as FrameId - 1
             }));
         }
-        self.by_address.insert(address, ids);
+        self.by_address.entry(address).or_insert(ids)
     }
 }
 

@@ -55,6 +55,21 @@ impl Memory {
         }
     }
 
+    /// Keeps a value that is all zeros for good, building it in place.
+    ///
+    /// # Safety
+    ///
+    /// All zeros are a valid `T`.
+    #[cfg(feature = "stacks")]
+    pub(crate) unsafe fn keep_zeroed<T>(&self) -> Result<&'static mut T, NoMemory> {
+        let mut place = self.take(Layout::new::<T>())?.cast::<T>();
+        // SAFETY: `place` is fresh, fits a `T`, and is never freed. The caller vouches for zeros.
+        unsafe {
+            place.write_bytes(0, 1);
+            Ok(place.as_mut())
+        }
+    }
+
     /// Keeps an empty page for good.
     pub(crate) fn keep_page<T: Sync + 'static, const N: usize>(
         &self,

@@ -33,6 +33,13 @@ pub(crate) struct Source<'a> {
     pub(crate) hash: u64,
 }
 
+impl Source<'_> {
+    #[inline]
+    fn key(self) -> u64 {
+        self.hash ^ u64::from(self.zone)
+    }
+}
+
 /// What is kept of a sampled block.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
@@ -124,7 +131,7 @@ impl Samples {
 
     #[inline]
     fn find(&self, source: Source) -> Option<&'static Row> {
-        rows_in(self.list(source)).find(|row| row.hash == source.hash && row.zone == source.zone)
+        rows_in(self.list(source)).find(|row| row.key == source.key())
     }
 
     #[cold]
@@ -142,14 +149,14 @@ impl Samples {
 
     fn push(&self, memory: &Memory, source: Source) -> Option<&'static Row> {
         let addresses = memory.keep_slice(source.addresses).ok()?;
-        let row = memory.keep(Row::new(source.zone, addresses, source.hash)).ok()?;
+        let row = memory.keep(Row::new(source.zone, addresses, source.key())).ok()?;
         self.list(source).push(row, &row.next);
         Some(row)
     }
 
     #[inline]
     fn list(&self, source: Source) -> &Link<Row> {
-        &self.lists[(source.hash as usize ^ source.zone as usize) % LISTS]
+        &self.lists[source.key() as usize % LISTS]
     }
 }
 

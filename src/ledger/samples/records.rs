@@ -2,10 +2,10 @@
 //! been live samples at once.
 
 use super::{Row, Sample};
-use crate::ledger::base::memory::Memory;
+use crate::ledger::base::memory::{Memory, Page};
 use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::{Amount, Link, Word, same};
-use crate::sync::{AtomicI64, Ordering, constructor, repeat, sized};
+use crate::sync::{AtomicI64, Ordering, constructor, sized};
 
 /// The records in a chunk, and the chunks on a shelf.
 const WIDTH: usize = sized(1 << 10, 2);
@@ -13,10 +13,11 @@ const WIDTH: usize = sized(1 << 10, 2);
 /// With these, every number is below 2³¹.
 const SHELVES: usize = sized(1 << 11, 1);
 
-type Chunk = [Record; WIDTH];
-type Shelf = [Link<Chunk>; WIDTH];
+type Shelf = Page<[Record; WIDTH], WIDTH>;
 
-/// Written by the thread that takes it, and then by the one that frees its block.
+/// Written by the thread that takes it, and then by the one that frees its block. It fills one
+/// cache line.
+#[repr(align(64))]
 struct Record {
     /// Empty while the record is unused. It is set last.
     row: Link<Row>,
@@ -47,7 +48,7 @@ impl Record {
 }
 
 pub(super) struct Records {
-    shelves: [Link<Shelf>; SHELVES],
+    chunks: Page<Shelf, SHELVES>,
     /// How many numbers have been given out. Relaxed: the links publish the records.
     made: AtomicI64,
     /// A stack of unused records. The lower half is one more than the top one's number, or zero.
@@ -58,11 +59,7 @@ pub(super) struct Records {
 impl Records {
     constructor! {
         pub(super) fn new() -> Self {
-            Self {
-                shelves: repeat!(Link::null()),
-                made: AtomicI64::new(0),
-                unused: AtomicI64::new(0),
-            }
+            Self { chunks: Page::new(), made: AtomicI64::new(0), unused: AtomicI64::new(0) }
         }
     }
 
@@ -108,8 +105,7 @@ impl Records {
     /// A record may be reused while it is read. Then either its row differs, and it is left out, or
     /// its birth is the new one, since that is written first and read last.
     pub(super) fn live(&self) -> impl Iterator<Item = (&'static Row, Sample, i64)> {
-        let chunks = self.shelves.iter().filter_map(Link::get).flatten().filter_map(Link::get);
-        chunks.flatten().filter_map(|record| {
+        self.chunks.entries().flat_map(|(_, chunk)| chunk).filter_map(|record| {
             let (row, sample) = record.read()?;
             let born = record.born.read();
             same(record.row.get(), Some(row)).then_some((row, sample, born))
@@ -118,9 +114,7 @@ impl Records {
 
     #[inline]
     fn record(&self, number: u32) -> Option<&'static Record> {
-        let (chunk, index) = (number as usize / WIDTH, number as usize % WIDTH);
-        let shelf = self.shelves.get(chunk / WIDTH)?.get()?;
-        Some(&shelf[chunk % WIDTH].get()?[index])
+        Some(&self.chunks.find(number as usize / WIDTH)?[number as usize % WIDTH])
     }
 
     #[inline]
@@ -135,13 +129,11 @@ impl Records {
         self.unused.fetch_update(Ordering::Acquire, Ordering::Acquire, pop).ok().and(taken)
     }
 
-    /// Threads that race for a new shelf or chunk each make one, and all but the first stay unused.
     #[cold]
     fn make(&self, memory: &Memory) -> Option<(u32, &'static Record)> {
         let number = u32::try_from(self.made.fetch_add(1, Ordering::Relaxed)).ok()?;
-        let chunk = number as usize / WIDTH;
-        let shelf = filled(self.shelves.get(chunk / WIDTH)?, memory, Link::null)?;
-        let chunk = filled(&shelf[chunk % WIDTH], memory, Record::new)?;
+        let make = || memory.keep_array(|_| Record::new());
+        let chunk = self.chunks.find_or_insert(number as usize / WIDTH, memory, make).ok()?;
         Some((number, &chunk[number as usize % WIDTH]))
     }
 }
@@ -150,12 +142,4 @@ impl Records {
 #[inline]
 fn with_top(stack: i64, top: i64) -> i64 {
     (stack | i64::from(u32::MAX)).wrapping_add(1) | top
-}
-
-fn filled<T: Sync + 'static>(
-    link: &Link<[T; WIDTH]>,
-    memory: &Memory,
-    make: fn() -> T,
-) -> Option<&'static [T; WIDTH]> {
-    link.get().or_else(|| Some(link.fill(memory.keep_array(|_| make()).ok()?)))
 }

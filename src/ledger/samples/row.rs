@@ -35,21 +35,24 @@ impl Sum {
     }
 }
 
+/// A sample mostly finds its row out of the cache, so all that it needs is in the first line.
+#[repr(C, align(64))]
 pub(crate) struct Row {
-    pub(super) hash: u64,
+    /// Stands for the zone and the addresses.
+    pub(super) key: u64,
     pub(super) next: Link<Row>,
-    pub(crate) zone: u32,
-    /// Return addresses, innermost first.
-    pub(crate) addresses: &'static [usize],
     live: Sum,
     total: Sum,
-    temporary: Sum,
     /// How many samples it has had. Relaxed: a statistic.
     samples: AtomicI64,
     /// The number of the peak that the next two belong to. Only who made it `SAVING` writes them.
     saved_for: AtomicI64,
     saved_bytes: Word,
     saved_blocks: Word,
+    temporary: Sum,
+    pub(crate) zone: u32,
+    /// Return addresses, innermost first.
+    pub(crate) addresses: &'static [usize],
 }
 
 /// One reading of a [`Row`].
@@ -62,9 +65,9 @@ pub(crate) struct RowReading {
 }
 
 impl Row {
-    pub(super) fn new(zone: u32, addresses: &'static [usize], hash: u64) -> Self {
+    pub(super) fn new(zone: u32, addresses: &'static [usize], key: u64) -> Self {
         Self {
-            hash,
+            key,
             next: Link::null(),
             zone,
             addresses,

@@ -19,20 +19,19 @@ mod platform;
 
 pub(crate) use platform::find_libraries;
 
-/// The frames that a stack keeps: 128, and room for the allocator's own in a debug build.
-const DEPTH: usize = 160;
+/// The calls that a stack keeps outside the allocator.
+pub(crate) const CALLS: usize = 128;
 
-/// A place for the return addresses of one stack.
+/// With room for the allocator's own, which are many in a debug build.
+const DEPTH: usize = CALLS + 32;
+
+/// A place for the return addresses of one stack. It is empty if it is all zeros.
 pub(crate) struct Trace {
     addresses: [usize; DEPTH],
     depth: usize,
 }
 
 impl Trace {
-    pub(crate) const fn new() -> Self {
-        Self { addresses: [0; DEPTH], depth: 0 }
-    }
-
     /// Takes the caller's stack, and returns a hash of it that is good enough to stand for it.
     #[inline(never)]
     pub(crate) fn capture(&mut self) -> u64 {

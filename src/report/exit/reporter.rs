@@ -9,7 +9,7 @@ use super::{print, scarce, warn};
 use crate::analysis::census::{census, mark_last_suspects};
 use crate::analysis::report::{Ending, Report, report_with};
 use crate::os;
-use crate::runtime::library;
+use crate::runtime::{library, shortage};
 use crate::text::units::size;
 
 #[derive(Debug)]
@@ -122,8 +122,8 @@ impl Reporter {
 }
 
 fn read(ending: Ending) -> Report {
-    let mut report = report_with(|| {
-        let has_room = scarce::has_room_for_stacks();
+    let mut report = report_with(|bytes| {
+        let has_room = shortage::has_room(bytes);
         if !has_room && ending != Ending::Running {
             warn("too little memory is left to name the call stacks, so the report has none");
         }

@@ -17,11 +17,6 @@ pub(super) fn has_room_for_report() -> bool {
     has_room((2 << 20) + 4 * runtime::overhead())
 }
 
-/// Naming frames means parsing the program's debug information.
-pub(super) fn has_room_for_stacks() -> bool {
-    has_room(128 << 20)
-}
-
 /// Says that there will be no report, and prints what of the table can be read without memory.
 pub(super) fn print_without_memory(with_table: bool) {
     print_line(format_args!("heapzones: too little memory is left for the full report"));

@@ -97,14 +97,19 @@ pub(crate) struct Sampler {
     /// The mean that the present gap was drawn with, which its sample must be weighted by; or `OFF`
     /// or `ALL`.
     mean: u64,
-    trace: Trace,
+    trace: LazyTrace,
     /// The stacks of the first allocation and the first free inside an assertion.
-    watched: [Trace; 2],
+    watched: [LazyTrace; 2],
 }
 
 impl Sampler {
     pub(crate) const fn new() -> Self {
-        Self { dice: None, mean: OFF, trace: Trace::new(), watched: [Trace::new(), Trace::new()] }
+        Self {
+            dice: None,
+            mean: OFF,
+            trace: LazyTrace(None),
+            watched: [const { LazyTrace(None) }; 2],
+        }
     }
 
     /// The bytes until the next sample: the block that takes them to zero or below is sampled.
@@ -141,9 +146,9 @@ impl Sampler {
         self.watched[usize::from(is_free)].capture();
     }
 
-    /// Takes what [`Self::note_watched`] kept.
-    pub(crate) fn take_watched(&mut self, is_free: bool) -> Trace {
-        std::mem::replace(&mut self.watched[usize::from(is_free)], Trace::new())
+    /// What [`Self::note_watched`] kept last.
+    pub(crate) fn watched(&self, is_free: bool) -> &[usize] {
+        self.watched[usize::from(is_free)].addresses()
     }
 
     fn estimate(&mut self, size: usize, mean: u64) -> Amount {
@@ -162,6 +167,26 @@ impl Sampler {
             let thread = Dice::new(SEEDS.fetch_add(1, Relaxed)).next();
             Dice::new(Dice::new(thread ^ crate::os::now().as_nanos() as u64).next())
         })
+    }
+}
+
+/// A trace that is made at its first use, so that only threads which take stacks pay for one.
+/// Without memory for it, every stack is empty.
+struct LazyTrace(Option<&'static mut Trace>);
+
+impl LazyTrace {
+    #[inline(always)]
+    fn capture(&mut self) -> u64 {
+        if self.0.is_none() {
+            // SAFETY: a trace of all zeros is an empty one.
+            self.0 = unsafe { LEDGER.memory.keep_zeroed() }.ok();
+        }
+        self.0.as_mut().map_or(0, |trace| trace.capture())
+    }
+
+    #[inline]
+    fn addresses(&self) -> &[usize] {
+        self.0.as_ref().map_or(&[], |trace| trace.addresses())
     }
 }
 

@@ -8,7 +8,8 @@ use super::Frame;
 pub(super) enum Origin {
     /// The program, or a library that it chose.
     Host,
-    /// std, alloc, core or hashbrown, with the copy of alloc that hashbrown uses.
+    /// std, alloc, core or hashbrown, with the copy of alloc that hashbrown uses and the code that
+    /// starts a thread.
     Standard,
     /// heapzones.
     Own,
@@ -23,6 +24,7 @@ impl Origin {
     pub(super) fn of(frame: &Frame) -> Self {
         match (frame.file.as_deref(), frame.function.as_deref()) {
             (_, Some(name)) if is_shim(name) => Self::Shim,
+            (file, Some(name)) if is_runtime(name, file) => Self::Standard,
             (Some(file), _) => Self::of_file(file),
             (None, Some(name)) => Self::of_function(name),
             (None, None) => Self::Unknown,
@@ -73,6 +75,26 @@ fn is_shim(name: &str) -> bool {
     let name = name.rsplit("::").next().unwrap_or(name);
     let verb = name.strip_prefix("__rust_").or_else(|| name.strip_prefix("__rg_"));
     matches!(verb, Some("alloc" | "alloc_zeroed" | "realloc" | "dealloc"))
+}
+
+/// Whether it is what starts a program or a thread, or catches a panic. Such a frame is in nearly
+/// every stack, and in a stripped program it may be the only one with a name.
+fn is_runtime(name: &str, file: Option<&str>) -> bool {
+    let name = name.strip_prefix("__GI_").unwrap_or(name).trim_start_matches('_');
+    let starts = matches!(
+        name,
+        "start"
+            | "start_thread"
+            | "clone"
+            | "clone3"
+            | "thread_start"
+            | "pthread_start"
+            | "BaseThreadInitThunk"
+            | "RtlUserThreadStart"
+    );
+    // An inlined Rust function has as bare a name.
+    let is_rust = file.is_some_and(|file| file.ends_with(".rs"));
+    name == "rust_try" || !is_rust && (starts || name.starts_with("libc_start_"))
 }
 
 /// Whether a `library` in these folders is Rust's, and not a folder of the host's by that name.
@@ -146,6 +168,14 @@ mod tests {
     }
 
     #[test]
+    fn what_starts_a_thread_is_no_site_even_if_the_c_library_has_lines() {
+        assert_eq!(origin("__libc_start_call_main", Some("./csu/start.h")), Standard);
+        assert_eq!(origin("__GI___clone3", Some("../sysdeps/clone3.S")), Standard);
+        assert_eq!(origin("start_thread", None), Standard);
+        assert_eq!(origin("clone", Some("src/tree.rs")), Host);
+    }
+
+    #[test]
     fn without_a_file_the_name_does() {
         for (name, expected) in [
             ("alloc::raw_vec::RawVec<T,A>::grow_one", Standard),
@@ -162,6 +192,7 @@ mod tests {
             ("app::<impl core::fmt::Display for app::Tree>::fmt", Host),
             ("allocator::core::new", Host),
             ("sqlite3_step", Host),
+            ("__rust_try", Standard),
             ("__rust_alloc_zeroed", Shim),
         ] {
             assert_eq!(origin(name, None), expected, "{name}");

@@ -103,7 +103,13 @@ impl Entry {
 impl Rules {
     #[inline(always)]
     pub(super) fn get(&self, address: usize) -> Option<Rule> {
-        self.ways(address).iter().find_map(|entry| entry.get(address))
+        let ways = self.ways(address);
+        ways[0].get(address).or_else(|| Self::search(&ways[1..], address))
+    }
+
+    #[cold]
+    fn search(ways: &[Entry], address: usize) -> Option<Rule> {
+        ways.iter().find_map(|entry| entry.get(address))
     }
 
     pub(super) fn insert(&self, address: usize, rule: Rule) {

@@ -24,7 +24,7 @@ const NO_LINES: &str = "\
 There are no files or lines, as the program has no debug information. Add this to Cargo.toml:
 
     [profile.release]
-    debug = \"line-tables-only\"
+    debug = \"limited\"  # or \"line-tables-only\", which leaves functions' modules out
     strip = false
 ";
 
