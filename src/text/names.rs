@@ -111,6 +111,17 @@ pub(crate) fn file_name(path: &str) -> &str {
     &path[start.unwrap_or(0)..]
 }
 
+/// A source file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
+pub(crate) fn from_package(file: &str) -> &str {
+    let separators = ['/', '\\'];
+    let mut starts = file.rmatch_indices(separators).map(|(at, _)| at + 1);
+    starts.find(|&start| {
+        let folder = file[start..].split(separators).next();
+        matches!(folder, Some("src" | "examples" | "tests" | "benches"))
+    });
+    &file[starts.next().unwrap_or(0)..]
+}
+
 /// Drops leading directories from `path` if it is wider than `columns`, so the file name stays.
 pub(crate) fn shorten_path(path: &str, columns: usize) -> String {
     if width(path) <= columns {

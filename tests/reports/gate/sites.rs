@@ -70,9 +70,12 @@ fn lines_that_only_moved_are_not_blamed() {
 #[test]
 fn a_failure_names_the_sites_of_the_zones_that_failed() {
     let old = built_in("src", true, &[("/a", "f", 1, 10), ("/b", "g", 2, 9000)]);
-    let new = built_in("src", true, &[("/a", "f", 1, 20), ("/b", "g", 2, 9100)]);
+    let new = built_in("/ci/app/src", true, &[("/a", "f", 1, 20), ("/b", "g", 2, 9100)]);
     let folder = Folder::with(&old, &new);
-    assert_eq!(listed(&folder.run(CHECK).stdout), ["f (src/main.rs:1)", "total +10.0 KiB in /a"]);
+    assert_eq!(
+        listed(&folder.run(CHECK).stdout),
+        ["f (app/src/main.rs:1)", "total +10.0 KiB in /a"]
+    );
     let passed = folder.run(&format!("{CHECK} --tolerance 100%"));
     assert!(passed.status == 0 && !passed.stdout.contains("Sites"), "{passed:?}");
 }

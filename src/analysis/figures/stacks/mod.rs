@@ -3,6 +3,7 @@
 mod origin;
 
 use crate::ledger::Count;
+use crate::text::names::from_package;
 use origin::Origin;
 
 /// Sampled call stacks, under the zones that they allocated in. `Display` prints each zone's
@@ -81,13 +82,7 @@ impl Frame {
 
     /// The file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
     pub(crate) fn file_from_package(&self) -> Option<&str> {
-        let (file, separators) = (self.file.as_deref()?, ['/', '\\']);
-        let mut starts = file.rmatch_indices(separators).map(|(at, _)| at + 1);
-        starts.find(|&start| {
-            let folder = file[start..].split(separators).next();
-            matches!(folder, Some("src" | "examples" | "tests" | "benches"))
-        });
-        Some(&file[starts.next().unwrap_or(0)..])
+        self.file.as_deref().map(from_package)
     }
 
     /// What makes two frames one site: the line, or the function if there is no line.

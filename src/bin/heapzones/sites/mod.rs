@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use heapzones::{Report, StackRow, Stacks};
 
 use crate::grid::PAGE;
-use crate::text::names::{NO_ZONE, printable, shorten, shorten_path, width};
+use crate::text::names::{NO_ZONE, from_package, printable, shorten, shorten_path, width};
 use crate::text::units::{count, size};
 
 /// A figure of a site.
@@ -146,7 +146,7 @@ impl Site<'_> {
         let line = self.place.line.map_or(String::new(), |line| format!(":{line}"));
         let room = room - " ()".len();
         let left = room.saturating_sub(width(&function)).max(room / 2);
-        let place = shorten_path(&(printable(file) + &line), left);
+        let place = shorten_path(&(printable(from_package(file)) + &line), left);
         format!("{} ({place})", shorten(&function, room - width(&place)))
     }
 
