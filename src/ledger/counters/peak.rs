@@ -12,8 +12,8 @@ const NUMBERS: i64 = 1 << NUMBER_BITS;
 #[repr(align(64))]
 pub(crate) struct ProcessPeak {
     /// How far the process is below its peak, and then the low bits of that peak's number. One word
-    /// puts all threads' reports in one order, and tells each which peak it follows. AcqRel: a reader
-    /// that sees a number has seen the figures that were saved before it.
+    /// puts all threads' reports in one order, and tells each which peak it follows. Release and
+    /// Acquire: a reader that sees a number has seen the figures that were saved before it.
     word: AtomicU64,
     /// A number that is less than `NUMBERS` behind, from which the high bits follow.
     recent: AtomicI64,
@@ -58,7 +58,7 @@ impl ProcessPeak {
         loop {
             let recent = self.recent.load(Ordering::Acquire);
             let word = self.word.load(Ordering::Acquire);
-            if self.recent.load(Ordering::Acquire) == recent {
+            if self.recent.load(Ordering::Relaxed) == recent {
                 let since = (word as i64).wrapping_sub(recent) & (NUMBERS - 1);
                 return Sighting { word, number: recent + since };
             }
@@ -94,10 +94,10 @@ impl ProcessPeak {
             let after = change(before);
             // Before the swap, so that a thread which sleeps after it holds nobody's numbers back.
             if after.number != before.number && after.number % (NUMBERS / 4) == 0 {
-                self.recent.fetch_max(before.number, Ordering::AcqRel);
+                self.recent.fetch_max(before.number, Ordering::Release);
             }
             let (old, new) = (before.word, after.word);
-            if self.word.compare_exchange(old, new, Ordering::AcqRel, Ordering::Relaxed).is_ok() {
+            if self.word.compare_exchange(old, new, Ordering::Release, Ordering::Relaxed).is_ok() {
                 return [before, after];
             }
         }

@@ -5,8 +5,8 @@ use crate::ledger::base::limits::WINDOW;
 use crate::ledger::base::word::Amount;
 use crate::sync::{AtomicI64, Ordering, constructor};
 
-/// An [`Amount`] that any thread may add to. AcqRel: a reader that sees an addition has seen the
-/// counts behind it.
+/// An [`Amount`] that any thread may add to. AcqRel on the bytes: whoever sees an addition has seen
+/// its blocks, the counts behind it, and the report of a rise to the process's peak.
 pub(crate) struct SharedBalance {
     bytes: AtomicI64,
     blocks: AtomicI64,
@@ -64,14 +64,14 @@ impl SharedBalance {
 
     #[inline]
     pub(crate) fn read(&self) -> Amount {
-        Amount { bytes: self.bytes(), blocks: self.blocks.load(Ordering::Acquire) }
+        Amount { bytes: self.bytes(), blocks: self.blocks.load(Ordering::Relaxed) }
     }
 
     /// Returns the sum of bytes.
     #[inline]
     pub(crate) fn add(&self, amount: Amount) -> i64 {
         if amount.blocks != 0 {
-            self.blocks.fetch_add(amount.blocks, Ordering::AcqRel);
+            self.blocks.fetch_add(amount.blocks, Ordering::Relaxed);
         }
         self.bytes.fetch_add(amount.bytes, Ordering::AcqRel).wrapping_add(amount.bytes)
     }

@@ -8,10 +8,10 @@ use crate::ledger::counters::local::highest;
 use crate::ledger::counters::shared::Sum;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
-use crate::sync::Ordering;
+use crate::sync::{Ordering, sized};
 
 /// How often to read the holders again when a new peak spoils the reading.
-const HOLDER_ATTEMPTS: usize = 3;
+const HOLDER_ATTEMPTS: usize = sized(3, 2);
 
 /// One zone's figures.
 pub(crate) struct Surveyed {
@@ -67,7 +67,7 @@ impl Ledger {
         for id in (0..rows.len()).rev() {
             let row = &mut rows[id];
             row.at_peak += row.own_at_peak;
-            if are_holders_sound && row.at_peak > row.stats.max && self.peak.resets() == resets {
+            if are_holders_sound && row.at_peak > row.stats.max {
                 // No one thread need have seen what several held together.
                 row.stats.max = self.zone_max(row.zone, row.at_peak as i64, resets);
             }
@@ -84,10 +84,12 @@ impl Ledger {
     /// Returns whether the process had no new peak meanwhile.
     fn read_holders(&self, rows: &mut [Surveyed]) -> bool {
         let (number, resets) = (self.peak.look().number, self.peak.resets());
-        // A thread that has yet to hear of a reset has done nothing since.
-        let held = |counters: &'static ZoneCounters| match counters.resets.read() == resets {
-            true => counters.at_peak.read(number),
-            false => counters.own().part(ZONES).flow.net().bytes,
+        // A thread that has yet to hear of a reset, even after its balance was read, has done
+        // nothing since.
+        let held = |counters: &'static ZoneCounters| {
+            let has_heard = || counters.resets.read() == resets;
+            let balance = (!has_heard()).then(|| counters.own().part(ZONES).flow.net().bytes);
+            balance.filter(|_| !has_heard()).unwrap_or_else(|| counters.at_peak.read(number))
         };
         for row in rows {
             row.own_at_peak = row.zone.counters().map(held).sum::<i64>().max(0) as u64;

@@ -108,11 +108,11 @@ impl Claims {
         }
     }
 
-    /// The counters that this thread holds for a scope. It may be one that is being reused.
+    /// The counters that this thread holds for a scope. Unless that is pinned, they may be another's.
     #[inline]
     fn find(&self, scope: &'static Scope) -> Option<Counters> {
         let is_held = |counters: &Counters| same(counters.listing.holder.get(), Some(self.batch));
-        scope.counters().find(is_held).filter(|counters| std::ptr::eq(counters.scope.get(), scope))
+        scope.counters().find(is_held)
     }
 
     #[inline]
