@@ -4,6 +4,8 @@ use super::{World, explore, keep};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
 use crate::ledger::Budget;
+use crate::ledger::counters::batch::{Batch, FastLimit};
+use crate::sync::{AtomicBool, Ordering::Relaxed};
 
 fn forbid_all(world: World) {
     world.ledger.set_zone_budget(world.root, Budget::Hard, Some(0));
@@ -17,6 +19,22 @@ fn an_alert_is_not_lost_behind_another() {
         world.ledger.alert_all();
         race(|| drop(thread.writer()), || forbid_all(world));
         assert!(thread.try_allocate(1, None).is_none());
+    });
+}
+
+#[test]
+fn whoever_takes_an_alert_sees_the_change() {
+    explore(2, |_| {
+        let (batch, is_changed) = (Batch::new(), AtomicBool::new(false));
+        let change = || {
+            is_changed.store(true, Relaxed);
+            batch.alert();
+        };
+        let attend = || {
+            batch.take_alert();
+            is_changed.load(Relaxed)
+        };
+        assert!(race(change, attend).1 || batch.needs_attention(FastLimit::Nothing));
     });
 }
 
@@ -36,6 +54,17 @@ fn a_new_thread_misses_no_setting() {
         let start = || keep(FakeThread::start(world.ledger, false));
         let (thread, ()) = race(start, || forbid_all(world));
         assert!(thread.try_allocate(1, None).is_none());
+    });
+}
+
+/// A budget is near, so the thread never opens its fast path, and passes no fence for that.
+#[test]
+fn the_census_reaches_a_new_thread() {
+    explore(2, |world| {
+        world.ledger.set_zone_budget(world.root, Budget::Hard, Some(100));
+        let start = || keep(FakeThread::start(world.ledger, false));
+        race(start, || world.ledger.set_census(true)).0.allocate(1);
+        assert_eq!(world.ledger.read_sizes(world.root).len(), 1);
     });
 }
 

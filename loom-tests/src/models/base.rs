@@ -29,6 +29,36 @@ fn the_lock_lets_in_one_at_a_time() {
 }
 
 #[test]
+fn an_exchange_of_a_link_passes_on_all_that_came_before() {
+    explore(2, || {
+        let (holder, count) = (Link::null(), Own::new(0));
+        let add = || {
+            if holder.replace(None, Some(&())) {
+                add_one(&count);
+                holder.set(None);
+            }
+        };
+        race(add, add);
+    });
+}
+
+#[test]
+fn whoever_displaces_a_record_from_a_link_finds_it_whole() {
+    struct Node(Link<Node>);
+
+    explore(2, || {
+        let (swapped, pushed) = (Link::null(), Link::null());
+        let displace = || {
+            let node = keep(Node(Link::null()));
+            pushed.push(node, &node.0);
+            node.0.get().inspect(|older| _ = older.0.get());
+            swapped.swap(Some(keep(Own::new(0)))).inspect(|older| add_one(older));
+        };
+        race(displace, displace);
+    });
+}
+
+#[test]
 fn a_lease_has_one_holder_at_a_time() {
     explore(3, || {
         let (pool, memory) = (Pool::new(), Memory::new());
@@ -103,31 +133,34 @@ fn a_slab_that_two_threads_grow_loses_no_record() {
     });
 }
 
-/// A record that the link has let go of is reused for something else, and then linked again.
+/// Whoever lets go of the first record last reuses it for something else.
 #[test]
 fn a_pin_keeps_the_record_as_it_was_linked() {
-    struct Record(Refs, AtomicI64);
-    const LINKED: i64 = 1;
+    struct Record {
+        refs: Refs,
+        reuses: AtomicI64,
+    }
+
+    fn release(record: &Record) {
+        if record.refs.release(1) {
+            record.reuses.fetch_add(1, Relaxed);
+            record.refs.set(1);
+        }
+    }
 
     explore(3, || {
-        let [first, second] = [(); 2].map(|()| keep(Record(Refs::new(), AtomicI64::new(LINKED))));
+        let records =
+            [(); 2].map(|()| keep(Record { refs: Refs::new(), reuses: AtomicI64::new(0) }));
+        records.iter().for_each(|record| record.refs.set(1));
         let link = Link::null();
-        link.set(Some(first));
-        [first, second].iter().for_each(|record| record.0.set(1));
-        let reuse = || {
-            link.swap(Some(second));
-            if first.0.release(1) {
-                first.1.store(0, Relaxed);
-                first.0.set(1);
-            }
-        };
+        link.set(Some(records[0]));
         let read = || {
-            let record = pin(&link, |it| &it.0, |it| _ = it.0.release(1)).unwrap();
-            assert_eq!(record.1.load(Relaxed), LINKED);
-            record.0.release(1);
+            let record = pin(&link, |it| &it.refs, release).unwrap();
+            assert_eq!(record.reuses.load(Relaxed), 0);
+            release(record);
         };
-        race(reuse, read);
-        assert_eq!(second.0.get(), 1);
+        race(|| link.swap(Some(records[1])).map(release), read);
+        assert_eq!(records.map(|it| (it.refs.get(), it.reuses.load(Relaxed))), [(1, 1), (1, 0)]);
     });
 }
 

@@ -35,11 +35,11 @@ fn a_free_that_is_not_yet_published_makes_room() {
     explore(2, |world| {
         world.ledger.set_zone_budget(world.root, Budget::Hard, Some(1000));
         let [one, other] = [(); 2].map(|()| world.thread_in(world.root));
-        let blocks = [50, 950].map(|size| one.allocate(size));
+        let blocks = [70, 930].map(|size| one.allocate(size));
         one.finish();
         one.restart();
         one.free(blocks[0]);
-        let (_, block) = race(|| one.finish(), || other.try_allocate(50, None));
+        let (_, block) = race(|| one.finish(), || other.try_allocate(70, None));
         assert!(block.is_some());
     });
 }

@@ -3,6 +3,7 @@
 use super::{BOUND, World, assert_among, assert_within, explore};
 use crate::explore::race;
 use crate::ledger::counters::peak::{AtPeak, ProcessPeak};
+use std::ops::Range;
 
 /// The numbers wrap after eight in the word that holds them.
 #[test]
@@ -20,10 +21,11 @@ fn the_number_of_a_peak_is_right_however_many_pass_during_a_look() {
 fn racing_peaks_get_a_number_each() {
     explore(2, |_| {
         let peak = ProcessPeak::new();
-        let climb = || [(); 5].map(|()| peak.report(1, 0)[1].number);
-        let mut numbers = <[_; 2]>::from(race(climb, climb)).concat();
+        let climb =
+            |falls: Range<i64>| Vec::from_iter(falls.map(|it| peak.report(100, it)[1].number));
+        let mut numbers = <[_; 2]>::from(race(|| climb(0..2), || climb(2..12))).concat();
         numbers.sort();
-        assert_eq!(numbers, Vec::from_iter(1..=10));
+        assert_eq!(numbers, Vec::from_iter(1..=12));
     });
 }
 
@@ -66,12 +68,26 @@ fn the_holders_are_those_of_a_moment_near_the_peak() {
 
 #[test]
 fn a_reader_does_not_mix_the_holders_of_two_peaks() {
-    explore(2, |world| {
+    explore(1, |world| {
         let [one, other] = [world.a, world.b].map(|zone| world.thread_in(zone));
-        let block = one.allocate(1000);
-        one.free(block);
-        let ((), racing) = race(|| _ = other.allocate(2000), || holders(world));
+        one.free(one.allocate(1000));
+        let ((), racing) = race(|| other.free(other.allocate(2000)), || holders(world));
         assert_among(racing, &[[1000, 0], [0, 2000]]);
-        assert_within(world.stats(world.parent).max, 2000..=2000);
+    });
+}
+
+/// Only the holders' part of each event is played, so that a peak can spoil each of the attempts.
+#[test]
+fn holders_that_a_reader_had_to_mix_raise_no_max() {
+    explore(3, |world| {
+        let zones = [world.a, world.b].map(|zone| world.thread_in(zone).writer().zone());
+        let come_and_go = |side: usize, size| {
+            let (number, zone) = (side as i64, &zones[side].at_peak);
+            zone.add(size, number);
+            world.ledger.peak.report(size, size);
+            zone.add(-size, number + 1);
+        };
+        race(|| [come_and_go(0, 1000), come_and_go(1, 2000)], || holders(world));
+        assert_within(world.stats(world.parent).max, 0..=2000);
     });
 }

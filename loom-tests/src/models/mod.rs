@@ -13,6 +13,7 @@ mod resets;
 mod samples;
 mod scopes;
 mod sums;
+mod tasks;
 
 use crate::fake_thread::{Block, FakeThread};
 use crate::ledger::base::limits::WINDOW;
@@ -77,7 +78,7 @@ impl World {
         (live.bytes as u64, live.blocks as u64)
     }
 
-    /// A scope in which `thread` has allocated a block, in `a`, and which it has left.
+    /// A scope in which `thread` has allocated a block, in `a`, and in which it is not even parked.
     fn scope_with_block(
         self,
         thread: &FakeThread,
@@ -88,6 +89,7 @@ impl World {
         thread.go(self.a, 0, Some(scope));
         let block = thread.allocate(size);
         thread.go(self.a, 0, None);
+        thread.writer().attend();
         (scope, block)
     }
 

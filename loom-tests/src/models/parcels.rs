@@ -4,7 +4,9 @@ use super::{World, assert_among, explore, live};
 use crate::explore::{race, race_of_three};
 use crate::fake_thread::{Block, FakeThread};
 use crate::ledger::base::word::same;
-use crate::ledger::{Parcel, Place, Scope};
+use crate::ledger::counters::lot::Lot;
+use crate::ledger::{Amount, Parcel, Place, Scope};
+use crate::sync::{AtomicBool, Ordering::Relaxed};
 
 /// A parcel with blocks of 10 and 20 bytes, which `maker` allocated in `a`; and a thread in `b`.
 struct Sent {
@@ -52,6 +54,32 @@ impl Sent {
         assert_eq!(self.bytes(), 0);
         self.maker.release_parcel(self.parcel);
         self.world.assert_nothing_is_left(&[&[self.maker, self.adopter], others].concat());
+    }
+}
+
+/// The booker has counted the change, and the sealer has started a new round.
+#[test]
+fn of_a_booking_and_a_seal_the_later_sees_what_came_before_the_earlier() {
+    for looks_first in [false, true] {
+        explore(2, move |_| {
+            let (lot, change) = (Lot::new(), Amount::block(10));
+            let [is_counted, is_new_round] = [false; 2].map(AtomicBool::new);
+            let book = || {
+                assert!(!(looks_first && lot.is_sealed()) || is_new_round.load(Relaxed));
+                is_counted.store(true, Relaxed);
+                let late = lot.book(change);
+                assert!(late == Amount::ZERO || is_new_round.load(Relaxed));
+                late
+            };
+            let seal = || {
+                is_new_round.store(true, Relaxed);
+                let taken = lot.seal();
+                assert!(taken == Amount::ZERO || is_counted.load(Relaxed));
+                taken
+            };
+            let (late, taken) = race(book, seal);
+            assert_eq!(late + taken, change);
+        });
     }
 }
 
@@ -198,6 +226,26 @@ fn a_parcel_is_adopted_while_the_scope_that_made_it_ends() {
         sent.adopter.go(world.b, 0, None);
         [cache, outer].into_iter().for_each(|scope| sent.adopter.release(scope));
         sent.end(&sent.blocks, &[]);
+    });
+}
+
+#[test]
+fn a_free_follows_its_block_while_the_adopters_scope_ends() {
+    explore(2, |world| {
+        let sent = Sent::new(world);
+        let outer = sent.adopter.add_scope(None);
+        let cache = sent.adopter.add_scope(Some(outer));
+        sent.adopter.go(world.b, 0, Some(cache));
+        let adopt_and_end = || {
+            sent.adopt(sent.adopter);
+            sent.adopter.go(world.b, 0, None);
+            sent.adopter.release(cache);
+        };
+        race(|| sent.maker.free(sent.blocks[0]), adopt_and_end);
+        assert_eq!((live(outer), sent.held()), ((20, 1), [(0, 0), (20, 1)]));
+        assert_among(outer.stats().max, &[20, 30]);
+        sent.adopter.release(outer);
+        sent.end(&sent.blocks[1..], &[]);
     });
 }
 

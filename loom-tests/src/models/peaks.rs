@@ -2,9 +2,27 @@
 
 use super::{BOUND, assert_among, assert_within, explore};
 use crate::explore::{race, race_of_three};
+use crate::ledger::Scope;
+use crate::ledger::counters::batch::SCOPES;
+use crate::ledger::counters::local::highest;
+
+/// The part of a scope's reading that finds its `max`.
+fn max_of(scope: &Scope) -> u64 {
+    highest(&scope.owned, scope.counters().map(|it| &it.owned), SCOPES, 0, 0, || true)
+}
 
 #[test]
-fn a_high_is_found_while_it_moves_outwards() {
+fn a_high_is_found_while_it_leaves_the_batch() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.root);
+        thread.free(thread.allocate(50));
+        let ((), stats) = race(|| thread.writer().settle_holders(), || world.stats(world.root));
+        assert_eq!(stats.max, 50);
+    });
+}
+
+#[test]
+fn a_zones_high_is_found_while_its_thread_leaves() {
     explore(2, |world| {
         let thread = world.thread_in(world.a);
         thread.free(thread.allocate(50));
@@ -13,18 +31,53 @@ fn a_high_is_found_while_it_moves_outwards() {
     });
 }
 
-/// It has left the batch already, so each step outwards can slip past one pass of the reader's.
+/// Each step outwards can slip past one pass of the reader's.
 #[test]
-fn a_high_that_is_deep_inside_is_found_while_it_moves_outwards() {
-    explore(3, |world| {
-        let deep = world.ledger.add_zone(world.a, "deep").unwrap();
+fn a_high_deep_inside_a_scope_is_found_while_it_moves_outwards() {
+    for is_to_the_top in [false, true] {
+        explore(3, move |world| {
+            let thread = world.thread_in(world.root);
+            let outer = thread.add_scope(None);
+            let child = thread.add_scope(Some(outer));
+            let inner = thread.add_scope(Some(thread.add_scope(Some(child))));
+            thread.go(world.root, 0, Some(inner));
+            thread.free(thread.allocate(60));
+            thread.writer().settle_holders();
+            let target = if is_to_the_top { outer } else { child };
+            assert_eq!(race(|| thread.go(world.root, 0, Some(target)), || max_of(outer)).1, 60);
+        });
+    }
+}
+
+#[test]
+fn a_scopes_high_is_found_while_its_thread_goes_elsewhere() {
+    for is_to_a_child in [false, true] {
+        explore(2, move |world| {
+            let thread = world.thread_in(world.root);
+            let scope = thread.add_scope(None);
+            let next = thread.add_scope(Some(scope).filter(|_| is_to_a_child));
+            thread.go(world.root, 0, Some(scope));
+            thread.free(thread.allocate(50));
+            assert_eq!(race(|| thread.go(world.root, 0, Some(next)), || max_of(scope)).1, 50);
+        });
+    }
+}
+
+#[test]
+fn a_free_of_a_siblings_block_neither_hides_a_scopes_peak_nor_raises_it() {
+    explore(2, |world| {
         let thread = world.thread_in(world.a);
+        // Neither the zone nor the process has a new peak after this.
+        thread.free(thread.allocate(100));
+        let parent = thread.add_scope(None);
+        let (_, old) = world.scope_with_block(thread, Some(parent), 20);
+        thread.go(world.a, 0, Some(thread.add_scope(Some(parent))));
         thread.free(thread.allocate(50));
-        thread.go(deep, 0, None);
-        thread.free(thread.allocate(60));
-        thread.writer().settle_holders();
-        let ((), stats) = race(|| thread.go(world.root, 0, None), || world.stats(world.root));
-        assert_eq!(stats.max, 60);
+        let go_on = || {
+            thread.free(old);
+            thread.allocate(60);
+        };
+        assert_eq!((race(go_on, || max_of(parent)).1, max_of(parent)), (70, 70));
     });
 }
 
@@ -45,7 +98,9 @@ fn a_high_from_elsewhere_makes_no_peak() {
 #[test]
 fn a_free_of_another_owners_block_neither_hides_a_peak_nor_raises_it() {
     explore(2, |world| {
-        let thread = world.thread_in(world.a);
+        let thread = world.thread_in(world.root);
+        thread.free(thread.allocate(100));
+        thread.go(world.a, 0, None);
         let old = thread.allocate(20);
         thread.go(world.b, 0, None);
         thread.free(thread.allocate(50));

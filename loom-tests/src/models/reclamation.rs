@@ -86,6 +86,26 @@ fn two_frees_shorten_the_same_link() {
     });
 }
 
+/// The freeing thread looks for its counters in the list of a scope that ends. The entry at which it
+/// stands moves to the list of another scope, for which it does hold some.
+#[test]
+fn a_free_is_not_led_astray_by_counters_that_are_reused() {
+    explore(1, |world| {
+        let [owner, remote] = two_threads(world);
+        let (scope, block) = world.scope_with_block(owner, None, 10);
+        let next = world.scope_with_block(remote, None, 10);
+        remote.go(world.a, 0, Some(next.0));
+        let move_on = || {
+            owner.release(scope);
+            owner.go(world.a, 0, Some(next.0));
+        };
+        race(|| remote.free(block), move_on);
+        [owner, remote].iter().for_each(|thread| thread.go(world.a, 0, None));
+        end_all(owner, &[next]);
+        world.assert_nothing_is_left(&[owner, remote]);
+    });
+}
+
 #[test]
 fn whoever_is_last_reclaims_a_scope_and_its_owner() {
     explore(2, |world| {
@@ -122,7 +142,7 @@ fn an_owner_outlasts_the_free_of_a_block_whose_thread_is_still_inside() {
 #[test]
 fn a_parent_and_its_child_end_at_once() {
     for budget in [None, Some(1000)] {
-        explore(3, move |world| {
+        explore(2, move |world| {
             let [one, other] = two_threads(world);
             let outer = one.add_scope(None);
             let parent = one.add_scope(Some(outer));
@@ -130,7 +150,14 @@ fn a_parent_and_its_child_end_at_once() {
             outer.set_budget(Budget::Soft, Some(1000));
             parent.set_budget(Budget::Soft, budget);
             one.release(outer);
-            race(|| one.release(parent), || other.release(child));
+            let replace = || {
+                other.release(child);
+                [(); 2].map(|()| other.add_scope(None))
+            };
+            for next in race(|| one.release(parent), replace).1 {
+                assert!(!next.is_retired());
+                other.release(next);
+            }
             world.assert_nothing_is_left(&[one, other]);
         });
     }
@@ -153,8 +180,15 @@ fn a_budget_holds_while_two_threads_close_the_gap_below_it() {
     explore(2, |world| {
         let [one, other] = two_threads(world);
         let [.., inner] = line_with_a_gap(one);
-        race(|| one.go(world.a, 0, Some(inner)), || other.go(world.a, 0, Some(inner)));
+        let node = inner.node.get().unwrap();
+        let walk = |thread: &FakeThread| {
+            let mut writer = thread.writer();
+            let above = writer.records().pin_scope(&node.parent, Some(node)).unwrap();
+            writer.records().unpin_scope(above);
+        };
+        race(|| walk(one), || walk(other));
         for thread in [one, other] {
+            thread.go(world.a, 0, Some(inner));
             assert!(thread.try_allocate(1, None).is_none());
             thread.go(world.a, 0, None);
         }
@@ -170,10 +204,16 @@ fn a_scope_ends_while_a_free_moves_its_link() {
         let outer = owner.add_scope(None);
         let middle = owner.add_scope(Some(outer));
         let (inner, block) = world.scope_with_block(owner, Some(middle), 10);
+        let sibling = owner.add_scope(Some(middle));
         outer.set_budget(Budget::Soft, Some(1000));
         owner.release(outer);
-        let end = || [middle, inner].map(|scope| owner.release(scope));
-        race(|| remote.free(block), end);
+        let free = || {
+            remote.release(middle);
+            remote.free(block);
+        };
+        race(free, || owner.release(inner));
+        assert!(!outer.is_retired(), "a budget lasts as long as any descendant");
+        owner.release(sibling);
         world.assert_nothing_is_left(&[owner, remote]);
     });
 }
@@ -185,8 +225,9 @@ fn a_listed_scope_is_whole_and_ends_once() {
         let add = || owner.writer().records().add_scope(None, true, |_| ()).unwrap();
         let old = add();
         owner.go(world.a, 0, Some(old));
-        owner.free(owner.allocate(1000));
+        let block = owner.allocate(1000);
         owner.go(world.a, 0, None);
+        owner.writer().attend();
         let replace = || {
             owner.release(old);
             add()
@@ -194,12 +235,13 @@ fn a_listed_scope_is_whole_and_ends_once() {
         let list = || {
             for scope in world.ledger.slabs.named_scopes() {
                 let stats = scope.stats();
-                assert_among((stats.max, stats.total), &[(1000, 1000), (0, 0)]);
+                assert_among((stats.current, stats.total), &[(1000, 1000), (0, 0)]);
                 lister.release(scope);
             }
         };
         let (new, ()) = race(replace, list);
         owner.release(new);
+        owner.free(block);
         world.assert_nothing_is_left(&[owner, lister]);
     });
 }

@@ -9,6 +9,8 @@ fn after_a_peak(world: World) -> [&'static FakeThread; 2] {
     let worker = world.thread_in(world.a);
     worker.allocate(10);
     worker.free(worker.allocate(1000));
+    // A high that is still in the batch.
+    worker.free(worker.allocate(50));
     [worker, world.thread_in(world.root)]
 }
 
@@ -72,16 +74,19 @@ fn a_slow_reader_does_not_bring_the_old_peak_back() {
     });
 }
 
+/// Another reader notes the new `max`, before any thread has been alerted.
 #[test]
 fn a_slow_reader_does_not_wipe_out_the_max_since_a_reset() {
     explore(2, |world| {
         let [worker, resetter] = after_a_peak(world);
         let block = worker.allocate(50);
         let reset = || {
-            resetter.reset_peaks();
-            worker.free(block);
+            world.ledger.peak.reset();
+            world.stats(world.a)
         };
         race(reset, || world.stats(world.a));
+        world.ledger.alert_all();
+        resetter.free(block);
         assert_eq!(world.stats(world.a).max, 60);
     });
 }
@@ -103,5 +108,30 @@ fn two_resets_at_once_both_count() {
         assert_eq!(peaks_of_a(world), (10, 10));
         worker.free(worker.allocate(500));
         assert_eq!(peaks_of_a(world), (510, 510));
+    });
+}
+
+#[test]
+fn a_guard_beside_a_reset_reports_no_old_high() {
+    explore(2, |world| {
+        let [worker, resetter] = after_a_peak(world);
+        race(|| worker.go(world.parent, 0, None), || resetter.reset_peaks());
+        drop(worker.writer());
+        assert_eq!(peaks_of_a(world), (10, 10));
+    });
+}
+
+#[test]
+fn the_holders_since_a_reset_have_no_block_that_came_later() {
+    explore(1, |world| {
+        let [one, other] = [world.a, world.b].map(|zone| world.thread_in(zone));
+        let block = one.allocate(1000);
+        world.thread_in(world.root).reset_peaks();
+        let in_turn = || {
+            one.free(block);
+            other.allocate(1000);
+        };
+        race(in_turn, || world.ledger.survey());
+        assert_eq!(world.stats(world.parent).max, 1000);
     });
 }

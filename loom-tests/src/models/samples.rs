@@ -71,8 +71,10 @@ fn a_reader_finds_what_was_held_at_the_peak_while_that_is_being_saved() {
     explore(3, || {
         let table = Table::new();
         table.take(1, 10, 0);
-        let (_, [live, at_peak, total]) = race(move || table.take(1, 5, 1), move || table.bytes(1));
-        assert!(at_peak == 10 && live <= total, "{live} {at_peak} {total}");
+        let row = table.0.rows().next().unwrap();
+        let (_, found) = race(|| table.take(1, 5, 1), || row.read(1));
+        assert_eq!((found.at_peak.bytes, found.at_peak.blocks), (10, 1));
+        assert!(found.live.bytes <= found.total.bytes && found.live.blocks <= found.total.blocks);
     });
 }
 

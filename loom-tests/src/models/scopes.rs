@@ -1,6 +1,6 @@
 //! Threads' counters for a scope: who holds them, and what a reader finds in them.
 
-use super::{assert_among, assert_within, explore, live};
+use super::{explore, live};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
 
@@ -55,61 +55,6 @@ fn free_counters_go_to_one_of_two_threads() {
         [one, other].iter().for_each(|thread| thread.go(world.a, 0, None));
         one.release(scope);
         world.assert_nothing_is_left(&[one, other]);
-    });
-}
-
-/// The task's next poll gets its own counters, or those that the last thread is giving up.
-#[test]
-fn a_task_that_moves_keeps_an_exact_peak_while_its_last_thread_ends() {
-    explore(2, |world| {
-        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
-        let (scope, _) = world.scope_with_block(last, None, 50);
-        let poll = || {
-            next.go(world.a, 0, Some(scope));
-            next.free(next.allocate(30));
-        };
-        race(|| last.finish(), poll);
-        let stats = scope.stats();
-        assert_eq!((stats.current, stats.max, stats.max_net), (50, 80, 80));
-    });
-}
-
-/// The third thread takes the counters that the first has given up, and publishes what they hold.
-#[test]
-fn a_task_that_moves_gets_no_false_peak_while_old_counters_change_hands() {
-    explore(2, |world| {
-        let [last, next, third] = [(); 3].map(|()| world.thread_in(world.a));
-        let (scope, _) = world.scope_with_block(last, None, 50);
-        last.go(world.a, 0, Some(scope));
-        let block = last.allocate(1);
-        next.go(world.a, 0, Some(scope));
-        next.go(world.a, 0, None);
-        last.finish();
-        let poll = || {
-            next.go(world.a, 0, Some(scope));
-            next.free(next.allocate(30));
-        };
-        race(|| third.free(block), poll);
-        assert_within(scope.stats().max, 51..=81 + 3 * super::BOUND);
-    });
-}
-
-#[test]
-fn a_reader_finds_a_moving_task_whole() {
-    explore(2, |world| {
-        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
-        next.allocate(7);
-        let (scope, _) = world.scope_with_block(last, None, 50);
-        last.finish();
-        let poll = || {
-            next.go(world.a, 0, Some(scope));
-            next.allocate(30);
-        };
-        let ((), stats) = race(poll, || scope.stats());
-        assert_among(stats.current, &[50, 80]);
-        assert_among(stats.total, &[50, 80]);
-        assert_among(stats.max, &[50, 80]);
-        assert_eq!(scope.stats().max, 80);
     });
 }
 

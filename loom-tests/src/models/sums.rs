@@ -3,7 +3,9 @@
 use super::{BOUND, World, assert_among, assert_within, explore};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
-use crate::ledger::Aside;
+use crate::ledger::counters::meter::Totals;
+use crate::ledger::counters::shared::{Part, SharedBalance};
+use crate::ledger::{Amount, Aside};
 
 #[test]
 fn a_zone_gets_nothing_of_what_its_thread_does_between_two_visits() {
@@ -49,6 +51,45 @@ fn a_reader_does_not_add_up_blocks_that_never_met() {
             assert_eq!(world.live(world.a), (40, 1));
         });
     }
+}
+
+/// Both threads have published everything when the reader begins, and then one has a free that it
+/// doesn't publish.
+#[test]
+fn a_reader_does_not_take_the_published_balance_for_the_whole() {
+    explore(2, |world| {
+        let [one, other] = [(); 2].map(|()| world.thread_in(world.root));
+        let block = one.allocate(50);
+        one.finish();
+        one.restart();
+        let in_turn = || {
+            one.free(block);
+            other.allocate(1000);
+        };
+        assert_within(race(in_turn, || world.live(world.root)).1.0, 0..=1000);
+    });
+}
+
+/// The same with bare totals, where a few stale loads are enough to hide both threads' moves.
+#[test]
+fn a_reader_that_finds_an_addition_finds_the_counts_behind_it() {
+    explore(3, |_| {
+        let (balance, [one, other]) = (SharedBalance::new(), [Totals::new(), Totals::new()]);
+        let bytes = |bytes| Amount { bytes, blocks: 0 };
+        one.allocated.add(bytes(50));
+        balance.add(bytes(50));
+        let in_turn = || {
+            one.freed.add(bytes(50));
+            other.allocated.add(bytes(1000));
+            balance.add(bytes(1000));
+        };
+        let part = |(totals, published): (&Totals, i64)| {
+            let flow = totals.read();
+            Part { flow, is_moving: flow.net().bytes != published }
+        };
+        let read = || balance.sum(|| [(&one, 50), (&other, 0)].into_iter().map(part));
+        assert!(race(in_turn, read).1.live.bytes <= 1000);
+    });
 }
 
 /// Gives `thread` three blocks of 1,000 bytes, and returns work that replaces them, new before old.

@@ -1,0 +1,113 @@
+//! A scope that moves between threads keeps an exact peak, whatever its last thread does next.
+
+use super::{BOUND, assert_among, assert_within, explore};
+use crate::explore::race;
+use crate::sync::Ordering::Relaxed;
+
+/// The last thread is still parked in the scope.
+#[test]
+fn a_task_keeps_an_exact_peak_while_its_last_thread_does_other_work() {
+    for is_in_another_scope in [false, true] {
+        explore(2, move |world| {
+            let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+            let another = is_in_another_scope.then(|| last.add_scope(None));
+            let scope = last.add_scope(None);
+            last.go(world.a, 0, Some(scope));
+            last.allocate(50);
+            last.go(world.a, 0, None);
+            let work = || {
+                last.go(world.a, 0, another);
+                last.allocate(7);
+            };
+            let poll = || {
+                next.go(world.a, 0, Some(scope));
+                next.allocate(20);
+                next.free(next.allocate(10));
+                next.go(world.a, 0, None);
+            };
+            race(work, poll);
+            assert_eq!((scope.stats().max, scope.stats().max_net), (80, 80));
+
+            last.go(world.a, 0, Some(scope));
+            last.free(last.allocate(30));
+            assert_eq!((scope.stats().max, scope.stats().max_net), (100, 100));
+        });
+    }
+}
+
+#[test]
+fn a_thread_that_enters_as_another_leaves_knows_all_or_finds_the_scope_crowded() {
+    explore(2, |world| {
+        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+        let scope = last.add_scope(None);
+        last.go(world.a, 0, Some(scope));
+        let leave = || {
+            last.allocate(50);
+            last.go(world.a, 0, None);
+        };
+        race(leave, || next.go(world.a, 0, Some(scope)));
+        next.allocate(20);
+        next.free(next.allocate(10));
+        next.go(world.a, 0, None);
+        let is_crowded = scope.is_crowded.load(Relaxed);
+        assert_within(scope.stats().max, if is_crowded { 70..=80 } else { 80..=80 });
+
+        // It is still parked there.
+        last.go(world.a, 0, Some(scope));
+        last.free(last.allocate(30));
+        assert_within(scope.stats().max, if is_crowded { 80..=100 } else { 100..=100 });
+    });
+}
+
+/// The task's next poll gets its own counters, or those that the last thread is giving up.
+#[test]
+fn a_task_that_moves_keeps_an_exact_peak_while_its_last_thread_ends() {
+    explore(2, |world| {
+        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+        let (scope, _) = world.scope_with_block(last, None, 50);
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.free(next.allocate(30));
+        };
+        race(|| last.finish(), poll);
+        let stats = scope.stats();
+        assert_eq!((stats.current, stats.max, stats.max_net), (50, 80, 80));
+    });
+}
+
+/// The third thread takes the counters that the first has given up, and publishes what they hold.
+#[test]
+fn a_task_that_moves_stays_within_the_bound_while_old_counters_change_hands() {
+    explore(2, |world| {
+        let [last, next, third] = [(); 3].map(|()| world.thread_in(world.a));
+        let (scope, block) = world.scope_with_block(next, None, 1);
+        last.go(world.a, 0, Some(scope));
+        last.allocate(50);
+        last.finish();
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.free(next.allocate(30));
+        };
+        race(|| third.free(block), poll);
+        assert_within(scope.stats().max, 80..=81 + BOUND);
+    });
+}
+
+#[test]
+fn a_reader_finds_a_moving_task_whole() {
+    explore(2, |world| {
+        let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
+        next.allocate(7);
+        let (scope, _) = world.scope_with_block(last, None, 50);
+        last.finish();
+        let poll = || {
+            next.go(world.a, 0, Some(scope));
+            next.allocate(30);
+        };
+        let ((), stats) = race(poll, || scope.stats());
+        assert_among(stats.current, &[50, 80]);
+        assert_among(stats.total, &[50, 80]);
+        assert_among(stats.max, &[50, 80]);
+        assert_eq!(scope.stats().max, 80);
+    });
+}
