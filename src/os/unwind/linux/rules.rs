@@ -140,7 +140,7 @@ mod tests {
 
     #[test]
     fn a_rule_gives_the_same_frame_from_another_base() {
-        let layout = |base| Layout {
+        let layout = |base: usize| Layout {
             return_address_at: base + 40,
             fp_at: Some(base + 16),
             callers_sp: base + 48,
