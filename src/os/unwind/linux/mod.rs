@@ -24,10 +24,10 @@ pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
     }
     let has_room_to_learn = sp - stack.start >= learn::STACK_NEEDED;
     loop {
-        let rule = RULES.get(address).unwrap_or_else(|| match has_room_to_learn {
-            true => learn::rule_at(address),
-            false => Rule::END,
-        });
+        let rule = match RULES.glance(address) {
+            Some(rule) => rule,
+            None => find_rule(address, has_room_to_learn),
+        };
         let Some(frame) = rule.apply(sp, fp, stack.end) else { return };
         // SAFETY: `apply` gives only aligned places between `sp` and the stack's end. `sp` starts
         // inside this thread's stack and only rises, so they are mapped.
@@ -40,6 +40,12 @@ pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
             return;
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn find_rule(address: usize, may_learn: bool) -> Rule {
+    RULES.get(address).or_else(|| may_learn.then(|| learn::rule_at(address))).unwrap_or(Rule::END)
 }
 
 /// An address that stands for this place as a return address would, the stack pointer and the

@@ -101,15 +101,14 @@ impl Entry {
 }
 
 impl Rules {
+    /// Looks only in the address's first entry, where it nearly always is.
     #[inline(always)]
-    pub(super) fn get(&self, address: usize) -> Option<Rule> {
-        let ways = self.ways(address);
-        ways[0].get(address).or_else(|| Self::search(&ways[1..], address))
+    pub(super) fn glance(&self, address: usize) -> Option<Rule> {
+        self.ways(address)[0].get(address)
     }
 
-    #[cold]
-    fn search(ways: &[Entry], address: usize) -> Option<Rule> {
-        ways.iter().find_map(|entry| entry.get(address))
+    pub(super) fn get(&self, address: usize) -> Option<Rule> {
+        self.ways(address).iter().find_map(|entry| entry.get(address))
     }
 
     pub(super) fn insert(&self, address: usize, rule: Rule) {
