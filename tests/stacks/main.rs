@@ -4,7 +4,6 @@
 #![cfg(feature = "stacks")]
 
 #[path = "../hosts/child.rs"]
-#[allow(dead_code, reason = "shared with other tests")]
 mod child;
 mod estimates;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -2,7 +2,9 @@
 
 use crate::child::in_child;
 use crate::{block, passes, rows_of, sampled, site_line, sum};
-use heapzones::{Sampling, StackRow, Zone, measure, set_sampling, stacks, uncounted};
+use heapzones::{
+    Charge, Parcel, Sampling, StackRow, Zone, measure, set_sampling, stacks, uncounted,
+};
 use std::collections::HashMap;
 use std::hint::black_box;
 use std::sync::Barrier;
@@ -41,6 +43,47 @@ fn each_line_has_what_it_held_at_the_peak_and_what_it_holds_now() {
         assert_eq!(figures("/work", highest), [none, (1, 5 * MB), (1, 5 * MB), (1, 5 * MB)]);
         assert_eq!(figures("/work", afterwards), [(1, 7), none, (1, 7), none]);
         assert!(stacks().exact);
+    });
+}
+
+#[test]
+fn after_a_reset_the_peak_is_the_highest_moment_since() {
+    sampled(Sampling::All, || {
+        let zone = Zone::named("work").enter();
+        let ((), start_up) = (drop(block!(5_000_000)), line!());
+        heapzones::reset_peaks();
+        let ((), serving) = (drop(block!(1_000_000)), line!());
+        drop(zone);
+        let at_peak = [start_up, serving].map(|line| figures("/work", line)[1]);
+        assert_eq!(at_peak, [(0, 0), (1, 1_000_000)]);
+    });
+}
+
+#[test]
+fn an_adopted_block_keeps_its_row_and_a_charge_has_none() {
+    sampled(Sampling::All, || {
+        let (parcel, [work, cache]) = (Parcel::new(), ["work", "cache"].map(Zone::named));
+        let (block, line) = work.run(|| parcel.run(|| (block!(100), line!())));
+        let _charge = work.run(|| Charge::new(5000));
+        cache.run(|| parcel.adopt());
+        assert_eq!((figures("/work", line)[0], cache.stats().current), ((1, 100), 100));
+        drop(block);
+        assert_eq!((figures("/work", line)[0], cache.stats().current), ((0, 0), 0));
+        assert_eq!(sum(&rows_of(&stacks(), "/work"), |row| row.total), (1, 100));
+    });
+}
+
+#[test]
+fn a_realloc_that_is_refused_keeps_its_sample() {
+    sampled(Sampling::All, || {
+        let zone = Zone::named("work");
+        zone.set_hard_budget(Some(1000));
+        let (mut bytes, line) = zone.run(|| (block!(600), line!()));
+        assert!(zone.run(|| bytes.try_reserve_exact(2000)).is_err());
+        assert_eq!(figures("/work", line)[0], (1, 600));
+        // The budget knows whose the old block is, though its tag names a sample.
+        assert!(zone.run(|| bytes.try_reserve_exact(900)).is_ok());
+        assert_eq!(sum(&rows_of(&stacks(), "/work"), |row| row.live), (1, 900));
     });
 }
 

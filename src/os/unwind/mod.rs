@@ -56,11 +56,11 @@ impl Trace {
 
 /// Has `hook` run on the thread that forks, before it does and before the library takes its locks.
 pub(crate) fn before_each_fork(hook: extern "C" fn()) {
-    // SAFETY: the hook takes no arguments. The C library drops it when this code is unloaded.
     #[cfg(all(
         any(target_os = "linux", target_os = "freebsd", target_vendor = "apple"),
         not(miri)
     ))]
+    // SAFETY: the hook takes no arguments. The C library drops it when this code is unloaded.
     unsafe {
         libc::pthread_atfork(Some(hook), None, None);
     }
