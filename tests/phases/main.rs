@@ -3,7 +3,6 @@
 
 mod arenas;
 #[path = "../hosts/child.rs"]
-#[allow(dead_code, reason = "shared with other tests")]
 mod child;
 mod cycles;
 #[cfg(feature = "cli")]
