@@ -12,6 +12,17 @@ pub(crate) const fn sized(real: usize, _model: usize) -> usize {
     real
 }
 
+/// A plain load, which the compiler can fold into the instruction that uses it.
+///
+/// # Safety
+///
+/// No other thread stores to the word meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn load_own(word: &AtomicI64) -> i64 {
+    // SAFETY: passed on from the caller. Others' loads don't race with a read.
+    unsafe { *word.as_ptr() }
+}
+
 /// Waits a little, and longer the more often it has been in vain.
 pub(crate) fn pause(attempt: u32) {
     match attempt {

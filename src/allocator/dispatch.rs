@@ -258,7 +258,7 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
             std::hint::assert_unchecked(layout.size() < LARGE);
             match credited {
                 Some(false) => heap.free(block, layout),
-                Some(true) => publish_and_free(heap, host, block, layout),
+                Some(true) => tidy_up_and_free(heap, host, block, layout),
                 None => credit_and_free(heap, host, block, layout),
             }
         }
@@ -266,7 +266,7 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
 
     #[cold]
     #[inline(never)]
-    unsafe fn publish_and_free<H: Heap>(
+    unsafe fn tidy_up_and_free<H: Heap>(
         heap: &H,
         host: impl Host,
         block: H::Block,
@@ -275,7 +275,7 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, layout.size());
-            host.with_writer(|writer| writer.publish_free(tag, layout.size()));
+            host.with_writer(|writer| writer.tidy_up(tag, layout.size()));
             heap.free(block, layout);
         }
     }

@@ -46,7 +46,7 @@ impl Identity {
     }
 
     fn totals(&self) -> [i64; 4] {
-        let flow = self.batch.flow(self.batch.totals.read(), NETS);
+        let flow = self.batch.flow(NETS);
         [flow.allocated.blocks, flow.allocated.bytes, flow.freed.blocks, flow.freed.bytes]
     }
 

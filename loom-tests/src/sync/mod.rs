@@ -20,6 +20,10 @@ pub(crate) const fn sized(_real: usize, model: usize) -> usize {
     model
 }
 
+pub(crate) unsafe fn load_own(word: &AtomicI64) -> i64 {
+    word.load(Ordering::Relaxed)
+}
+
 pub(crate) fn pause(_attempt: u32) {
     tracker::may_switch(loom::thread::yield_now);
 }

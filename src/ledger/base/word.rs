@@ -4,7 +4,7 @@
 //! all that its writer did before, and each protocol can be argued from program order alone.
 
 use super::figures::{Count, Stats};
-use crate::sync::{AtomicI64, AtomicPtr, Cell, Ordering, constructor};
+use crate::sync::{AtomicI64, AtomicPtr, Cell, Ordering, constructor, load_own};
 use std::ptr;
 
 /// A number with a single writer. Sums wrap, since the allocation path must not panic.
@@ -17,10 +17,11 @@ impl Word {
         }
     }
 
-    /// The value, for its writer. Relaxed: earlier writers handed over through a lease or a lock.
+    /// The value, for its writer alone.
     #[inline(always)]
     pub(crate) fn get(&self) -> i64 {
-        self.0.load(Ordering::Relaxed)
+        // SAFETY: the caller is the one writer, and earlier ones handed over through a lease or a lock.
+        unsafe { load_own(&self.0) }
     }
 
     /// The value, for anyone.
@@ -37,7 +38,8 @@ impl Word {
     /// Adds without a locked instruction, and returns the sum.
     #[inline(always)]
     pub(crate) fn add(&self, amount: i64) -> i64 {
-        let sum = self.get().wrapping_add(amount);
+        // Only an atomic load and store become one instruction.
+        let sum = self.0.load(Ordering::Relaxed).wrapping_add(amount);
         self.set(sum);
         sum
     }
@@ -172,6 +174,12 @@ impl Tally {
     pub(crate) fn add(&self, amount: Amount) -> i64 {
         self.blocks.add(amount.blocks);
         self.bytes.add(amount.bytes)
+    }
+
+    /// For its writer alone.
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Amount {
+        Amount { bytes: self.bytes.get(), blocks: self.blocks.get() }
     }
 
     #[inline]

@@ -1,7 +1,6 @@
 //! What all threads share of a zone or a scope.
 
 use super::batch::{NETS, SCOPES, Tree};
-use super::meter::Flow;
 use super::shared::{Part, SharedBalance, Sum};
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
 use crate::ledger::base::word::Amount;
@@ -75,10 +74,9 @@ impl Account {
         self.balance.bytes() + self.parts.load(Ordering::Relaxed) * WINDOW > limit
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sum<I: Iterator<Item = Part>>(&self, parts: impl Fn() -> I) -> Sum {
-        let flow = || Flow { allocated: Amount::ZERO, freed: self.freed_without_counters.read() };
-        self.balance.sum(|| parts().chain([Part { flow: flow(), is_moving: false }]))
+        self.balance.sum(parts, || self.freed_without_counters.read())
     }
 
     pub(crate) fn credit_without_counters(&self, amount: Amount) {

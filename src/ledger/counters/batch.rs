@@ -129,7 +129,7 @@ impl Batch {
 
     #[inline(always)]
     pub(crate) fn now(&self) -> Moment {
-        let totals = self.totals.read();
+        let totals = self.totals.get();
         Moment { totals, level: totals.net().bytes, credited: self.credited[NETS].bytes.get() }
     }
 
@@ -167,10 +167,11 @@ impl Batch {
         true
     }
 
-    /// What the meters of the thread's accounts in one tree follow, given the batch's totals.
+    /// For a reader: what the meters of the thread's accounts in one tree follow.
     #[inline(always)]
-    pub(crate) fn flow(&self, totals: Flow, tree: Tree) -> Flow {
-        Flow { freed: totals.freed + self.credited[tree].read_frees(), ..totals }
+    pub(crate) fn flow(&self, tree: Tree) -> Flow {
+        let own = self.totals.read();
+        Flow { freed: own.freed + self.credited[tree].read_frees(), ..own }
     }
 
     #[inline(always)]

@@ -74,12 +74,11 @@ impl Line {
     }
 
     pub(crate) fn sum(&self) -> Sum {
-        self.balance.sum(|| {
-            self.parts().map(|part| {
-                let flow = part.totals.read();
-                Part { flow, is_moving: flow.net() != part.published.read() }
-            })
-        })
+        let read = |part: &LinePart| {
+            let flow = part.totals.read();
+            Part { flow, is_moving: flow.net() != part.published.read() }
+        };
+        self.balance.sum(|| self.parts().map(read), || Amount::ZERO)
     }
 
     pub(crate) fn freed(&self) -> Amount {

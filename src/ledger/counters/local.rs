@@ -8,7 +8,7 @@
 //! a peak needs. It is applied before the thread leaves, and before the base changes.
 
 use super::account::Account;
-use super::batch::{Batch, FastLimit, Tree, ZONES};
+use super::batch::{Batch, FastLimit, NETS, Tree, ZONES};
 use super::meter::{Flow, Meter};
 use super::shared::{Part, is_due};
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
@@ -49,11 +49,12 @@ impl Limits {
 pub(crate) struct LocalBalance {
     /// Frees by other ways than the meter, less what was adopted.
     pub(crate) credited: Tally,
-    /// While it is not entered: how far `credited` can go before publishing is due.
-    pub(crate) credit_limit: Own<i64>,
+    /// While it is not entered: how many more bytes can be credited before publishing is due.
+    pub(crate) to_floor: Own<i64>,
     pub(crate) parent: Own<Option<&'static LocalBalance>>,
-    /// While it is entered: a level up to which neither it nor any above it has a new peak.
-    pub(crate) room: Own<i64>,
+    /// While it is entered: a level up to which neither it nor any above it has a new peak, less
+    /// `credited`, since a free that lowers this balance lowers all of those.
+    room: Own<i64>,
     pub(crate) meter: Meter,
     published: Tally,
     /// The other threads' balances.
@@ -84,7 +85,7 @@ impl LocalBalance {
     pub(crate) fn new(account: &'static Account) -> Self {
         Self {
             credited: Tally::new(),
-            credit_limit: Own::new(WINDOW),
+            to_floor: Own::new(WINDOW),
             parent: Own::new(None),
             room: Own::new(0),
             meter: Meter::new(),
@@ -110,7 +111,7 @@ impl LocalBalance {
         self.meter.resting.set(Flow::default());
         self.credited.set(Amount::ZERO);
         self.published.set(Amount::ZERO);
-        self.credit_limit.set(WINDOW);
+        self.to_floor.set(WINDOW);
         self.others.set(0);
         self.unpublished_by_others.set(0);
         self.peak.set(0);
@@ -124,7 +125,7 @@ impl LocalBalance {
         self.meter.resting.set(whole.meter.resting.read());
         self.credited.set(whole.credited.read());
         self.published.set(whole.published.read());
-        self.credit_limit.set(whole.credit_limit.get());
+        self.to_floor.set(whole.to_floor.get());
         self.quiet_at.set(whole.quiet_at.get());
         self.batch.set(whole.batch.get());
         self.parent.set(Some(whole));
@@ -144,13 +145,30 @@ impl LocalBalance {
         self.meter.lead().wrapping_sub(self.credited.bytes.read()).wrapping_add(self.others.read())
     }
 
+    #[inline(always)]
+    pub(crate) fn room(&self) -> i64 {
+        self.room.get().wrapping_add(self.credited.bytes.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_room(&self, room: i64) {
+        self.room.set(room.wrapping_sub(self.credited.bytes.get()));
+    }
+
+    /// Counts a free that the meter doesn't see, and returns whether publishing is due.
+    #[inline(always)]
+    pub(crate) fn credit(&self, amount: Amount) -> bool {
+        self.credited.add(amount);
+        self.to_floor.set(self.to_floor.get().wrapping_sub(amount.bytes));
+        self.to_floor.get() < 0
+    }
+
     /// Enters at the batch's totals `now`. Returns the unpublished bytes, and the distance to the peak.
     #[inline(always)]
-    pub(crate) fn enter(&self, now: Flow) -> (i64, i64) {
-        let balance = self.meter.start(now).net().bytes - self.credited.bytes.get();
-        self.credit_limit.set(i64::MAX);
-        let unpublished = balance - self.published.bytes.get();
-        (unpublished, self.peak.get() - self.others.get() - balance)
+    pub(crate) fn enter(&self, now: Flow, tree: Tree) -> (i64, i64) {
+        let balance = self.meter.start(now, tree != NETS) - self.credited.bytes.get();
+        self.to_floor.set(UNLIMITED);
+        (balance - self.published.bytes.get(), self.peak.get() - self.others.get() - balance)
     }
 
     /// Gives `high` to the peak and to the parent. That comes before the meter stops, so a reader
@@ -158,7 +176,7 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn pass_high(&self) {
         let high = self.high.get();
-        if high > self.room.get() {
+        if high > self.room() {
             self.peak.raise(self.base() + high);
             self.parent.get().inspect(|parent| parent.high.raise(high));
         }
@@ -166,15 +184,15 @@ impl LocalBalance {
 
     /// Leaves at the batch's totals `now`.
     #[inline(always)]
-    pub(crate) fn leave(&self, now: Flow) {
-        let metered = self.meter.stop(now).net().bytes;
-        self.credit_limit.set(metered - self.published.bytes.get() + WINDOW);
+    pub(crate) fn leave(&self, now: Flow, tree: Tree) {
+        let balance = self.meter.stop(now, tree != NETS) - self.credited.bytes.get();
+        self.to_floor.set(balance - self.published.bytes.get() + WINDOW);
     }
 
     /// What it has not published. It is not entered.
     #[inline]
     fn unpublished(&self) -> Amount {
-        self.meter.resting.read().net() - self.credited.read() - self.published.read()
+        self.meter.resting.get().net() - self.credited.get() - self.published.get()
     }
 
     /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
@@ -198,7 +216,7 @@ impl LocalBalance {
         }
         let unseen = self.unpublished_by_others.get();
         self.others.set(shared - self.published.add(amount) + unseen);
-        self.credit_limit.set(self.credited.bytes.get() + keep + WINDOW);
+        self.to_floor.set(keep + WINDOW);
         self.peak.raise(shared + keep + unseen);
     }
 
@@ -248,7 +266,7 @@ impl LocalBalance {
 
     fn publish_change(&self) {
         self.publish(None);
-        self.credit_limit.set(self.credited.bytes.get() + WINDOW);
+        self.to_floor.set(WINDOW);
         self.peak.raise(self.account.get().balance.bytes() + self.unpublished_by_others.get());
     }
 
@@ -291,8 +309,7 @@ impl LocalBalance {
     /// For a reader.
     #[inline(always)]
     pub(crate) fn part(&self, tree: Tree) -> Part {
-        let flow = self
-            .flow(self.meter.read(|| self.batch.get().map(|it| it.flow(it.totals.read(), tree))));
+        let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(tree))));
         Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
     }
 

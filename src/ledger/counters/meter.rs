@@ -51,6 +51,12 @@ impl Totals {
         }
     }
 
+    /// For its writer alone.
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Flow {
+        Flow { allocated: self.allocated.get(), freed: self.freed.get() }
+    }
+
     #[inline(always)]
     pub(crate) fn read(&self) -> Flow {
         Flow { allocated: self.allocated.read(), freed: self.freed.read_frees() }
@@ -84,24 +90,31 @@ impl Meter {
         self.state.read() & 1 != 0
     }
 
-    /// Starts at the batch's totals `now`. Returns the value.
+    /// Starts at the batch's totals `now`, and returns the balance in bytes. Without `counts_blocks`
+    /// the blocks that it shows while it runs mean nothing.
     #[inline(always)]
-    pub(crate) fn start(&self, now: Flow) -> Flow {
+    pub(crate) fn start(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(!self.is_running());
-        let value = self.resting.read();
-        self.offset.set(value - now);
-        self.state.add(1);
-        value
+        let value = self.resting.get();
+        self.change_state(&self.offset, value - now, counts_blocks);
+        value.net().bytes
     }
 
-    /// Stops at the batch's totals `now`. Returns the value.
+    /// Stops, likewise.
     #[inline(always)]
-    pub(crate) fn stop(&self, now: Flow) -> Flow {
+    pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(self.is_running());
-        let value = self.offset.read() + now;
-        self.resting.set(value);
+        let value = self.offset.get() + now;
+        self.change_state(&self.resting, value, counts_blocks);
+        value.net().bytes
+    }
+
+    #[inline(always)]
+    fn change_state(&self, totals: &Totals, Flow { allocated, freed }: Flow, counts_blocks: bool) {
+        for (tally, amount) in [(&totals.allocated, allocated), (&totals.freed, freed)] {
+            if counts_blocks { tally.set(amount) } else { tally.bytes.set(amount.bytes) }
+        }
         self.state.add(1);
-        value
     }
 
     /// While it runs: its balance in bytes, less the batch's.

@@ -43,6 +43,16 @@ pub(crate) fn keep_after(change: i64) -> i64 {
     if change.abs() > 2 * WINDOW { 0 } else { change / 2 }
 }
 
+/// One side of all parts, and how many of them are moving.
+#[inline(always)]
+fn add_up(parts: impl Iterator<Item = Part>, side: impl Fn(Flow) -> Amount) -> (Amount, i64) {
+    let (mut sum, mut moving) = (Amount::ZERO, 0);
+    for part in parts {
+        (sum, moving) = (sum + side(part.flow), moving + i64::from(part.is_moving));
+    }
+    (sum, moving)
+}
+
 impl SharedBalance {
     constructor! {
         pub(crate) fn new() -> Self {
@@ -80,21 +90,22 @@ impl SharedBalance {
     ///
     /// It reads all allocations before any free. The other order would invent peaks; this one falls
     /// short if the reader is overtaken, and the shared balance limits by how much.
-    #[inline]
-    pub(crate) fn sum<I: Iterator<Item = Part>>(&self, parts: impl Fn() -> I) -> Sum {
-        let pass = |side: fn(Flow) -> Amount| {
-            parts().fold((Amount::ZERO, 0), |(sum, moving), part| {
-                (sum + side(part.flow), moving + i64::from(part.is_moving))
-            })
-        };
+    ///
+    /// `freed_elsewhere` gives the frees that are in no part.
+    #[inline(always)]
+    pub(crate) fn sum<I: Iterator<Item = Part>>(
+        &self,
+        parts: impl Fn() -> I,
+        freed_elsewhere: impl Fn() -> Amount,
+    ) -> Sum {
         // A thread publishes all that it has before it stops moving, and moves before it publishes.
         // So each that has something unpublished at the moment between the passes is seen by one.
-        let (total, moving_before) = pass(|flow| flow.allocated);
+        let (total, moving_before) = add_up(parts(), |flow| flow.allocated);
         let shared = self.read();
-        let (freed, moving_after) = pass(|flow| flow.freed);
+        let (freed, moving_after) = add_up(parts(), |flow| flow.freed);
 
         let slack = WINDOW * moving_before.max(moving_after);
-        let live = total - freed;
+        let live = total - freed - freed_elsewhere();
         let off = live.bytes.wrapping_sub(shared.bytes);
         let limited = Amount { bytes: shared.bytes + off.clamp(-slack, slack), ..shared };
         Sum { total, live: if limited.bytes == live.bytes { live } else { limited }, slack }

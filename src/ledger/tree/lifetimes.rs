@@ -21,7 +21,7 @@ use crate::sync::{AtomicI64, Ordering, constructor, sized};
 
 /// The references that a search tree has to an owner. Blocks may be freed before their thread has
 /// added them to the count, so it takes more than one.
-const IN_TREE: i64 = 1 << 61;
+pub(crate) const IN_TREE: i64 = 1 << 61;
 
 /// A node's `living` once it has also been taken out of its parent's.
 const ENDED: i64 = -1;

@@ -78,13 +78,13 @@ impl ZoneRecord {
 /// One thread's counters for one zone. The next thread inherits them with its `Writer`.
 #[repr(C, align(64))]
 pub(crate) struct ZoneCounters {
-    /// With all descendants.
-    pub(crate) all: LocalBalance,
-    /// Without them, as a balance below `all`. Until the thread first uses a child the two would be
+    /// Without descendants, as a balance below `all`. Until the thread first uses a child the two would be
     /// equal, so there is none, and a guard has half as much to enter.
     pub(crate) own: Link<LocalBalance>,
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
+    /// With all descendants. Its first fields end the cache line that a free needs.
+    pub(crate) all: LocalBalance,
     /// A copy of the zone's, to spare guards a cache line.
     pub(crate) id: u32,
     /// Whether the present thread has used them.

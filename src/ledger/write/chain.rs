@@ -15,6 +15,8 @@ type Balance = Option<&'static LocalBalance>;
 #[derive(Default)]
 pub(super) struct Chain<const TREE: Tree> {
     innermost: Balance,
+    /// A level up to which the innermost itself has no new peak.
+    own_room: i64,
     pub(super) len: usize,
 }
 
@@ -28,7 +30,7 @@ impl<const TREE: Tree> Chain<TREE> {
 
     /// Takes over the batch's high, which may then start again.
     #[inline(always)]
-    pub(super) fn note_high(&self, batch: &Batch, high: i64) {
+    pub(super) fn note_high(&mut self, batch: &Batch, high: i64) {
         if TREE == ZONES {
             self.apply_highs(batch, high);
         } else if let Some(innermost) = self.innermost {
@@ -42,25 +44,24 @@ impl<const TREE: Tree> Chain<TREE> {
         let Some(innermost) = self.innermost else { return true };
         let high = Self::level(batch, high);
         if TREE != ZONES {
-            return high.max(innermost.high.get()) <= innermost.room.get();
+            return high.max(innermost.high.get()) <= innermost.room();
         }
-        // Other owners' frees may have made more room above.
-        high <= innermost.room.get()
-            || (high <= innermost.peak.get() - innermost.base()
-                && innermost.parent.get().is_none_or(|parent| high <= parent.room.get()))
+        // A sibling's frees make room above, which the innermost doesn't hear of.
+        high <= self.own_room && innermost.parent.get().is_none_or(|parent| high <= parent.room())
     }
 
     /// Raises every peak that has been passed, and works out the room again.
     #[inline(always)]
-    pub(super) fn apply_highs(&self, batch: &Batch, high: i64) {
+    pub(super) fn apply_highs(&mut self, batch: &Batch, high: i64) {
         if let Some(innermost) = self.innermost.filter(|_| !self.has_room(batch, high)) {
-            Self::raise_peaks(innermost, Self::level(batch, high));
+            self.own_room = Self::raise_peaks(innermost, Self::level(batch, high));
         }
     }
 
+    /// Returns the innermost's own room.
     #[cold]
     #[inline(never)]
-    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
+    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) -> i64 {
         let mut raise = |balance: &LocalBalance| {
             let base = balance.base();
             if TREE != ZONES {
@@ -68,13 +69,14 @@ impl<const TREE: Tree> Chain<TREE> {
             }
             balance.peak.raise(base + high);
             // The least that is sure for this balance and those above it.
-            balance.room.set(high);
+            balance.set_room(high);
             balance.peak.get() - base
         };
         let own = raise(innermost);
         let above = innermost.chain().skip(1).map(raise).fold(UNLIMITED, i64::min);
-        innermost.parent.get().inspect(|parent| parent.room.set(above));
-        innermost.room.set(own.min(above));
+        innermost.parent.get().inspect(|parent| parent.set_room(above));
+        innermost.set_room(own.min(above));
+        own
     }
 }
 
@@ -94,14 +96,14 @@ impl<const TREE: Tree> Chain<TREE> {
             self.step_to(batch, target);
             return self.limits();
         };
-        let (flow, parent) = (batch.flow(now.totals, TREE), to.parent.get());
+        let (flow, parent) = (Self::flow(batch, now), to.parent.get());
         self.innermost = target;
         Self::leave(from, flow);
         if TREE != ZONES {
             to.inner.set(None);
             parent.inspect(|parent| parent.inner.set(target));
         }
-        Self::enter(to, Self::limits_below(parent), now, flow).1
+        self.enter(to, Self::limits_below(parent), now, flow, true).1
     }
 
     /// Leaves and enters balances until `target` is the innermost.
@@ -113,7 +115,7 @@ impl<const TREE: Tree> Chain<TREE> {
             (shared, entering) = (balance.parent.get(), Some(balance));
         }
         let now = batch.now();
-        let flow = batch.flow(now.totals, TREE);
+        let flow = Self::flow(batch, now);
         let mut leaving = std::mem::replace(&mut self.innermost, target);
         while let Some(balance) = leaving.filter(|_| !same(leaving, shared)) {
             Self::leave(balance, flow);
@@ -121,10 +123,16 @@ impl<const TREE: Tree> Chain<TREE> {
         }
         shared.inspect(|shared| shared.inner.set(entering));
         let mut limits = Self::limits_below(shared);
+        self.own_room = limits.0;
         while let Some(balance) = entering {
-            limits = Self::enter(balance, limits, now, flow);
+            limits = self.enter(balance, limits, now, flow, false);
             (entering, self.len) = (balance.inner.get(), self.len + 1);
         }
+    }
+
+    #[inline(always)]
+    fn flow(batch: &Batch, now: Moment) -> Flow {
+        Flow { freed: now.totals.freed + batch.credited[TREE].get(), ..now.totals }
     }
 
     #[inline(always)]
@@ -132,7 +140,7 @@ impl<const TREE: Tree> Chain<TREE> {
         if TREE != ZONES {
             balance.pass_high();
         }
-        balance.leave(flow);
+        balance.leave(flow, TREE);
     }
 
     /// The room and the limits that an entered balance passes inwards. A high that waits there leaves
@@ -140,22 +148,24 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
         let Some(balance) = balance else { return (UNLIMITED, Limits::NONE) };
-        let is_waiting = TREE != ZONES && balance.high.get() > balance.room.get();
-        (if is_waiting { -UNLIMITED } else { balance.room.get() }, balance.limits.get())
+        let is_waiting = TREE != ZONES && balance.high.get() > balance.room();
+        (if is_waiting { -UNLIMITED } else { balance.room() }, balance.limits.get())
     }
 
     #[inline(always)]
     fn enter(
+        &mut self,
         balance: &LocalBalance,
         (room, above): (i64, Limits),
         now: Moment,
         flow: Flow,
+        is_last: bool,
     ) -> (i64, Limits) {
         let level = flow.net().bytes;
         if TREE != ZONES {
             balance.high.set(level);
         }
-        let (unpublished, below_peak) = balance.enter(flow);
+        let (unpublished, below_peak) = balance.enter(flow, TREE);
         debug_assert!(unpublished.abs() <= WINDOW);
         let (room, centre) = (room.min(level + below_peak), now.level - unpublished);
         let mut limits = Limits {
@@ -170,7 +180,11 @@ impl<const TREE: Tree> Chain<TREE> {
             limits.fast =
                 limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
         }
-        balance.room.set(room);
+        // A zone's innermost balance is its own, which has none below it.
+        if TREE != ZONES || !is_last {
+            balance.set_room(room);
+        }
+        self.own_room = level + below_peak;
         balance.limits.set(limits);
         (room, limits)
     }
@@ -234,10 +248,7 @@ impl<const TREE: Tree> Chain<TREE> {
         }
         let mut is_due = false;
         for balance in owner.chain() {
-            if TREE == ZONES {
-                balance.room.set(balance.room.get().wrapping_add(amount.bytes));
-            }
-            if balance.credited.add(amount) > balance.credit_limit.get() {
+            if balance.credit(amount) {
                 unlikely();
                 is_due = true;
             }

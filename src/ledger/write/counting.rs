@@ -9,7 +9,7 @@
 
 use super::chain::Chain;
 use super::holders::{Holders, net};
-use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::limits::{UNLIMITED, WINDOW};
 use crate::ledger::base::word::{Amount, same};
 use crate::ledger::counters::batch::{Batch, FastLimit, Moment, NETS, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
@@ -36,7 +36,9 @@ impl Accounts {
     pub(super) fn publish_frees(self, keep: Option<i64>) {
         for innermost in [Some(self.zone.own()), self.owned()].into_iter().flatten() {
             let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
-            resting.for_each(|balance| balance.publish_event(keep));
+            let is_due =
+                |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
+            resting.filter(is_due).for_each(|balance| balance.publish_event(keep));
         }
     }
 }
@@ -106,26 +108,25 @@ impl Counting {
 
     /// Hands the batch's high to all that need it, and starts it again.
     #[inline(always)]
-    fn end_stay(&mut self, now: Moment) {
-        let high = self.batch.high.get();
+    fn end_stay(&mut self, batch: &Batch, now: Moment) {
+        let high = batch.high.get();
         if self.holders.has_news(high.wrapping_sub(now.credited)) {
             return self.end_stay_slowly();
         }
         self.holders.settle(now.level, &self.here.zone.at_peak);
-        self.restart_high(high, now.level);
+        self.restart_high(batch, high, now.level);
     }
 
     #[cold]
     #[inline(never)]
     fn end_stay_slowly(&mut self) {
         self.holders.settle_news(self.batch, &self.here.zone.at_peak);
-        self.restart_high(self.batch.high.get(), self.batch.level());
+        self.restart_high(self.batch, self.batch.high.get(), self.batch.level());
         self.set_all_limits();
     }
 
     #[inline(always)]
-    fn restart_high(&self, high: i64, level: i64) {
-        let batch = self.batch;
+    fn restart_high(&mut self, batch: &Batch, high: i64, level: i64) {
         self.zones.note_high(batch, high);
         if self.here.scope.is_some() {
             self.scopes.note_high(batch, high);
@@ -157,7 +158,7 @@ impl Counting {
     #[inline(always)]
     pub(super) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
         let (batch, now) = (self.batch, self.batch.now());
-        self.end_stay(now);
+        self.end_stay(batch, now);
         self.here.zone = zone;
         let limits = self.zones.move_to(batch, now, Some(zone.own()));
         self.set_limits(batch, limits, now.credited);
@@ -176,7 +177,7 @@ impl Counting {
         let limits = if same(self.here.scope, scope) {
             self.scopes.limits().and(self.nets.limits())
         } else {
-            self.end_stay(now);
+            self.end_stay(batch, now);
             self.here.scope = scope;
             let of_nets = self.nets.move_to(batch, now, scope.map(|scope| &scope.net));
             self.scopes.move_to(batch, now, self.here.owned()).and(of_nets)
@@ -291,7 +292,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn credit_chains(&self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
+    fn credit_chains(&mut self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
         if self.here.scope.is_some() {
             self.nets.note_high(batch, high);
             self.scopes.note_high(batch, high);

@@ -10,21 +10,26 @@ use crate::ledger::base::word::Amount;
 use crate::ledger::counters::shared::keep_after;
 
 /// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
-/// limit or peak is in the way. Returns whether [`publish`] must follow.
+/// limit or peak is in the way. Returns whether [`tidy_up`] must follow.
 #[inline(always)]
 pub(super) fn try_credit(books: &mut Books, tag: Tag, amount: Amount) -> Option<bool> {
     if let Some(zone) = tag.plain_zone() {
         let zone = books.zones.find(zone)?;
         return books.counting.try_credit(Accounts { zone, scope: None }, amount);
     }
-    let (accounts, refs) = books.owners.get_plain(tag)?;
-    books.counting.try_credit(accounts, amount).inspect(|_| refs.set(refs.get() + amount.blocks))
+    let (accounts, entry) = books.owners.get_plain(tag)?;
+    books
+        .counting
+        .try_credit(accounts, amount)
+        .map(|is_due| is_due | entry.note_freed(amount.blocks))
 }
 
-pub(super) fn publish(books: &mut Books, tag: Tag, size: usize) {
+/// Publishes what is due, and lets go of an owner whose last block it was.
+pub(super) fn tidy_up(books: &mut Books, tag: Tag, size: usize) {
     if let Some((accounts, _)) = accounts_of(books, tag) {
         accounts.publish_frees(Some(keep_after(-(size as i64))));
     }
+    books.owners.remove_if_spent(&mut books.claims, tag);
 }
 
 /// Counts the free of any block that is not the current owner's. Returns where it was allocated, if
@@ -62,7 +67,9 @@ fn credit_in_counters(
                 }
                 books.counting.credit(cached.accounts, amount, exact);
                 books.book(cached, -amount);
-                cached.owner.zone_and_kind()
+                let pair = cached.owner.zone_and_kind();
+                books.owners.remove_if_spent(&mut books.claims, tag);
+                pair
             }))
         }
         Meaning::Aside(aside) => {

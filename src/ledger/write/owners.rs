@@ -10,6 +10,7 @@ use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
+use crate::ledger::tree::lifetimes::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
 use crate::sync::sized;
 
@@ -37,11 +38,32 @@ impl Cached {
     }
 }
 
-struct Entry {
+#[repr(align(64))]
+pub(super) struct Entry {
     /// The owner's, if its frees need nothing but counting.
     plain_tag: Own<Tag>,
     refs: Own<i64>,
+    /// All the owner's references when the entry last looked. If it has as many, it makes way at once.
+    all_refs: Own<i64>,
     cached: Own<Option<Cached>>,
+}
+
+impl Entry {
+    fn new() -> Self {
+        Self {
+            plain_tag: Own::new(Tag::NONE),
+            refs: Own::new(0),
+            all_refs: Own::new(0),
+            cached: Own::new(None),
+        }
+    }
+
+    /// Takes over the references of freed blocks. Returns whether they were the owner's last.
+    #[inline(always)]
+    pub(super) fn note_freed(&self, blocks: i64) -> bool {
+        self.refs.set(self.refs.get() + blocks);
+        self.refs.get() == self.all_refs.get()
+    }
 }
 
 /// It has no entries until the thread first meets an owner.
@@ -69,19 +91,18 @@ impl OwnerCache {
         self.find(number).map(|(_, cached)| cached)
     }
 
-    /// For a tag of an owner that is in the cache and in no parcel: its accounts, and the count that
-    /// takes over the references of freed blocks.
+    /// For a tag of an owner that is in the cache and in no parcel: its accounts and its entry.
     #[inline(always)]
-    pub(super) fn get_plain(&self, tag: Tag) -> Option<(Accounts, &'static Own<i64>)> {
+    pub(super) fn get_plain(&self, tag: Tag) -> Option<(Accounts, &'static Entry)> {
         let entry = self.entry(tag.0 as u32).filter(|entry| entry.plain_tag.get() == tag)?;
-        Some((entry.cached.get()?.accounts, &entry.refs))
+        Some((entry.cached.get()?.accounts, entry))
     }
 
     /// Takes over the references of freed blocks, if the owner is in the cache.
     #[inline(always)]
     pub(super) fn get_for_free(&self, number: u32, blocks: i64) -> Option<Cached> {
         let (entry, cached) = self.find(number)?;
-        entry.refs.set(entry.refs.get() + blocks);
+        entry.note_freed(blocks);
         Some(cached)
     }
 
@@ -95,8 +116,7 @@ impl OwnerCache {
     #[cold]
     fn grow(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
         let memory = claims.records.memory;
-        let entry =
-            |_| Entry { plain_tag: Own::new(Tag::NONE), refs: Own::new(0), cached: Own::new(None) };
+        let entry = |_| Entry::new();
         if self.entries.is_empty() {
             self.entries = memory.keep_array::<_, FEW>(entry)?;
         } else if let Ok(entries) = memory.keep_array::<_, MANY>(entry) {
@@ -119,6 +139,7 @@ impl OwnerCache {
         entry.cached.set(Some(cached));
         entry.refs.set(0);
         add_refs(entry, owner, blocks);
+        entry.all_refs.set(owner.refs.get());
         release(claims, earlier);
     }
 
@@ -140,9 +161,26 @@ impl OwnerCache {
         }
     }
 
+    /// Lets go of an owner that has no more blocks.
     #[inline]
-    pub(super) fn remove(&self, claims: &mut Claims, number: u32) {
-        self.find(number).inspect(|(entry, _)| empty(claims, entry));
+    pub(super) fn remove_if_spent(&self, claims: &mut Claims, tag: Tag) {
+        let is_spent = |entry: &&Entry| entry.plain_tag.get() == tag && entry.note_freed(0);
+        self.entry(tag.0 as u32).filter(is_spent).inspect(|entry| empty(claims, entry));
+    }
+
+    /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive
+    /// it count for its parent.
+    #[inline]
+    pub(super) fn end_scope(&self, claims: &mut Claims, owner: &Owner, is_retiring: bool) {
+        let Some((entry, mut cached)) = self.find(owner.number) else { return };
+        entry.all_refs.set(owner.refs.get() - IN_TREE);
+        if !is_retiring || entry.note_freed(0) {
+            return empty(claims, entry);
+        }
+        let counters = cached.accounts.scope;
+        cached.accounts.scope = counters.and_then(|counters| counters.parent.get()).map(hold);
+        entry.cached.set(Some(cached));
+        claims.release(counters);
     }
 
     pub(super) fn clear(&self, claims: &mut Claims) {

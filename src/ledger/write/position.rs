@@ -202,13 +202,13 @@ fn enter_lot(
         let owner = records.owner_in_parcel((parcel, round), scope, pair, batch);
         let owner = owner.inspect_err(|_| records.release_round(round))?;
         let meter = owner.lot.get().map(|lot| &lot.lot.meter);
-        meter.inspect(|meter| _ = meter.start(batch.totals.read()));
+        meter.inspect(|meter| _ = meter.start(batch.totals.get(), true));
         // Pairs with the adopter's fence.
         fence(Ordering::SeqCst);
         if same(parcel.round.get(), Some(round)) {
             return Ok((owner, round));
         }
-        meter.inspect(|meter| _ = meter.stop(batch.totals.read()));
+        meter.inspect(|meter| _ = meter.stop(batch.totals.get(), true));
         records.release_round(round);
     }
 }
@@ -221,7 +221,7 @@ fn leave_lot(
     round: &'static Owner,
 ) {
     if let Some(lot) = owner.lot.get() {
-        lot.lot.meter.stop(books.counting.batch.totals.read());
+        lot.lot.meter.stop(books.counting.batch.totals.get(), true);
         books.catch_up(parcel, owner, &lot.lot);
     }
     books.claims.records.release_round(round);

@@ -9,7 +9,7 @@ use super::frees;
 use super::owners::OwnerCache;
 use super::position::{Place, Position};
 use super::zones::Zones;
-use crate::ledger::base::limits::RESERVING;
+use crate::ledger::base::limits::{RESERVING, UNLIMITED};
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
 use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
@@ -252,14 +252,14 @@ impl Writer {
         Tag::aside(aside)
     }
 
-    /// Counts another owner's free if that is quick. Returns whether [`Self::publish_free`] must follow.
+    /// Counts another owner's free if that is quick. Returns whether [`Self::tidy_up`] must follow.
     #[inline(always)]
     pub(crate) fn try_credit(&mut self, tag: Tag, size: usize) -> Option<bool> {
         frees::try_credit(&mut self.books, tag, Amount::block(size))
     }
 
-    pub(crate) fn publish_free(&mut self, tag: Tag, size: usize) {
-        frees::publish(&mut self.books, tag, size);
+    pub(crate) fn tidy_up(&mut self, tag: Tag, size: usize) {
+        frees::tidy_up(&mut self.books, tag, size);
     }
 
     /// Counts a free, whatever its tag.
@@ -347,7 +347,8 @@ impl Writer {
     /// Follows the release of a scope's last handle.
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Books { claims, owners, .. } = &mut self.books;
-        each(&scope.owners, &mut |owner| owners.remove(claims, owner.number));
+        let is_retiring = scope.owned.lowest_limit() == UNLIMITED;
+        each(&scope.owners, &mut |owner| owners.end_scope(claims, owner, is_retiring));
         claims.records.end_scope(scope);
     }
 

@@ -11,11 +11,11 @@ use crate::sync::{Ordering, sized};
 use std::iter::successors;
 
 /// How many counters are found with one load.
-const RECENT: usize = sized(32, 2);
+const RECENT: usize = sized(16, 2);
 
 pub(super) struct Zones {
-    /// Open counters, by the low bits of their zones' numbers. The root's fill the gaps.
-    recent: [&'static ZoneCounters; RECENT],
+    /// Open counters with their zones' numbers, by the low bits of those. The root's fill the gaps.
+    recent: [(u32, &'static ZoneCounters); RECENT],
     pub(super) root: &'static ZoneCounters,
     table: &'static ByZone<ZoneCounters>,
     /// The last that were opened.
@@ -33,7 +33,7 @@ impl Zones {
     ) -> Result<Self, NoMemory> {
         let table: &ByZone<ZoneCounters> = memory.keep_page()?;
         let root = table.find_or_insert(0, memory, || add(root, None, batch, memory))?;
-        Ok(Self { recent: [root; RECENT], root, table, open: None, resets: 0, memory })
+        Ok(Self { recent: [(0, root); RECENT], root, table, open: None, resets: 0, memory })
     }
 
     pub(super) fn start(&mut self, resets: i64) {
@@ -49,18 +49,18 @@ impl Zones {
             each(&counters.census, &mut |part| part.publish(None));
             counters.is_open.set(false);
         }
-        (self.recent, self.open) = ([self.root; RECENT], None);
+        (self.recent, self.open) = ([(0, self.root); RECENT], None);
     }
 
     /// The counters of a zone that the thread has used before. Any number is safe.
     #[inline(always)]
     pub(super) fn find(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
         let recent = &mut self.recent[zone as usize % RECENT];
-        if recent.id != zone {
+        if recent.0 != zone {
             unlikely();
-            *recent = self.table.find(zone as usize).filter(|counters| counters.is_open.get())?;
+            *recent = (zone, self.table.find(zone as usize).filter(|it| it.is_open.get())?);
         }
-        Some(*recent)
+        Some(recent.1)
     }
 
     /// The counters of any zone, valid until [`Self::finish`].
