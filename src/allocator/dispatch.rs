@@ -240,9 +240,10 @@ fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Ta
 /// As for `GlobalAlloc::dealloc`.
 #[inline(always)]
 pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
-    /// It is another owner's, or in the census, or sampled, or to be published.
+    /// It is another owner's, or in the census, or sampled, or to be published. There is a copy for
+    /// each sort of tag, so that each has enough registers.
     #[inline(never)]
-    unsafe fn free_other<H: Heap>(
+    unsafe fn free_other<const SCOPED: bool, H: Heap>(
         heap: &H,
         host: impl Host,
         block: H::Block,
@@ -251,7 +252,7 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
     ) {
         let credited = host.with_ready_writer(
             #[inline(always)]
-            |writer| writer.try_credit(tag, layout.size()),
+            |writer| writer.try_credit::<SCOPED>(tag, layout.size()),
         );
         // SAFETY: passed on from the caller, for whom the batch has admitted the size.
         unsafe {
@@ -312,8 +313,10 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         let tag = heap.tag(block, size);
         if try_free(batch, tag, size) {
             heap.free(block, layout)
+        } else if tag.plain_zone().is_some() {
+            free_other::<false, H>(heap, host, block, layout, tag)
         } else {
-            free_other(heap, host, block, layout, tag)
+            free_other::<true, H>(heap, host, block, layout, tag)
         }
     }
 }

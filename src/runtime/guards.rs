@@ -132,7 +132,7 @@ fn enter_zone_slowly(zone: u32) -> Ticket {
     enter(Context { zone: LEDGER.zone(zone), ..Context::default() })
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn enter(context: Context) -> Ticket {
     or_abort(or_abort(Visit::begin()).enter(context))
 }

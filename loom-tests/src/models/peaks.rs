@@ -3,12 +3,11 @@
 use super::{BOUND, assert_among, assert_within, explore};
 use crate::explore::{race, race_of_three};
 use crate::ledger::Scope;
-use crate::ledger::counters::batch::SCOPES;
 use crate::ledger::counters::local::highest;
 
 /// The part of a scope's reading that finds its `max`.
 fn max_of(scope: &Scope) -> u64 {
-    highest(&scope.owned, scope.counters().map(|it| &it.owned), SCOPES, 0, 0, || true)
+    highest(&scope.owned, scope.counters().map(|it| &it.owned), 0, 0, || true)
 }
 
 #[test]

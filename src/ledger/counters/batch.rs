@@ -11,12 +11,15 @@ use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::{Amount, Link, Own, Tally, Word};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
-/// The three trees of accounts that a thread is in a branch of.
+/// The four trees of accounts that a thread is in a branch of.
 pub(crate) type Tree = usize;
-pub(crate) const ZONES: Tree = 0;
-pub(crate) const SCOPES: Tree = 1;
+/// Each zone without its descendants. A branch is one balance, whose parent is in `ZONES`.
+pub(crate) const OWN: Tree = 0;
+/// The zones above that.
+pub(crate) const ZONES: Tree = 1;
+pub(crate) const SCOPES: Tree = 2;
 /// Each scope again, as an account of its `net`.
-pub(crate) const NETS: Tree = 2;
+pub(crate) const NETS: Tree = 3;
 
 /// Which blocks may take the fast path.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +61,7 @@ pub(crate) struct Batch {
     pub(crate) ceiling: Own<i64>,
     /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
     /// Every one counts for `NETS`.
-    pub(crate) credited: [Tally; 3],
+    pub(crate) credited: [Tally; 4],
 
     /// As `small_limit`, for large blocks.
     large_limit: AtomicUsize,
@@ -171,7 +174,7 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn flow(&self, tree: Tree) -> Flow {
         let own = self.totals.read();
-        Flow { freed: own.freed + self.credited[tree].read_frees(), ..own }
+        Flow { freed: own.freed + self.credited[tree % 4].read_frees(), ..own }
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@
 //! a peak needs. It is applied before the thread leaves, and before the base changes.
 
 use super::account::Account;
-use super::batch::{Batch, FastLimit, NETS, Tree, ZONES};
+use super::batch::{Batch, FastLimit, NETS, SCOPES, Tree, ZONES};
 use super::meter::{Flow, Meter};
 use super::shared::{Part, is_due};
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
@@ -52,9 +52,8 @@ pub(crate) struct LocalBalance {
     /// While it is not entered: how many more bytes can be credited before publishing is due.
     pub(crate) to_floor: Own<i64>,
     pub(crate) parent: Own<Option<&'static LocalBalance>>,
-    /// While it is entered: a level up to which neither it nor any above it has a new peak, less
-    /// `credited`, since a free that lowers this balance lowers all of those.
-    room: Own<i64>,
+    /// While it is entered: a level up to which neither it nor any above it has a new peak.
+    pub(crate) room: Own<i64>,
     pub(crate) meter: Meter,
     published: Tally,
     /// The other threads' balances.
@@ -79,10 +78,12 @@ pub(crate) struct LocalBalance {
     /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
     quiet_at: Word,
     pub(crate) batch: Link<Batch>,
+    /// Its [`Tree`], which changes only while it is not entered.
+    tree: Word,
 }
 
 impl LocalBalance {
-    pub(crate) fn new(account: &'static Account) -> Self {
+    pub(crate) fn new(account: &'static Account, tree: Tree) -> Self {
         Self {
             credited: Tally::new(),
             to_floor: Own::new(WINDOW),
@@ -102,6 +103,7 @@ impl LocalBalance {
             reserved: Own::new(NO_RESERVATION),
             quiet_at: Word::new(0),
             batch: Link::null(),
+            tree: Word::new(tree as i64),
         }
     }
 
@@ -131,6 +133,7 @@ impl LocalBalance {
         self.parent.set(Some(whole));
         self.depth.set(whole.depth.get() + 1);
         whole.twin.set(None);
+        whole.tree.set(ZONES as i64);
     }
 
     /// This balance, then the thread's in each account above.
@@ -146,13 +149,8 @@ impl LocalBalance {
     }
 
     #[inline(always)]
-    pub(crate) fn room(&self) -> i64 {
-        self.room.get().wrapping_add(self.credited.bytes.get())
-    }
-
-    #[inline(always)]
-    pub(crate) fn set_room(&self, room: i64) {
-        self.room.set(room.wrapping_sub(self.credited.bytes.get()));
+    pub(crate) fn tree(&self) -> Tree {
+        self.tree.read() as Tree % 4
     }
 
     /// Counts a free that the meter doesn't see, and returns whether publishing is due.
@@ -176,7 +174,7 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn pass_high(&self) {
         let high = self.high.get();
-        if high > self.room() {
+        if high > self.room.get() {
             self.peak.raise(self.base() + high);
             self.parent.get().inspect(|parent| parent.high.raise(high));
         }
@@ -308,14 +306,14 @@ impl LocalBalance {
 
     /// For a reader.
     #[inline(always)]
-    pub(crate) fn part(&self, tree: Tree) -> Part {
-        let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(tree))));
+    pub(crate) fn part(&self) -> Part {
+        let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(self.tree()))));
         Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
     }
 
     /// The bytes that it has not published, entered or not.
-    pub(crate) fn unpublished_bytes(&self, tree: Tree) -> i64 {
-        self.part(tree).flow.net().bytes - self.published.bytes.read()
+    pub(crate) fn unpublished_bytes(&self) -> i64 {
+        self.part().flow.net().bytes - self.published.bytes.read()
     }
 
     /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
@@ -324,11 +322,11 @@ impl LocalBalance {
     /// The highs are read before the base, which only falls during a stay, and not before `peak` has
     /// any high that it matters to.
     #[inline]
-    pub(crate) fn open_peak(&self, tree: Tree) -> Option<i64> {
+    pub(crate) fn open_peak(&self) -> Option<i64> {
         self.meter.while_running(|| {
-            let batch = self.batch.get()?;
+            let (batch, tree) = (self.batch.get()?, self.tree());
             let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
-            if tree == ZONES {
+            if tree < SCOPES {
                 return Some(in_batch.wrapping_add(self.base()));
             }
             // A high moves outwards when its balance is left, and can slip past a pass that goes
@@ -361,14 +359,13 @@ impl LocalBalance {
 pub(crate) fn highest(
     account: &Account,
     balances: impl Iterator<Item = &'static LocalBalance>,
-    tree: Tree,
     reached: i64,
     resets: i64,
     is_latest: impl Fn() -> bool,
 ) -> u64 {
     let (mut lasting, mut passing) = (0, reached);
     for balance in balances {
-        passing = passing.max(balance.open_peak(tree).unwrap_or(0));
+        passing = passing.max(balance.open_peak().unwrap_or(0));
         lasting = lasting.max(balance.peak.read());
     }
     account.max(lasting, passing, resets, is_latest)

@@ -1,7 +1,6 @@
 //! Reading a scope.
 
 use crate::ledger::base::figures::{ScopeStats, Stats};
-use crate::ledger::counters::batch::{NETS, SCOPES};
 use crate::ledger::counters::local::highest;
 use crate::ledger::tree::records::Scope;
 
@@ -9,14 +8,8 @@ impl Scope {
     /// The caller holds the scope.
     pub(crate) fn stats(&self) -> ScopeStats {
         let (sum, net) = (self.sum(), self.net_sum().live.bytes);
-        let max = highest(
-            &self.owned,
-            self.counters().map(|it| &it.owned),
-            SCOPES,
-            sum.live.bytes,
-            0,
-            || true,
-        );
+        let max =
+            highest(&self.owned, self.counters().map(|it| &it.owned), sum.live.bytes, 0, || true);
         let stats = Stats::of(sum.total, sum.live, max);
         ScopeStats {
             current: stats.current,
@@ -25,7 +18,7 @@ impl Scope {
             current_blocks: stats.current_blocks,
             total_blocks: stats.total_blocks,
             net,
-            max_net: highest(&self.net, self.counters().map(|it| &it.net), NETS, net, 0, || true),
+            max_net: highest(&self.net, self.counters().map(|it| &it.net), net, 0, || true),
             arena_used: self.arenas[0].highest(),
             arena_reserved: self.arenas[1].highest(),
         }

@@ -3,7 +3,6 @@
 use crate::ledger::base::figures::{Count, Stats};
 use crate::ledger::base::tag::Aside;
 use crate::ledger::base::word::Amount;
-use crate::ledger::counters::batch::ZONES;
 use crate::ledger::counters::local::highest;
 use crate::ledger::counters::shared::Sum;
 use crate::ledger::tree::ledger::Ledger;
@@ -34,7 +33,7 @@ impl Ledger {
     /// `reached` is a figure that the zone is known to have had since that many resets.
     fn zone_max(&self, zone: &ZoneRecord, reached: i64, resets: i64) -> u64 {
         let balances = zone.counters().filter(|it| it.resets.read() == resets).map(|it| &it.all);
-        highest(&zone.account, balances, ZONES, reached, resets, || self.peak.resets() == resets)
+        highest(&zone.account, balances, reached, resets, || self.peak.resets() == resets)
     }
 
     /// Follows a reset of the peaks: a zone's `max` starts from what it holds now, even if no thread
@@ -88,7 +87,7 @@ impl Ledger {
         // nothing since.
         let held = |counters: &'static ZoneCounters| {
             let has_heard = || counters.resets.read() == resets;
-            let balance = (!has_heard()).then(|| counters.own().part(ZONES).flow.net().bytes);
+            let balance = (!has_heard()).then(|| counters.own().part().flow.net().bytes);
             balance.filter(|_| !has_heard()).unwrap_or_else(|| counters.at_peak.read(number))
         };
         for row in rows {
@@ -118,7 +117,7 @@ fn own_sum(zone: &ZoneRecord) -> Option<Sum> {
     let splits = || zone.splits.load(Ordering::Acquire);
     loop {
         let before = Some(splits()).filter(|&splits| splits != 0)?;
-        let sum = zone.own.sum(|| zone.counters().map(|counters| counters.own().part(ZONES)));
+        let sum = zone.own.sum(|| zone.counters().map(|counters| counters.own().part()));
         // Each thread splits once, so the loop ends.
         if splits() == before {
             return Some(sum);

@@ -314,17 +314,26 @@ impl Records {
 /// Owners. The caller holds the scope and the parcel that it names.
 impl Records {
     /// A scope's owner for a zone and a kind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn owner_in_scope(
         &mut self,
         scope: &'static Scope,
         pair: ZoneAndKind,
     ) -> Result<&'static Owner, NoMemory> {
         let is_wanted = |owner: &Owner| owner.zone_and_kind() == pair;
-        search(&scope.owners, pair.0.into(), is_wanted).or_else(|_| {
-            let new = self.add_owner(Some(scope), pair)?;
-            Ok(self.kept(new, insert(&scope.owners, pair.0.into(), is_wanted, new)))
-        })
+        search(&scope.owners, pair.0.into(), is_wanted)
+            .or_else(|_| self.add_owner_in_scope(scope, pair))
+    }
+
+    #[inline(never)]
+    fn add_owner_in_scope(
+        &mut self,
+        scope: &'static Scope,
+        pair: ZoneAndKind,
+    ) -> Result<&'static Owner, NoMemory> {
+        let (new, is_wanted) =
+            (self.add_owner(Some(scope), pair)?, |it: &Owner| it.zone_and_kind() == pair);
+        Ok(self.kept(new, insert(&scope.owners, pair.0.into(), is_wanted, new)))
     }
 
     /// One thread's owner in a parcel's round, which the caller has pinned.

@@ -91,12 +91,12 @@ impl ScopeRecord {
 
     #[inline]
     pub(crate) fn sum(&self) -> Sum {
-        self.owned.sum(|| self.counters().map(|counters| counters.owned.part(SCOPES)))
+        self.owned.sum(|| self.counters().map(|counters| counters.owned.part()))
     }
 
     #[inline]
     pub(crate) fn net_sum(&self) -> Sum {
-        self.net.sum(|| self.counters().map(|counters| counters.net.part(NETS)))
+        self.net.sum(|| self.counters().map(|counters| counters.net.part()))
     }
 }
 
@@ -147,8 +147,8 @@ pub(crate) struct Listing {
 impl ScopeCountersRecord {
     pub(crate) fn new(scope: &'static Scope) -> Self {
         Self {
-            owned: LocalBalance::new(&scope.owned),
-            net: LocalBalance::new(&scope.net),
+            owned: LocalBalance::new(&scope.owned, SCOPES),
+            net: LocalBalance::new(&scope.net, NETS),
             scope: Own::new(scope),
             parent: Own::new(None),
             holds: Own::new(0),

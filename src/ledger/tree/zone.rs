@@ -3,7 +3,7 @@
 use crate::ledger::base::memory::Page;
 use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
-use crate::ledger::counters::batch::ZONES;
+use crate::ledger::counters::batch::OWN;
 use crate::ledger::counters::census::{Line, LinePart};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::peak::AtPeak;
@@ -71,7 +71,7 @@ impl ZoneRecord {
 
     /// With all descendants.
     pub(crate) fn sum(&self) -> Sum {
-        self.account.sum(|| self.counters().map(|counters| counters.all.part(ZONES)))
+        self.account.sum(|| self.counters().map(|counters| counters.all.part()))
     }
 }
 
@@ -102,7 +102,7 @@ pub(crate) struct ZoneCounters {
 
 impl ZoneCounters {
     pub(crate) fn new(zone: &'static ZoneRecord, parent: Option<&'static Self>) -> Self {
-        let all = LocalBalance::new(&zone.account);
+        let all = LocalBalance::new(&zone.account, OWN);
         all.parent.set(parent.map(|parent| &parent.all));
         all.twin.set(Some(&zone.own));
         all.depth.set(zone.depth);

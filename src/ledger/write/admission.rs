@@ -3,7 +3,6 @@
 use super::counting::Accounts;
 use crate::ledger::base::limits::{LARGE, RESERVING, UNLIMITED};
 use crate::ledger::counters::account::Account;
-use crate::ledger::counters::batch::{SCOPES, Tree, ZONES};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::shared::Sum;
 use crate::ledger::tree::records::{Scope, ScopeCounters, outwards};
@@ -33,10 +32,6 @@ impl Stake {
             Self::Zone(zone) => &zone.all,
             Self::Scope(scope) => &scope.owned,
         }
-    }
-
-    fn tree(self) -> Tree {
-        if matches!(self, Self::Zone(_)) { ZONES } else { SCOPES }
     }
 
     fn sum(self) -> Sum {
@@ -139,7 +134,7 @@ impl Accounts {
     pub(super) fn is_any_near(self) -> bool {
         self.stakes().any(|stake| {
             let balance = stake.balance();
-            balance.is_near(balance.account.get().watched_limit(stake.tree()), LARGE as i64)
+            balance.is_near(balance.account.get().watched_limit(balance.tree()), LARGE as i64)
         })
     }
 }

@@ -6,22 +6,34 @@
 
 use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
 use crate::ledger::base::word::{Amount, same, unlikely};
-use crate::ledger::counters::batch::{Batch, FastLimit, Moment, Tree, ZONES};
+use crate::ledger::counters::batch::{Batch, FastLimit, Moment, OWN, SCOPES, Tree};
 use crate::ledger::counters::local::{Limits, LocalBalance};
 use crate::ledger::counters::meter::Flow;
+use std::iter::successors;
 
 type Balance = Option<&'static LocalBalance>;
 
 #[derive(Default)]
 pub(super) struct Chain<const TREE: Tree> {
     innermost: Balance,
-    /// A level up to which the innermost itself has no new peak.
-    own_room: i64,
     pub(super) len: usize,
 }
 
 /// Peaks.
 impl<const TREE: Tree> Chain<TREE> {
+    const HIGHS_WAIT: bool = TREE >= SCOPES;
+
+    #[inline(always)]
+    fn parent(balance: &LocalBalance) -> Balance {
+        balance.parent.get().filter(|_| TREE != OWN)
+    }
+
+    /// A balance, then those above it in this tree.
+    #[inline(always)]
+    fn outwards(balance: &'static LocalBalance) -> impl Iterator<Item = &'static LocalBalance> {
+        successors(Some(balance), |balance| Self::parent(balance))
+    }
+
     /// A level of the batch, as one of this tree.
     #[inline(always)]
     fn level(batch: &Batch, level: i64) -> i64 {
@@ -30,8 +42,8 @@ impl<const TREE: Tree> Chain<TREE> {
 
     /// Takes over the batch's high, which may then start again.
     #[inline(always)]
-    pub(super) fn note_high(&mut self, batch: &Batch, high: i64) {
-        if TREE == ZONES {
+    pub(super) fn note_high(&self, batch: &Batch, high: i64) {
+        if !Self::HIGHS_WAIT {
             self.apply_highs(batch, high);
         } else if let Some(innermost) = self.innermost {
             innermost.high.raise(Self::level(batch, high));
@@ -41,47 +53,51 @@ impl<const TREE: Tree> Chain<TREE> {
     /// Whether neither the batch's high nor one that waits is above the room.
     #[inline(always)]
     pub(super) fn has_room(&self, batch: &Batch, high: i64) -> bool {
-        let Some(innermost) = self.innermost else { return true };
-        let high = Self::level(batch, high);
-        if TREE != ZONES {
-            return high.max(innermost.high.get()) <= innermost.room();
-        }
-        // A sibling's frees make room above, which the innermost doesn't hear of.
-        high <= self.own_room && innermost.parent.get().is_none_or(|parent| high <= parent.room())
+        self.innermost.is_none_or(|it| Self::level(batch, high) <= Self::room_below(it))
+    }
+
+    /// A high that waits leaves no room.
+    #[inline(always)]
+    fn room_below(balance: &LocalBalance) -> i64 {
+        let room = balance.room.get();
+        if Self::HIGHS_WAIT && balance.high.get() > room { -UNLIMITED } else { room }
     }
 
     /// Raises every peak that has been passed, and works out the room again.
     #[inline(always)]
-    pub(super) fn apply_highs(&mut self, batch: &Batch, high: i64) {
+    pub(super) fn apply_highs(&self, batch: &Batch, high: i64) {
         if let Some(innermost) = self.innermost.filter(|_| !self.has_room(batch, high)) {
-            self.own_room = Self::raise_peaks(innermost, Self::level(batch, high));
+            Self::raise_peaks(innermost, Self::level(batch, high));
         }
     }
 
-    /// Returns the innermost's own room.
     #[cold]
     #[inline(never)]
-    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) -> i64 {
+    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
         let mut raise = |balance: &LocalBalance| {
             let base = balance.base();
-            if TREE != ZONES {
+            if Self::HIGHS_WAIT {
                 high = high.max(balance.high.get());
             }
             balance.peak.raise(base + high);
             // The least that is sure for this balance and those above it.
-            balance.set_room(high);
+            balance.room.set(high);
             balance.peak.get() - base
         };
         let own = raise(innermost);
-        let above = innermost.chain().skip(1).map(raise).fold(UNLIMITED, i64::min);
-        innermost.parent.get().inspect(|parent| parent.set_room(above));
-        innermost.set_room(own.min(above));
-        own
+        let above = Self::outwards(innermost).skip(1).map(raise).fold(UNLIMITED, i64::min);
+        Self::parent(innermost).inspect(|parent| parent.room.set(above));
+        innermost.room.set(own.min(above));
     }
 }
 
 /// Moving. The batch's high has been noted, and is not above its level.
 impl<const TREE: Tree> Chain<TREE> {
+    #[inline(always)]
+    pub(super) fn is_at(&self, balance: Balance) -> bool {
+        same(self.innermost, balance)
+    }
+
     #[inline(always)]
     pub(super) fn limits(&self) -> Limits {
         self.innermost.map_or(Limits::NONE, |balance| balance.limits.get())
@@ -91,19 +107,19 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     pub(super) fn move_to(&mut self, batch: &Batch, now: Moment, target: Balance) -> Limits {
         let are_siblings =
-            |(a, b): &(&LocalBalance, &LocalBalance)| same(a.parent.get(), b.parent.get());
+            |(a, b): &(&LocalBalance, &LocalBalance)| same(Self::parent(a), Self::parent(b));
         let Some((from, to)) = self.innermost.zip(target).filter(are_siblings) else {
             self.step_to(batch, target);
             return self.limits();
         };
-        let (flow, parent) = (Self::flow(batch, now), to.parent.get());
+        let (flow, parent) = (Self::flow(batch, now), Self::parent(to));
         self.innermost = target;
         Self::leave(from, flow);
-        if TREE != ZONES {
+        if Self::HIGHS_WAIT {
             to.inner.set(None);
             parent.inspect(|parent| parent.inner.set(target));
         }
-        self.enter(to, Self::limits_below(parent), now, flow, true).1
+        Self::enter(to, Self::limits_below(parent), now, flow).1
     }
 
     /// Leaves and enters balances until `target` is the innermost.
@@ -112,20 +128,19 @@ impl<const TREE: Tree> Chain<TREE> {
         let (mut shared, mut entering) = (target, None);
         while let Some(balance) = shared.filter(|balance| !balance.meter.is_running()) {
             balance.inner.set(entering);
-            (shared, entering) = (balance.parent.get(), Some(balance));
+            (shared, entering) = (Self::parent(balance), Some(balance));
         }
         let now = batch.now();
         let flow = Self::flow(batch, now);
         let mut leaving = std::mem::replace(&mut self.innermost, target);
         while let Some(balance) = leaving.filter(|_| !same(leaving, shared)) {
             Self::leave(balance, flow);
-            (leaving, self.len) = (balance.parent.get(), self.len - 1);
+            (leaving, self.len) = (Self::parent(balance), self.len - 1);
         }
         shared.inspect(|shared| shared.inner.set(entering));
         let mut limits = Self::limits_below(shared);
-        self.own_room = limits.0;
         while let Some(balance) = entering {
-            limits = self.enter(balance, limits, now, flow, false);
+            limits = Self::enter(balance, limits, now, flow);
             (entering, self.len) = (balance.inner.get(), self.len + 1);
         }
     }
@@ -137,41 +152,37 @@ impl<const TREE: Tree> Chain<TREE> {
 
     #[inline(always)]
     fn leave(balance: &LocalBalance, flow: Flow) {
-        if TREE != ZONES {
+        if Self::HIGHS_WAIT {
             balance.pass_high();
         }
         balance.leave(flow, TREE);
     }
 
-    /// The room and the limits that an entered balance passes inwards. A high that waits there leaves
-    /// no room below.
+    /// The room and the limits that an entered balance passes inwards.
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
-        let Some(balance) = balance else { return (UNLIMITED, Limits::NONE) };
-        let is_waiting = TREE != ZONES && balance.high.get() > balance.room();
-        (if is_waiting { -UNLIMITED } else { balance.room() }, balance.limits.get())
+        balance.map_or((UNLIMITED, Limits::NONE), |it| (Self::room_below(it), it.limits.get()))
     }
 
     #[inline(always)]
     fn enter(
-        &mut self,
         balance: &LocalBalance,
         (room, above): (i64, Limits),
         now: Moment,
         flow: Flow,
-        is_last: bool,
     ) -> (i64, Limits) {
         let level = flow.net().bytes;
-        if TREE != ZONES {
+        if Self::HIGHS_WAIT {
             balance.high.set(level);
         }
         let (unpublished, below_peak) = balance.enter(flow, TREE);
         debug_assert!(unpublished.abs() <= WINDOW);
-        let (room, centre) = (room.min(level + below_peak), now.level - unpublished);
-        let mut limits = Limits {
-            ceiling: above.ceiling.min(centre + WINDOW),
-            floor: above.floor.max(centre - now.credited - WINDOW),
-            fast: above.fast,
+        let (mut room, centre) = (room, now.level - unpublished);
+        let (ceiling, floor) = (centre + WINDOW, centre - now.credited - WINDOW);
+        let mut limits = Limits { ceiling, floor, ..above };
+        (room, limits) = match TREE {
+            OWN => (level + below_peak, limits),
+            _ => (room.min(level + below_peak), limits.and(above)),
         };
         let budget = balance.account.get().watched_limit(TREE);
         if budget != UNLIMITED {
@@ -180,11 +191,7 @@ impl<const TREE: Tree> Chain<TREE> {
             limits.fast =
                 limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
         }
-        // A zone's innermost balance is its own, which has none below it.
-        if TREE != ZONES || !is_last {
-            balance.set_room(room);
-        }
-        self.own_room = level + below_peak;
+        balance.room.set(room);
         balance.limits.set(limits);
         (room, limits)
     }
@@ -205,7 +212,9 @@ impl<const TREE: Tree> Chain<TREE> {
         let Some(innermost) = self.innermost else { return };
         let (now, limits) = (batch.now(), innermost.limits.get());
         if keep.is_none() || now.level > limits.ceiling || now.level - now.credited < limits.floor {
-            self.while_left(batch, || innermost.chain().for_each(|it| it.publish_event(keep)));
+            self.while_left(batch, || {
+                Self::outwards(innermost).for_each(|it| it.publish_event(keep))
+            });
         }
     }
 
@@ -242,12 +251,12 @@ impl<const TREE: Tree> Chain<TREE> {
         owner: &'static LocalBalance,
         amount: Amount,
     ) -> bool {
-        if same(Some(owner), self.innermost) {
+        if self.is_at(Some(owner)) {
             batch.credited[TREE].add(amount);
             return false;
         }
         let mut is_due = false;
-        for balance in owner.chain() {
+        for balance in Self::outwards(owner) {
             if balance.credit(amount) {
                 unlikely();
                 is_due = true;

@@ -6,7 +6,7 @@
 use crate::ledger::base::limits::WINDOW;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::word::{Link, same};
-use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
+use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Node, Scope, ScopeCounters, outwards};
@@ -199,8 +199,7 @@ fn take_over(counters: Counters, scope: &Scope) {
         // Pairs with the fence in `Scope::set_budget`.
         fence(Ordering::SeqCst);
     }
-    let unpublished =
-        |balance: &LocalBalance, tree| balance.unpublished_bytes(tree).clamp(-WINDOW, WINDOW);
+    let unpublished = |balance: &LocalBalance| balance.unpublished_bytes().clamp(-WINDOW, WINDOW);
     let (mut owned, mut net) = (0, 0);
     for other in scope.counters().filter(|&other| !std::ptr::eq(other, counters)) {
         // A thread that has stopped its meters by now is outside, whatever it is doing.
@@ -208,8 +207,8 @@ fn take_over(counters: Counters, scope: &Scope) {
         if is_running() && !other.owned.batch.get().is_some_and(Batch::try_pass) && is_running() {
             scope.is_crowded.store(true, Ordering::Relaxed);
         } else {
-            owned += unpublished(&other.owned, SCOPES);
-            net += unpublished(&other.net, NETS);
+            owned += unpublished(&other.owned);
+            net += unpublished(&other.net);
         }
     }
     counters.owned.look(owned);

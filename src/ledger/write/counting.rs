@@ -11,7 +11,7 @@ use super::chain::Chain;
 use super::holders::{Holders, net};
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
 use crate::ledger::base::word::{Amount, same};
-use crate::ledger::counters::batch::{Batch, FastLimit, Moment, NETS, SCOPES, ZONES};
+use crate::ledger::counters::batch::{Batch, FastLimit, Moment, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::ledger::Ledger;
@@ -54,11 +54,12 @@ pub(super) struct Counting {
     pub(super) batch: &'static Batch,
     /// Where the thread is.
     pub(super) here: Accounts,
+    own: Chain<OWN>,
     zones: Chain<ZONES>,
     scopes: Chain<SCOPES>,
     nets: Chain<NETS>,
     holders: Holders,
-    /// The limits of all but the zones, which change less often.
+    /// The limits of all but the zone's own balance, which change less often.
     outer: Limits,
     /// What the batch's fast limit was last set to.
     pub(super) fast: FastLimit,
@@ -76,6 +77,7 @@ impl Counting {
         Self {
             batch,
             here: Accounts { zone: root, scope: None },
+            own: Chain::default(),
             zones: Chain::default(),
             scopes: Chain::default(),
             nets: Chain::default(),
@@ -90,14 +92,25 @@ impl Counting {
     /// Enters the zone, which is the root.
     pub(super) fn start(&mut self) {
         self.holders.start();
-        self.zones.step_to(self.batch, Some(self.here.zone.own()));
+        self.enter_zone();
+    }
+
+    fn enter_zone(&mut self) {
+        let own = self.here.zone.own();
+        self.zones.step_to(self.batch, own.parent.get());
+        self.own.step_to(self.batch, Some(own));
         self.set_all_limits();
+    }
+
+    fn leave_zone(&mut self) {
+        self.own.step_to(self.batch, None);
+        self.zones.step_to(self.batch, None);
     }
 
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
     pub(super) fn finish(&mut self) {
         self.tell_all();
-        self.zones.step_to(self.batch, None);
+        self.leave_zone();
     }
 
     pub(super) fn tell_all(&mut self) {
@@ -126,7 +139,8 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn restart_high(&mut self, batch: &Batch, high: i64, level: i64) {
+    fn restart_high(&self, batch: &Batch, high: i64, level: i64) {
+        self.own.note_high(batch, high);
         self.zones.note_high(batch, high);
         if self.here.scope.is_some() {
             self.scopes.note_high(batch, high);
@@ -160,8 +174,19 @@ impl Counting {
         let (batch, now) = (self.batch, self.batch.now());
         self.end_stay(batch, now);
         self.here.zone = zone;
-        let limits = self.zones.move_to(batch, now, Some(zone.own()));
-        self.set_limits(batch, limits, now.credited);
+        let own = zone.own();
+        let limits = self.own.move_to(batch, now, Some(own));
+        if self.zones.is_at(own.parent.get()) {
+            self.set_limits(batch, limits, now.credited);
+        } else {
+            self.move_zones_above(own);
+        }
+    }
+
+    #[inline(never)]
+    fn move_zones_above(&mut self, own: &LocalBalance) {
+        self.zones.move_to(self.batch, self.batch.now(), own.parent.get());
+        self.set_all_limits();
     }
 
     /// The same, for the paths that are not worth a copy of it.
@@ -186,8 +211,8 @@ impl Counting {
             batch.total_limit.set(self.total_limit);
             batch.unpark();
         }
-        self.outer = limits.and(self.holders.limits(batch));
-        self.set_limits(batch, self.zones.limits(), now.credited);
+        self.outer = limits.and(self.holders.limits(batch)).and(self.zones.limits());
+        self.set_limits(batch, self.own.limits(), now.credited);
     }
 
     /// How many scopes are entered.
@@ -217,16 +242,14 @@ impl Counting {
     /// Calls `change` while no zone is entered.
     pub(super) fn outside_zones(&mut self, change: impl FnOnce()) {
         self.end_stay_slowly();
-        self.zones.step_to(self.batch, None);
+        self.leave_zone();
         change();
-        self.zones.step_to(self.batch, Some(self.here.zone.own()));
-        self.set_all_limits();
+        self.enter_zone();
     }
 
     /// Looks at every budget again, and sets the fast limit even if it seems to be right.
     pub(super) fn review_budgets(&mut self) {
-        self.end_stay_slowly();
-        self.zones.while_left(self.batch, || ());
+        self.outside_zones(|| ());
         self.scopes.while_left(self.batch, || ());
         self.set_all_limits();
         self.batch.set_fast_limit(self.fast);
@@ -261,6 +284,7 @@ impl Counting {
         let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
         if batch.level() < floor
             || self.has_news(high)
+            || !self.own.has_room(batch, high)
             || !self.zones.has_room(batch, high)
             || (is_elsewhere && !self.scopes.has_room(batch, high))
         {
@@ -275,6 +299,7 @@ impl Counting {
     #[inline(never)]
     pub(super) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
+        self.own.apply_highs(batch, batch.high.get());
         self.zones.apply_highs(batch, batch.high.get());
         if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
             self.scopes.apply_highs(batch, batch.high.get());
@@ -292,13 +317,15 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn credit_chains(&mut self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
+    fn credit_chains(&self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
         if self.here.scope.is_some() {
             self.nets.note_high(batch, high);
             self.scopes.note_high(batch, high);
         }
         batch.credited[NETS].add(amount);
-        self.zones.credit(batch, owner.zone.own(), amount)
+        let own = owner.zone.own();
+        self.own.credit(batch, own, amount)
+            | own.parent.get().is_some_and(|above| self.zones.credit(batch, above, amount))
             | owner.owned().is_some_and(|owned| self.scopes.credit(batch, owned, amount))
     }
 
@@ -316,6 +343,7 @@ impl Counting {
         if change > 0 {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
         }
+        self.own.flush(batch, keep);
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
         self.nets.flush(batch, keep);
@@ -330,20 +358,19 @@ impl Counting {
     pub(super) fn grow(&mut self, owner: Accounts, bytes: i64) {
         self.end_stay_slowly();
         let (batch, here) = (self.batch, self.here);
-        let Self { zones, scopes, nets, holders, .. } = self;
-        zones.while_left(batch, || {
-            scopes.while_left(batch, || {
-                nets.while_left(batch, || {
-                    batch.totals.allocated.bytes.add(bytes);
-                    holders.note_event(batch, &owner.zone.at_peak, bytes, None);
-                    owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
-                    outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
-                    outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
-                });
+        self.leave_zone();
+        let Self { scopes, nets, holders, .. } = self;
+        scopes.while_left(batch, || {
+            nets.while_left(batch, || {
+                batch.totals.allocated.bytes.add(bytes);
+                holders.note_event(batch, &owner.zone.at_peak, bytes, None);
+                owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
+                outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
+                outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
             });
         });
         batch.high.set(batch.level());
-        self.set_all_limits();
+        self.enter_zone();
     }
 
     /// Moves live blocks from one owner's accounts to another's.
@@ -351,7 +378,9 @@ impl Counting {
         self.end_stay_slowly();
         from.zone.at_peak.add(-amount.bytes, self.holders.number());
         to.zone.at_peak.add(amount.bytes, self.holders.number());
-        self.zones.transfer(self.batch, Some(from.zone.own()), Some(to.zone.own()), amount);
+        let (batch, zones) = (self.batch, &mut self.zones);
+        let ends = [from, to].map(|it| Some(it.zone.own()));
+        self.own.while_left(batch, || zones.transfer(batch, ends[0], ends[1], amount));
         self.scopes.transfer(self.batch, from.owned(), to.owned(), amount);
         self.set_all_limits();
     }
@@ -359,16 +388,17 @@ impl Counting {
     #[inline]
     fn set_all_limits(&mut self) {
         let batch = self.batch;
-        self.outer = self.holders.limits(batch).and(self.scopes.limits()).and(self.nets.limits());
+        let of_scopes = self.scopes.limits().and(self.nets.limits());
+        self.outer = self.holders.limits(batch).and(self.zones.limits()).and(of_scopes);
         if self.is_parked {
             self.outer.floor = UNLIMITED;
         }
-        self.set_limits(batch, self.zones.limits(), batch.credited[NETS].bytes.get());
+        self.set_limits(batch, self.own.limits(), batch.credited[NETS].bytes.get());
     }
 
     #[inline(always)]
-    fn set_limits(&mut self, batch: &Batch, of_zones: Limits, credited: i64) {
-        let limits = of_zones.and(self.outer);
+    fn set_limits(&mut self, batch: &Batch, own: Limits, credited: i64) {
+        let limits = own.and(self.outer);
         batch.ceiling.set(limits.ceiling);
         batch.floor.set(limits.floor + credited);
         if limits.fast != self.fast {

@@ -12,9 +12,13 @@ use crate::ledger::counters::shared::keep_after;
 /// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
 /// limit or peak is in the way. Returns whether [`tidy_up`] must follow.
 #[inline(always)]
-pub(super) fn try_credit(books: &mut Books, tag: Tag, amount: Amount) -> Option<bool> {
-    if let Some(zone) = tag.plain_zone() {
-        let zone = books.zones.find(zone)?;
+pub(super) fn try_credit<const SCOPED: bool>(
+    books: &mut Books,
+    tag: Tag,
+    amount: Amount,
+) -> Option<bool> {
+    if !SCOPED {
+        let zone = books.zones.find(tag.plain_zone()?)?;
         return books.counting.try_credit(Accounts { zone, scope: None }, amount);
     }
     let (accounts, entry) = books.owners.get_plain(tag)?;

@@ -83,26 +83,34 @@ impl Position {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn go(
         &mut self,
         books: &mut Books,
         zone: &'static ZoneCounters,
         place: Place,
     ) -> Result<(), NoMemory> {
+        if place.is_bare() {
+            self.go_out(books, zone, place.kind);
+            return Ok(());
+        }
+        self.go_home(books, zone, place).inspect_err(|_| self.go_out(books, zone, place.kind))
+    }
+
+    #[inline(never)]
+    fn go_out(&mut self, books: &mut Books, zone: &'static ZoneCounters, kind: KindId) {
+        self.leave_for(books, zone);
+        self.place = Place { kind, ..Place::default() };
+        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, kind)));
+        books.counting.park();
+    }
+
+    #[inline(always)]
+    fn leave_for(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
         self.leave_home(books);
         if !std::ptr::eq(zone, books.counting.here.zone) {
             books.counting.step_to_zone(zone);
         }
-        let pair = ZoneAndKind::new(zone.id, place.kind);
-        let gone = if place.is_bare() { Ok(()) } else { self.find_home(books, pair, place) };
-        self.place =
-            if gone.is_ok() { place } else { Place { kind: place.kind, ..Place::default() } };
-        if self.home.is_none() {
-            books.counting.batch.tag.set(Tag::unscoped(pair));
-            books.counting.park();
-        }
-        gone
     }
 
     #[inline(always)]
@@ -122,13 +130,16 @@ impl Position {
     }
 
     /// Finds the owner, and enters the scope.
-    #[inline(always)]
-    fn find_home(
+    #[inline(never)]
+    fn go_home(
         &mut self,
         books: &mut Books,
-        pair: ZoneAndKind,
+        zone: &'static ZoneCounters,
         place: Place,
     ) -> Result<(), NoMemory> {
+        self.leave_for(books, zone);
+        self.place = place;
+        let pair = ZoneAndKind::new(zone.id, place.kind);
         let Books { counting, claims, owners, .. } = books;
         owners.reserve(claims)?;
         let in_scope = place.scope.filter(|_| place.parcel.is_none());

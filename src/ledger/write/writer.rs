@@ -15,7 +15,7 @@ use crate::ledger::base::search::each;
 use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::account::{Account, Budget};
-use crate::ledger::counters::batch::{Batch, FastLimit, ZONES};
+use crate::ledger::counters::batch::{Batch, FastLimit};
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Parcel, Scope, ScopeCounters, outwards};
@@ -254,8 +254,8 @@ impl Writer {
 
     /// Counts another owner's free if that is quick. Returns whether [`Self::tidy_up`] must follow.
     #[inline(always)]
-    pub(crate) fn try_credit(&mut self, tag: Tag, size: usize) -> Option<bool> {
-        frees::try_credit(&mut self.books, tag, Amount::block(size))
+    pub(crate) fn try_credit<const SCOPED: bool>(&mut self, tag: Tag, size: usize) -> Option<bool> {
+        frees::try_credit::<SCOPED>(&mut self.books, tag, Amount::block(size))
     }
 
     pub(crate) fn tidy_up(&mut self, tag: Tag, size: usize) {
@@ -377,7 +377,7 @@ impl Writer {
     /// The root's live bytes, without what other threads have not published.
     pub(crate) fn process_level(&self) -> u64 {
         let root = self.root();
-        (root.zone.account.balance.bytes() + root.all.unpublished_bytes(ZONES)).max(0) as u64
+        (root.zone.account.balance.bytes() + root.all.unpublished_bytes()).max(0) as u64
     }
 
     /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.

@@ -4,7 +4,7 @@ use super::counting::Counting;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
 use crate::ledger::base::word::unlikely;
-use crate::ledger::counters::batch::Batch;
+use crate::ledger::counters::batch::{Batch, OWN};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
@@ -75,7 +75,7 @@ impl Zones {
         };
         let parent = self.open(parent, counting)?;
         if parent.own.get().is_none() {
-            let own = self.memory.keep(LocalBalance::new(&parent.zone.own))?;
+            let own = self.memory.keep(LocalBalance::new(&parent.zone.own, OWN))?;
             counting.outside_zones(|| {
                 own.split_from(&parent.all);
                 parent.own.set(Some(own));
