@@ -365,7 +365,9 @@ pub(crate) fn highest(
 ) -> u64 {
     let (mut lasting, mut passing) = (0, reached);
     for balance in balances {
-        passing = passing.max(balance.open_peak().unwrap_or(0));
+        // A zone's stay may end without a peak, if the thread has only looked at the others.
+        let found = if balance.tree() < SCOPES { &mut passing } else { &mut lasting };
+        *found = balance.open_peak().unwrap_or(0).max(*found);
         lasting = lasting.max(balance.peak.read());
     }
     account.max(lasting, passing, resets, is_latest)

@@ -30,7 +30,8 @@ pub(super) fn try_credit<const SCOPED: bool>(
 
 /// Publishes what is due, and lets go of an owner whose last block it was.
 pub(super) fn tidy_up(books: &mut Books, tag: Tag, size: usize) {
-    if let Some((accounts, _)) = accounts_of(books, tag) {
+    let cached = books.owners.get_plain(tag).map(|(accounts, _)| accounts);
+    if let Some(accounts) = cached.or_else(|| Some(accounts_of(books, tag)?.0)) {
         accounts.publish_frees(Some(keep_after(-(size as i64))));
     }
     books.owners.remove_if_spent(&mut books.claims, tag);
