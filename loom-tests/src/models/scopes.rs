@@ -99,6 +99,17 @@ fn threads_that_open_an_owner_at_once_share_it() {
 }
 
 #[test]
+fn the_exact_allocator_counts_a_block_once_that_is_published_while_a_thread_enters() {
+    explore(2, |world| {
+        let [one, other] = [(); 2].map(|()| world.exact_thread_in(world.root));
+        let scope = one.add_scope(None);
+        one.go(world.root, 0, Some(scope));
+        race(|| one.allocate(10), || other.go(world.root, 0, Some(scope)));
+        assert_eq!((scope.stats().max, scope.stats().max_net), (10, 10));
+    });
+}
+
+#[test]
 fn racing_updates_of_arenas_add_up() {
     explore(2, |world| {
         let scope = world.thread_in(world.a).add_scope(None);

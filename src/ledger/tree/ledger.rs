@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     pub(crate) peak: ProcessPeak,
     /// Relaxed: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
+    /// Relaxed: it is set before anything is counted, and read after a count has been seen.
+    is_exact: AtomicBool,
     /// Relaxed: all that matters is that it never goes back along a chain of events.
     generation: AtomicI64,
     batches: Link<Batch>,
@@ -37,6 +39,7 @@ impl Ledger {
                 root: ZoneRecord::new(0, None, ""),
                 peak: ProcessPeak::new(),
                 is_census_on: AtomicBool::new(false),
+                is_exact: AtomicBool::new(false),
                 generation: AtomicI64::new(0),
                 batches: Link::null(),
                 zones: Page::new(),
@@ -102,6 +105,18 @@ impl Ledger {
 
     pub(crate) fn is_census_on(&self) -> bool {
         self.is_census_on.load(Ordering::Relaxed)
+    }
+
+    /// Comes before each new block. Under the exact allocator every event is published.
+    #[inline(always)]
+    pub(crate) fn note_allocator(&self, exact: bool) {
+        if exact && !self.is_exact() {
+            self.is_exact.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn is_exact(&self) -> bool {
+        self.is_exact.load(Ordering::Relaxed)
     }
 
     #[inline]

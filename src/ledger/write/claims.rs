@@ -8,6 +8,7 @@ use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Node, Scope, ScopeCounters, outwards};
 use crate::sync::{Ordering, fence};
@@ -16,6 +17,7 @@ type Counters = &'static ScopeCounters;
 
 pub(super) struct Claims {
     pub(super) records: Records,
+    ledger: &'static Ledger,
     batch: &'static Batch,
 }
 
@@ -28,8 +30,8 @@ enum Above {
 }
 
 impl Claims {
-    pub(super) fn new(records: Records, batch: &'static Batch) -> Self {
-        Self { records, batch }
+    pub(super) fn new(ledger: &'static Ledger, batch: &'static Batch) -> Self {
+        Self { records: Records::new(&ledger.slabs, &ledger.memory), ledger, batch }
     }
 
     /// Holds the counters for a scope that the caller has a handle of.
@@ -88,7 +90,7 @@ impl Claims {
             let is_up_to_date = scope.is_crowded.load(Ordering::Relaxed)
                 || same(scope.last_inside.get(), Some(counters));
             if !(is_up_to_date && counters.was_entered.get()) {
-                take_over(counters, scope);
+                take_over(self.ledger, counters, scope);
             }
         }
     }
@@ -193,7 +195,7 @@ pub(super) fn hold(counters: Counters) -> Counters {
 
 /// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
 /// that moves between threads, until two are inside at once.
-fn take_over(counters: Counters, scope: &Scope) {
+fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
     if !counters.was_entered.get() {
         counters.was_entered.set(true);
         // Pairs with the fence in `Scope::set_budget`.
@@ -211,6 +213,8 @@ fn take_over(counters: Counters, scope: &Scope) {
             net += unpublished(&other.net);
         }
     }
+    // Under the exact allocator all that was found is on its way, and would count twice.
+    let (owned, net) = if ledger.is_exact() { (0, 0) } else { (owned, net) };
     counters.owned.look(owned);
     counters.net.look(net);
     scope.last_inside.set(Some(counters));

@@ -41,7 +41,7 @@ impl Writer {
             ledger,
             counting: Counting::new(ledger, batch, zones.root),
             zones,
-            claims: Claims::new(Records::new(&ledger.slabs, memory), batch),
+            claims: Claims::new(ledger, batch),
             owners: OwnerCache::default(),
         };
         Ok(Self {
@@ -231,6 +231,7 @@ impl Writer {
     /// Counts an allocation, and returns its tag.
     #[inline(always)]
     pub(crate) fn charge(&mut self, size: usize, exact: bool) -> Tag {
+        self.books.ledger.note_allocator(exact);
         self.books.counting.allocate(size as i64, exact);
         let tag = self.batch().tag.get();
         if !self.is_census_on {
@@ -292,6 +293,7 @@ impl Writer {
 impl Writer {
     /// Returns the tag.
     pub(crate) fn add_charge(&mut self, bytes: i64, exact: bool) -> Tag {
+        self.books.ledger.note_allocator(exact);
         self.books.counting.allocate(bytes, exact);
         self.note_charged(Amount { bytes, blocks: 1 });
         self.settle();
