@@ -9,7 +9,8 @@ mod explore;
 #[allow(dead_code)]
 #[path = "../../tests/support/fake_thread.rs"]
 mod fake_thread;
-#[allow(dead_code, unused_imports)]
+// The rest of the library is not here to use it all, and some sizes shrink to one.
+#[allow(dead_code, unused_imports, clippy::modulo_one)]
 #[path = "../../src/ledger/mod.rs"]
 mod ledger;
 mod models;

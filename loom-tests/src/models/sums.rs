@@ -195,7 +195,7 @@ fn threads_that_open_a_zone_at_once_both_count() {
 fn a_zone_that_is_listed_is_whole() {
     explore(2, |world| {
         let add = || world.ledger.add_zone(world.a, "new").unwrap();
-        let read = || world.ledger.zones().map(|zone| zone.sum()).count();
+        let read = || world.ledger.zones().filter(|zone| world.live(zone) == (0, 0)).count();
         assert_among(race(add, read).1, &[4, 5]);
     });
 }
