@@ -10,17 +10,18 @@ use heapzones::{StatsScope, Zone};
 use crate::child::in_child;
 use crate::{BOUND, block, held, on_new_thread, overhead};
 
+/// A thread may keep the records of the last 2,048 scopes whose blocks it has freed.
+const STEPS_TO_SETTLE: u64 = 4000;
+
 fn scaled(full_size: u64) -> u64 {
     let percent = env::var("HEAPZONES_TEST_PERCENT").map_or(2, |text| text.parse().unwrap());
-    full_size * percent / 100
+    (full_size * percent / 100).max(STEPS_TO_SETTLE * 3 / 2)
 }
 
-/// Runs `step` so many times. After the first tenth, the library may grow only by a constant,
-/// which is less than a leak of one word a step would come to.
+/// Runs `step` so many times. After the first tenth, or once it has settled, the library may grow
+/// only by a constant, which is less than a leak of one word a step would come to.
 fn assert_flat(steps: u64, mut step: impl FnMut()) {
-    // A thread keeps the records of the last 256 scopes whose blocks it has freed.
-    let first_tenths = 512_u64.div_ceil(steps / 10);
-    assert!(first_tenths < 10, "too few steps to tell");
+    let first_tenths = STEPS_TO_SETTLE.div_ceil(steps / 10);
     (0..steps / 10 * first_tenths).for_each(|_| step());
     let settled = overhead();
     for _ in first_tenths..10 {
