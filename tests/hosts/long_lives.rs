@@ -137,7 +137,8 @@ fn assert_64_bytes_each(count: u64, mut step: impl FnMut(&StatsScope) -> Vec<u8>
     on_new_thread(|| kept.clear());
     assert_eq!(outer.stats().current, 0);
     fill(&mut kept);
-    assert!(overhead() <= full + 128 * 1024, "the first scopes' memory was not reused");
+    // The thread that freed them has grown a cache of 128 KiB.
+    assert!(overhead() <= full + 256 * 1024, "the first scopes' memory was not reused");
 }
 
 #[test]
