@@ -94,7 +94,11 @@ impl ScopeHandle {
 
     /// Whether the thread is in this scope or a descendant.
     pub(crate) fn is_entered(&self) -> bool {
-        with_state(|state| state.writer.scopes().any(|scope| ptr::eq(scope, self.0)))
+        let is_this = |scope: &Scope| ptr::eq(scope, self.0);
+        // The usual answers need no writer that has caught up.
+        with_state(|state| state.writer.place().scope).is_some_and(|current| {
+            is_this(current) || super::with_writer(|writer| writer.scopes().any(is_this))
+        })
     }
 
     /// The named scopes that have a handle.
