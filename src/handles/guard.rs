@@ -24,6 +24,13 @@ impl Guard {
     pub(crate) fn new(ticket: Ticket) -> Self {
         Self { ticket, not_send: PhantomData }
     }
+
+    /// The thread stays entered until the ticket is given to [`runtime::leave`].
+    #[cfg(feature = "tracing")]
+    #[inline]
+    pub(crate) fn into_ticket(self) -> Ticket {
+        std::mem::ManuallyDrop::new(self).ticket
+    }
 }
 
 impl Drop for Guard {

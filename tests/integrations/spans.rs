@@ -97,6 +97,24 @@ fn an_exit_on_the_wrong_thread_leaves_that_thread_alone() {
 }
 
 #[test]
+fn a_thread_that_ended_inside_a_span_does_not_disturb_the_next() {
+    let _default = set_default(&subscriber());
+    let span = info_span!("left open");
+    let work = || {
+        let _outer = heapzones::zone("successor");
+        span.with_subscriber(|(id, dispatch)| dispatch.exit(id));
+        assert_eq!(span.in_scope(here), "/successor/left open");
+        assert_eq!(here(), "/successor");
+        std::mem::forget(span.enter());
+    };
+    for _ in 0..20 {
+        // An exit may let go of the span, so each has a handle to spare.
+        std::mem::forget(span.clone());
+        thread::scope(|scope| scope.spawn(work).join().unwrap());
+    }
+}
+
+#[test]
 fn two_subscribers_with_the_same_ids_are_told_apart() {
     let _one = set_default(&subscriber());
     let first = info_span!("of one").entered();

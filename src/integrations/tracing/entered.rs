@@ -1,10 +1,9 @@
-//! The guards of the spans that a thread has entered.
+//! The guards of the spans that each thread has entered.
 
 use crate::handles::guard::Guard;
-use crate::runtime::library;
-use smallvec::SmallVec;
+use crate::runtime::{self, Ticket, library};
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
+use thread_local::ThreadLocal;
 use tracing_core::callsite::Identifier;
 use tracing_core::span::Id;
 
@@ -13,39 +12,39 @@ pub(super) type SpanKey = (Id, Identifier);
 
 struct Entry {
     span: SpanKey,
-    _guards: (Guard, Option<Guard>),
+    zone: Ticket,
+    scope: Option<Ticket>,
 }
 
-thread_local! {
-    /// Oldest first. With no destructor, spans can be entered and exited all through a thread's
-    /// teardown.
-    static ENTERED: ManuallyDrop<RefCell<SmallVec<[Entry; 16]>>> = ManuallyDrop::default();
-}
+/// Oldest first. The registry keeps its own stacks in the same way, so these work wherever it does.
+///
+/// A thread that ends inside a span leaves the entry to the next thread, where its tickets match no
+/// guard.
+static ENTERED: ThreadLocal<RefCell<Vec<Entry>>> = ThreadLocal::new();
 
 /// Keeps a span's guards until [`exit`].
 #[inline]
 pub(super) fn keep(span: SpanKey, zone: Guard, scope: Option<Guard>) {
-    ENTERED.with(|entered| {
-        let mut entered = entered.borrow_mut();
-        if entered.len() == entered.capacity() {
-            library(|| entered.reserve(1));
-        }
-        entered.push(Entry { span, _guards: (zone, scope) });
-    });
+    let entry = Entry { span, zone: zone.into_ticket(), scope: scope.map(Guard::into_ticket) };
+    let entered = ENTERED.get().unwrap_or_else(|| library(|| ENTERED.get_or_default()));
+    let mut entered = entered.borrow_mut();
+    if entered.len() == entered.capacity() {
+        library(|| entered.reserve(8));
+    }
+    entered.push(entry);
 }
 
-/// Drops the guards from the last time that this thread entered the span. There are none if it was
+/// Ends the guards from the last time that this thread entered the span. There are none if it was
 /// entered on another thread, or before the layer was added.
 #[inline]
 pub(super) fn exit(span: &SpanKey) {
-    let _entry = ENTERED.with(|entered| {
+    let take = |entered: &RefCell<Vec<Entry>>| {
         let mut entered = entered.borrow_mut();
         let index = entered.iter().rposition(|entry| entry.span == *span)?;
-        let entry = if index + 1 == entered.len() { entered.pop()? } else { entered.remove(index) };
-        // No destructor will free the buffer.
-        if entered.is_empty() && entered.spilled() {
-            *entered = SmallVec::new();
-        }
-        Some(entry)
-    });
+        Some(entered.remove(index))
+    };
+    if let Some(Entry { zone, scope, .. }) = ENTERED.get().and_then(take) {
+        runtime::leave(zone);
+        scope.into_iter().for_each(runtime::leave);
+    }
 }
