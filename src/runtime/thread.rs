@@ -46,20 +46,29 @@ impl Thread {
         Ok(lease)
     }
 
-    /// Not inlined, so that only a new record takes its size on the stack.
+    /// Not inlined, so that only a new record takes its size on the stack, which may be small. A debug
+    /// build makes a copy there for each move and each `?`.
     #[inline(never)]
     fn add() -> Result<&'static Lease<Self>, NoMemory> {
-        let writer = Writer::new(&LEDGER)?;
-        let thread = Self {
-            identity: Identity::new(writer.batch())?,
+        match Writer::new(&LEDGER) {
+            Ok(writer) => {
+                let (identity, names) = (Identity::new(writer.batch())?, Names::new()?);
+                THREADS.add(&LEDGER.memory, Self::new(writer, identity, names))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn new(writer: Writer, identity: Identity, names: Names) -> Self {
+        Self {
             state: RefCell::new(State { writer, guards: Guards::new() }),
-            names: Names::new()?,
+            names,
             spare_pages: Cell::default(),
             #[cfg(feature = "stacks")]
             sampler: RefCell::new(Sampler::new()),
             has_waited: Cell::new(false),
-        };
-        THREADS.add(&LEDGER.memory, thread)
+            identity,
+        }
     }
 
     fn has_guards(&self) -> bool {

@@ -87,7 +87,8 @@ fn a_reader_that_finds_an_addition_finds_the_counts_behind_it() {
             let flow = totals.read();
             Part { flow, is_moving: flow.net().bytes != published }
         };
-        let read = || balance.sum(|| [(&one, 50), (&other, 0)].into_iter().map(part));
+        let read =
+            || balance.sum(|| [(&one, 50), (&other, 0)].into_iter().map(part), Default::default);
         assert!(race(in_turn, read).1.live.bytes <= 1000);
     });
 }

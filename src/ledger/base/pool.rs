@@ -35,8 +35,8 @@ impl<T: Sync + 'static> Pool<T> {
 
     /// Adds an entry, already taken.
     pub(crate) fn add(&self, memory: &Memory, value: T) -> Result<&'static Lease<T>, NoMemory> {
-        let lease = Lease { value, taken: AtomicBool::new(true), older: Link::null() };
-        let lease = memory.keep(lease)?;
+        let (taken, older) = (AtomicBool::new(true), Link::null());
+        let lease = memory.keep(Lease { value, taken, older })?;
         self.newest.push(lease, &lease.older);
         Ok(lease)
     }
