@@ -152,8 +152,7 @@ impl Clone for ScopeHandle {
 impl Drop for ScopeHandle {
     #[inline]
     fn drop(&mut self) {
-        let handles = &self.0.handles;
-        if if self.0.is_named { handles.release(1) } else { handles.release_unlisted() } {
+        if self.0.release_handle() {
             // SAFETY: only those who have a handle read the run, and this was the last.
             let _run = unsafe { replace_note::<RunNote>(self.0, RUN, None) };
             with_state(|state| state.writer.end_scope(self.0));

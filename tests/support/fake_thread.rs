@@ -149,7 +149,7 @@ impl FakeThread {
 
     /// Drops a handle.
     pub fn release(&self, scope: &'static Scope) {
-        if scope.handles.release(1) {
+        if scope.release_handle() {
             self.writer.borrow_mut().end_scope(scope);
         }
     }

@@ -139,6 +139,20 @@ fn a_max_that_was_reported_never_falls() {
     });
 }
 
+/// The thread's sight of the other's block is old, and it drops that when it publishes.
+#[test]
+fn a_scopes_max_that_was_reported_never_falls() {
+    explore(2, |world| {
+        let [thread, other] = [(); 2].map(|()| world.thread_in(world.a));
+        let (scope, block) = world.scope_with_block(other, None, 1000);
+        thread.go(world.a, 0, Some(scope));
+        other.free(block);
+        let work = || [50, 300].map(|size| thread.free(thread.allocate(size)));
+        let (_, racing) = race(work, || max_of(scope));
+        assert_within(max_of(scope), racing..=1000 + 2 * BOUND);
+    });
+}
+
 #[test]
 fn large_blocks_of_two_threads_add_up() {
     explore(2, |world| {

@@ -120,6 +120,22 @@ fn whoever_is_last_reclaims_a_scope_and_its_owner() {
     });
 }
 
+#[test]
+fn the_last_handle_finds_the_owners_that_were_opened_under_another() {
+    explore(2, |world| {
+        let [one, other] = two_threads(world);
+        let scope = one.add_scope(None);
+        scope.handles.add(1);
+        let visit = || {
+            one.go(world.a, 0, Some(scope));
+            one.go(world.a, 0, None);
+            one.release(scope);
+        };
+        race(visit, || other.release(scope));
+        world.assert_nothing_is_left(&[one, other]);
+    });
+}
+
 /// The owner's count doesn't have the block yet when the other thread gives its reference back.
 #[test]
 fn an_owner_outlasts_the_free_of_a_block_whose_thread_is_still_inside() {

@@ -116,6 +116,13 @@ impl<T: Bits + Ord> Atomic<T> {
     }
 }
 
+/// # Safety
+///
+/// None is needed: loom fails a model in which a store to the word is not ordered with this.
+pub(crate) unsafe fn load_own(word: &Atomic<i64>) -> i64 {
+    i64::from_bits(word.0.load_own())
+}
+
 /// Loom fails a model in which any two uses of one are not ordered.
 pub(crate) struct Cell<T>(std::cell::Cell<T>, usize);
 

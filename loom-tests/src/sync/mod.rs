@@ -5,7 +5,7 @@ mod atomic;
 pub(crate) mod tracker;
 
 pub(crate) use arena::System;
-pub(crate) use atomic::{Atomic, Cell};
+pub(crate) use atomic::{Atomic, Cell, load_own};
 pub(crate) use std::sync::atomic::Ordering;
 pub(crate) use tracker::fence;
 
@@ -18,10 +18,6 @@ pub(crate) type AtomicUsize = Atomic<usize>;
 
 pub(crate) const fn sized(_real: usize, model: usize) -> usize {
     model
-}
-
-pub(crate) unsafe fn load_own(word: &AtomicI64) -> i64 {
-    word.load(Ordering::Relaxed)
 }
 
 pub(crate) fn pause(_attempt: u32) {

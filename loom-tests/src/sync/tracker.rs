@@ -100,6 +100,15 @@ impl Location {
         history.values.borrow()[index]
     }
 
+    #[inline(never)]
+    pub(super) fn load_own(&self) -> u64 {
+        if self.is_contested() {
+            // SAFETY: loom checks that no store races with it, and touches no memory if one does.
+            unsafe { self.history().index.unsync_load() };
+        }
+        self.latest.get()
+    }
+
     /// A store that changes nothing gives others nothing new to read.
     #[inline(never)]
     pub(super) fn store(&self, value: u64, order: Ordering) {

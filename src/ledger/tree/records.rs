@@ -84,6 +84,12 @@ impl ScopeRecord {
         successors(self.counters.get(), |counters| counters.listing.next.get())
     }
 
+    /// Returns whether it was the last. Only named scopes are listed.
+    #[inline]
+    pub(crate) fn release_handle(&self) -> bool {
+        if self.is_named { self.handles.release(1) } else { self.handles.release_unlisted() }
+    }
+
     #[inline]
     pub(crate) fn is_retired(&self) -> bool {
         self.node.get().is_none_or(|node| node.scope.get().is_none())
