@@ -117,4 +117,6 @@ pageTest("real stacks start at the program's own code, and a generic function is
     "read_rows, 6.0 MiB",
     "column, 6.0 MiB",
   ]);
+  await page.locator('#flame-boxes [aria-label*="column,"]').hover();
+  assert.match(await page.textContent("#flame-detail"), /pages\.rs:\d+$/);
 });

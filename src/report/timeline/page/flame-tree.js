@@ -40,6 +40,7 @@ function flameTree(at, { sitesFirst, allFrames }) {
       const bytes = sum(group, (path) => path.bytes);
       const node = { parent, zone: parent.zone, frame: group[0].frames[depth], bytes, width: bytes * scale, isEstimate: areEstimates };
       node.id = node.frame.function;
+      node.frames = () => [...new Set(group.map((path) => path.frames[depth]))];
       node.lines = () => linesOf(group, depth);
       return lazily(node, () => callNodes(node, group, depth + 1, scale));
     });
@@ -73,8 +74,11 @@ function flameTree(at, { sitesFirst, allFrames }) {
 /** The lines of one function that some paths go through, as [frame, bytes], largest first. */
 function linesOf(paths, depth) {
   const lines = new Map();
-  for (const path of paths) lines.set(path.frames[depth], (lines.get(path.frames[depth]) ?? 0) + path.bytes);
-  return [...lines].sort((a, b) => b[1] - a[1]);
+  for (const { frames, bytes } of paths) {
+    const { line } = frames[depth];
+    lines.set(line, [frames[depth], (lines.get(line)?.[1] ?? 0) + bytes]);
+  }
+  return [...lines.values()].sort((a, b) => b[1] - a[1]);
 }
 
 const nodeName = (node) => {
@@ -84,7 +88,7 @@ const nodeName = (node) => {
 
 /** Whether a search finds the node itself. A zone is found by its path only where its parent's is not enough. */
 function isFound(node, matches) {
-  if (node.frame) return node.lines().some(([frame]) => matches(frameTexts(frame)));
+  if (node.frame) return node.frames().some((frame) => matches(frameTexts(frame)));
   const byPath = (zone) => !!zone.parent && matches(spellings(zone.path));
   return byPath(node.zone) && (matches([node.zone.name]) || !byPath(node.zone.parent));
 }
