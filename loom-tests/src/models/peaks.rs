@@ -13,10 +13,10 @@ fn max_of(scope: &Scope) -> u64 {
 #[test]
 fn a_high_is_found_while_it_leaves_the_batch() {
     explore(2, |world| {
-        let thread = world.thread_in(world.root);
+        let thread = world.thread_in(world.parent);
         thread.free(thread.allocate(50));
-        let ((), stats) = race(|| thread.writer().settle_holders(), || world.stats(world.root));
-        assert_eq!(stats.max, 50);
+        let read = || [world.parent, world.root].map(|zone| world.stats(zone).max);
+        assert_eq!(race(|| thread.writer().settle_holders(), read).1, [50, 50]);
     });
 }
 
@@ -98,7 +98,10 @@ fn a_high_from_elsewhere_makes_no_peak() {
 fn a_free_of_another_owners_block_neither_hides_a_peak_nor_raises_it() {
     explore(2, |world| {
         let thread = world.thread_in(world.root);
+        // Neither the process nor `b` has a new peak after this.
         thread.free(thread.allocate(100));
+        thread.go(world.b, 0, None);
+        thread.free(thread.allocate(50));
         thread.go(world.a, 0, None);
         let old = thread.allocate(20);
         thread.go(world.b, 0, None);
@@ -110,6 +113,20 @@ fn a_free_of_another_owners_block_neither_hides_a_peak_nor_raises_it() {
         };
         assert_eq!(race(go_on, || world.stats(world.parent)).1.max, 70);
         assert_eq!(world.stats(world.parent).max, 70);
+    });
+}
+
+#[test]
+fn a_free_of_another_kinds_block_does_not_hide_the_zones_peak() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.b);
+        // No zone above `a` has a new peak after this.
+        thread.free(thread.allocate(100));
+        thread.go(world.a, 0, None);
+        let old = thread.allocate(20);
+        thread.go(world.a, 1, None);
+        thread.free(thread.allocate(50));
+        assert_eq!(race(|| thread.free(old), || world.stats(world.a)).1.max, 70);
     });
 }
 
