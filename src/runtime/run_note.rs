@@ -9,9 +9,17 @@ pub(crate) struct RunNote {
 }
 
 impl RunNote {
-    /// For a run inside `outer`, which may be on any thread.
-    pub(crate) fn new(outer: Option<&RunNote>) -> Self {
-        Self { label: RwLock::new(outer.and_then(Self::label)) }
+    /// For a run inside `outer`, which may be on any thread. It takes the memory of `spare`, if
+    /// nobody else still has that.
+    pub(crate) fn new(outer: Option<&Self>, spare: Option<Arc<Self>>) -> Arc<Self> {
+        let note = Self { label: RwLock::new(outer.and_then(Self::label)) };
+        if let Some(mut spare) = spare
+            && let Some(place) = Arc::get_mut(&mut spare)
+        {
+            *place = note;
+            return spare;
+        }
+        Arc::new(note)
     }
 
     pub(crate) fn set_label(&self, label: Arc<str>) {

@@ -61,6 +61,15 @@ fn a_scope_sees_the_largest_rise_from_any_low() {
 }
 
 #[test]
+fn an_update_does_not_count_for_a_scope_that_was_just_left() {
+    let _alone = alone();
+    let (arena, scope) = (Arena::new("left"), StatsScope::new());
+    scope.run(|| arena.update(10, 16));
+    arena.update(1000, 1024);
+    assert_eq!((scope.stats().arena_used, scope.stats().arena_reserved), (10, 16));
+}
+
+#[test]
 fn updates_count_for_ancestors_from_any_thread() {
     let _alone = alone();
     let outer = StatsScope::new();

@@ -62,6 +62,8 @@ struct Book {
     /// Oldest first.
     open: VecDeque<Entry>,
     tallies: Tallies,
+    /// The note of the last run that ended, for the next to use again.
+    spare: Option<Arc<RunNote>>,
     /// Counts each start and end, to order them where the clock doesn't.
     events: u64,
     /// [`os::forks`] at the last start. If it is behind, the thread may not be in this process.
@@ -97,9 +99,9 @@ fn own_book() -> (&'static Shared<Book>, impl DerefMut<Target = Book>) {
 /// Adds a run of `zone` to the calling thread's book. `start` enters its scope, under the book's
 /// lock, so no fork finds it halfway through reading the outer run's label.
 #[inline]
-pub(super) fn open(zone: Zone, start: impl FnOnce() -> Open) -> Bookmark {
+pub(super) fn open(zone: Zone, start: impl FnOnce(Option<Arc<RunNote>>) -> Open) -> Bookmark {
     let (book, mut locked) = own_book();
-    let Book { open, tallies, events, forks } = &mut *locked;
+    let Book { open, tallies, spare, events, forks } = &mut *locked;
     let tally = tallies.entry(zone.id).or_default();
     // The count spares most runs the search. A stolen job makes it, and is inside none of these.
     let of_zone = open.iter().rev().filter(|entry| entry.run.zone == zone);
@@ -108,7 +110,7 @@ pub(super) fn open(zone: Zone, start: impl FnOnce() -> Open) -> Bookmark {
     OPEN_RUNS.set(OPEN_RUNS.get() + 1);
     *forks = os::forks();
     *events += 1;
-    open.push_back(Entry { run: start(), number: *events, is_recursion });
+    open.push_back(Entry { run: start(spare.take()), number: *events, is_recursion });
     Bookmark { book, number: *events }
 }
 
@@ -135,11 +137,12 @@ impl Bookmark {
         ended: Duration,
         finish: impl FnOnce(&Open) -> Finished,
     ) -> (Open, Option<Finished>) {
-        let Book { open, tallies, events, .. } = &mut *self.book.lock();
+        let Book { open, tallies, spare, events, .. } = &mut *self.book.lock();
         let Entry { run, is_recursion, .. } = open.remove(self.index(open)).expect("it was found");
         // Without native thread-locals, a thread's teardown may have reset the count.
         OPEN_RUNS.set(OPEN_RUNS.get().saturating_sub(1));
         *events += 1;
+        *spare = Some(Arc::clone(&run.note));
         let finished = (!is_recursion).then(|| finish(&run));
         let tally = tallies.entry(run.zone.id).or_default();
         tally.open -= 1;

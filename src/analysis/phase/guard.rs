@@ -38,9 +38,9 @@ use crate::runtime::{self, Context, library, process_level, process_peak};
 /// ```
 pub fn phase(name: &str) -> Phase {
     let record = runtime::zone_for(name);
-    let (zone, level, mut guard) = (Zone::of(record), process_level(), None);
-    let start = || {
-        let note = Arc::new(RunNote::new(current_run().as_deref()));
+    let (zone, mut guard) = (Zone::of(record), None);
+    let start = |spare| {
+        let note = RunNote::new(current_run().as_deref(), spare);
         let scope = StatsScope::for_run(Arc::clone(&note));
         // The book has the scope's handle until after the guard has gone.
         let held = Some(Some(scope.0.hold(false)));
@@ -49,7 +49,15 @@ pub fn phase(name: &str) -> Phase {
         Open { zone, scope, note, labelling: Duration::ZERO, started: os::now() }
     };
     let bookmark = library(|| book::open(zone, start));
-    Phase { guard, bookmark, level, size: None, was_panicking: thread::panicking() }
+    // The process is read only from inside the run, so that the thread's counters can go straight
+    // from one phase's zone to the next one's.
+    Phase {
+        guard,
+        bookmark,
+        level: process_level(),
+        size: None,
+        was_panicking: thread::panicking(),
+    }
 }
 
 /// A running [`phase`]. The run is recorded when it drops, also by unwinding.
@@ -102,21 +110,22 @@ impl Phase {
     /// Records the run, and calls `with` as the library. Its argument gives the figures, which for
     /// recursion are read only if somebody asks.
     fn end<R>(&mut self, with: impl FnOnce(&dyn Fn() -> Run) -> R) -> R {
-        let ended = os::now();
+        let (ended, peak) = (os::now(), process_peak());
         self.guard = None;
         library(|| {
-            let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended));
-            let run = || finished.clone().unwrap_or_else(|| self.figures(&open, ended)).to_run();
+            let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended, peak));
+            let run =
+                || finished.clone().unwrap_or_else(|| self.figures(&open, ended, peak)).to_run();
             journal::record(open.started, ended, || What::run(open.zone, &run()));
             with(&run)
         })
     }
 
-    fn figures(&self, open: &Open, ended: Duration) -> Finished {
+    fn figures(&self, open: &Open, ended: Duration, process_peak: u64) -> Finished {
         let stats = open.scope.stats();
         // `max_net` misses what other threads freed meanwhile. The peak may have been reset since
         // the start, but the process has held at least the other two.
-        let ceiling = process_peak().max(self.level).max(stats.max);
+        let ceiling = process_peak.max(self.level).max(stats.max);
         let run = Run {
             time: open.time_until(ended),
             stats,
