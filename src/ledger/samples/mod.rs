@@ -4,6 +4,7 @@
 //! Any thread may take or release a sample at any time, and none ever waits for another. So a
 //! thread that is stopped, or that vanishes in a fork, holds nobody up.
 
+mod pack;
 mod records;
 mod row;
 
@@ -11,6 +12,7 @@ use super::base::memory::Memory;
 use super::base::tag::Tag;
 use super::base::word::{Amount, Link};
 use crate::sync::{AtomicI64, Ordering, constructor, repeat, sized};
+use pack::Pack;
 use records::Records;
 use std::iter::successors;
 
@@ -58,6 +60,8 @@ pub(crate) struct Sample {
 /// The three numbers are statistics that order nothing, so they are Relaxed.
 pub(crate) struct Samples {
     lists: [Link<Row>; LISTS],
+    rows: Pack<Row, { sized(1 << 9, 4) }>,
+    addresses: Pack<usize, { sized(1 << 14, 4) }>,
     records: Records,
     rows_with_frames: AtomicI64,
     dropped: AtomicI64,
@@ -69,6 +73,8 @@ impl Samples {
         pub(crate) fn new() -> Self {
             Self {
                 lists: repeat!(Link::null()),
+                rows: Pack::new(),
+                addresses: Pack::new(),
                 records: Records::new(),
                 rows_with_frames: AtomicI64::new(0),
                 dropped: AtomicI64::new(0),
@@ -148,8 +154,10 @@ impl Samples {
     }
 
     fn push(&self, memory: &Memory, source: Source) -> Option<&'static Row> {
-        let addresses = memory.keep_slice(source.addresses).ok()?;
-        let row = memory.keep(Row::new(source.zone, addresses, source.key())).ok()?;
+        let addresses = self.addresses.take(memory, source.addresses.len())?;
+        let row =
+            Row::new(source.zone, addresses.write_copy_of_slice(source.addresses), source.key());
+        let row: &Row = self.rows.take(memory, 1)?[0].write(row);
         self.list(source).push(row, &row.next);
         Some(row)
     }
