@@ -232,16 +232,6 @@ impl LocalBalance {
         self.others.add(-self.others.get().clamp(0, WINDOW));
     }
 
-    /// [`Self::publish`] after an event. `None` is for the exact allocator, under which what others
-    /// were found not to have published was only on its way.
-    #[inline]
-    pub(crate) fn publish_event(&self, keep: Option<i64>) {
-        if keep.is_none() {
-            self.unpublished_by_others.set(0);
-        }
-        self.publish(keep);
-    }
-
     /// Publishes everything, and stops counting in the bound until it moves again.
     pub(crate) fn quieten(&self) {
         self.publish(None);

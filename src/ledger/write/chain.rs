@@ -212,9 +212,7 @@ impl<const TREE: Tree> Chain<TREE> {
         let Some(innermost) = self.innermost else { return };
         let (now, limits) = (batch.now(), innermost.limits.get());
         if keep.is_none() || now.level > limits.ceiling || now.level - now.credited < limits.floor {
-            self.while_left(batch, || {
-                Self::outwards(innermost).for_each(|it| it.publish_event(keep))
-            });
+            self.while_left(batch, || Self::outwards(innermost).for_each(|it| it.publish(keep)));
         }
     }
 

@@ -38,7 +38,7 @@ impl Accounts {
             let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
             let is_due =
                 |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
-            resting.filter(is_due).for_each(|balance| balance.publish_event(keep));
+            resting.filter(is_due).for_each(|balance| balance.publish(keep));
         }
     }
 }

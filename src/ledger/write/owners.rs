@@ -7,14 +7,15 @@
 use super::claims::{Claims, hold};
 use super::counting::Accounts;
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::tag::Tag;
+use crate::ledger::base::tag::{Meaning, Tag};
 use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::lifetimes::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
 use crate::sync::sized;
 
-/// The cache has few entries at first, and many once it has had to put out as many owners as that.
+/// The cache has few entries at first, and many once it has put out that many more useful ones than
+/// others.
 const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
@@ -30,6 +31,12 @@ pub(super) struct Cached {
 }
 
 impl Cached {
+    /// Whether more room should be made for such entries. Others keep large records from being reused.
+    fn is_useful(self) -> bool {
+        self.owner.lot.get().is_none()
+            && self.accounts.scope.is_none_or(|it| !it.scope.get().is_retired())
+    }
+
     /// For an owner in a parcel: its own lot, and the one that has its blocks.
     #[inline]
     pub(super) fn lots(&self) -> Option<(&'static ParcelLot, &'static Lot)> {
@@ -134,7 +141,8 @@ impl OwnerCache {
         let owner = cached.owner;
         let Some(entry) = self.entry(owner.number) else { return };
         let earlier = (entry.cached.get(), entry.refs.get());
-        self.evictions = self.evictions.saturating_add(earlier.0.is_some().into());
+        let change = if earlier.0.is_some_and(Cached::is_useful) { 1 } else { -1 };
+        self.evictions = self.evictions.saturating_add_signed(change);
         entry.plain_tag.set(owner.lot.get().map_or(owner.tag(), |_| Tag::NONE));
         entry.cached.set(Some(cached));
         entry.refs.set(0);
@@ -164,8 +172,10 @@ impl OwnerCache {
     /// Lets go of an owner that has no more blocks.
     #[inline]
     pub(super) fn remove_if_spent(&self, claims: &mut Claims, tag: Tag) {
-        let is_spent = |entry: &&Entry| entry.plain_tag.get() == tag && entry.note_freed(0);
-        self.entry(tag.0 as u32).filter(is_spent).inspect(|entry| empty(claims, entry));
+        let Meaning::Scoped(number) = tag.meaning() else { return };
+        let is_spent =
+            |(entry, cached): &(&Entry, Cached)| entry.refs.get() == cached.owner.refs.get();
+        self.find(number).filter(is_spent).inspect(|(entry, _)| empty(claims, entry));
     }
 
     /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive
