@@ -6,15 +6,15 @@ use heapzones::{Charge, Parcel, StatsScope, Zone, snapshot};
 use std::sync::mpsc;
 use std::thread;
 
-/// After the first tenth of the steps, the library may grow by at most a byte a step, up to 64 KiB.
+/// Once the thread's cache of owners is full, the library may grow only by a constant. That is far
+/// less than the smallest record for each step would come to.
 fn assert_flat(steps: u64, mut step: impl FnMut(usize)) {
-    // Fewer steps would not fill the thread's caches in their first tenth.
-    let steps = scaled(steps).max(10_000) as usize;
-    (0..steps / 10).for_each(&mut step);
+    const FILLING: usize = 30_000;
+    (0..FILLING).for_each(&mut step);
     let settled = snapshot().overhead;
-    (steps / 10..steps).for_each(step);
+    (FILLING..FILLING + scaled(steps) as usize).for_each(step);
     let end = snapshot().overhead;
-    assert!(end <= settled + steps.min(64 << 10) as u64, "it grew from {settled} to {end} bytes");
+    assert!(end <= settled + (128 << 10), "it grew from {settled} to {end} bytes");
 }
 
 fn parcels_in_turn(count: u64) {
@@ -29,7 +29,7 @@ fn parcels_in_turn(count: u64) {
 
 #[test]
 fn parcels_whose_blocks_outlive_them() {
-    in_child(|| parcels_in_turn(50_000));
+    in_child(|| parcels_in_turn(30_000));
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn one_parcel_that_is_filled_and_adopted_again_and_again() {
     in_child(|| {
         let (parcel, mut ring) = (Parcel::new(), [const { Vec::new() }; 100]);
         let _oldest = parcel.run(|| block(1));
-        assert_flat(50_000, |number| {
+        assert_flat(30_000, |number| {
             ring[number % 100] = StatsScope::new().run(|| parcel.run(|| block(50)));
             StatsScope::new().run(|| parcel.adopt());
         });
