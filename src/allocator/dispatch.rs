@@ -142,7 +142,29 @@ unsafe fn count_new<H: Heap>(
     block: Option<H::Block>,
     size: usize,
 ) -> Option<H::Block> {
-    /// The block is to be sampled, put in the census or published.
+    /// The block is to be put in the census, sampled or published.
+    #[inline(never)]
+    unsafe fn count_other<H: Heap>(
+        heap: &H,
+        host: impl Host,
+        block: H::Block,
+        size: usize,
+    ) -> Option<H::Block> {
+        let tag = host.with_ready_writer(
+            #[inline(always)]
+            |writer| {
+                writer.try_charge_in_census(size).inspect(|_| note_large(writer.batch(), size, 1))
+            },
+        );
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match tag {
+                Some(tag) => Some(heap.set_tag(block, size, tag)),
+                None => count_slowly(heap, host, Some(block), size),
+            }
+        }
+    }
+
     #[cold]
     #[inline(never)]
     unsafe fn count_slowly<H: Heap>(
@@ -166,7 +188,8 @@ unsafe fn count_new<H: Heap>(
                 note_large(batch, size, 1);
                 Some(heap.set_tag(block, size, batch.tag.get()))
             }
-            _ => count_slowly(heap, host, block, size),
+            Some(block) => count_other(heap, host, block, size),
+            None => count_slowly(heap, host, None, size),
         }
     }
 }
@@ -240,10 +263,14 @@ fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Ta
 /// As for `GlobalAlloc::dealloc`.
 #[inline(always)]
 pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+    const UNSCOPED: u8 = 0;
+    const SCOPED: u8 = 1;
+    const IN_CENSUS: u8 = 2;
+
     /// It is another owner's, or in the census, or sampled, or to be published. There is a copy for
     /// each sort of tag, so that each has enough registers.
     #[inline(never)]
-    unsafe fn free_other<const SCOPED: bool, H: Heap>(
+    unsafe fn free_other<const SORT: u8, H: Heap>(
         heap: &H,
         host: impl Host,
         block: H::Block,
@@ -252,7 +279,11 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
     ) {
         let credited = host.with_ready_writer(
             #[inline(always)]
-            |writer| writer.try_credit::<SCOPED>(tag, layout.size()),
+            |writer| match SORT {
+                UNSCOPED => writer.try_credit::<false>(tag, layout.size()),
+                SCOPED => writer.try_credit::<true>(tag, layout.size()),
+                _ => writer.try_credit_in_census(tag, layout.size()),
+            },
         );
         // SAFETY: passed on from the caller, for whom the batch has admitted the size.
         unsafe {
@@ -314,9 +345,11 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         if try_free(batch, tag, size) {
             heap.free(block, layout)
         } else if tag.plain_zone().is_some() {
-            free_other::<false, H>(heap, host, block, layout, tag)
+            free_other::<UNSCOPED, H>(heap, host, block, layout, tag)
+        } else if tag.has_birth() {
+            free_other::<IN_CENSUS, H>(heap, host, block, layout, tag)
         } else {
-            free_other::<true, H>(heap, host, block, layout, tag)
+            free_other::<SCOPED, H>(heap, host, block, layout, tag)
         }
     }
 }

@@ -107,6 +107,11 @@ impl Tag {
         Self(self.0 | u64::from(IN_CENSUS | generation as u32) << 32)
     }
 
+    #[inline(always)]
+    pub(crate) fn has_birth(self) -> bool {
+        (self.0 >> 32) as u32 & IN_CENSUS != 0
+    }
+
     #[inline]
     pub(crate) fn without_birth(self) -> Self {
         Self((self.0 as u32).into())

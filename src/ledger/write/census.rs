@@ -11,15 +11,15 @@ use crate::sync::sized;
 const RECENT: usize = sized(128, 2);
 
 pub(super) struct Census {
-    /// The parts that were used last, each with its zone's number and its subject. It is empty until
+    /// The parts that were used last, each with its zone's number and its subject. There are none until
     /// the thread first counts in the census.
-    recent: &'static [Own<Option<(u64, &'static LinePart)>>],
+    recent: Option<&'static [Own<Option<(u64, &'static LinePart)>>; RECENT]>,
     memory: &'static Memory,
 }
 
 impl Census {
     pub(super) fn new(memory: &'static Memory) -> Self {
-        Self { recent: &[], memory }
+        Self { recent: None, memory }
     }
 
     /// Returns the block's tag, with its birth in it. Without memory for its counters, the census
@@ -75,7 +75,7 @@ impl Census {
     fn part(&mut self, zone: &ZoneCounters, subject: Subject) -> Option<&'static LinePart> {
         let key = u64::from(zone.id) << 32 | u64::from(subject.0);
         let index = zone.id.wrapping_mul(9).wrapping_add(subject.0) as usize % RECENT;
-        match self.recent.get(index).and_then(Own::get) {
+        match self.recent.and_then(|recent| recent[index].get()) {
             Some((known, part)) if known == key => Some(part),
             _ => self.remember(zone, subject, key, index),
         }
@@ -89,10 +89,9 @@ impl Census {
         key: u64,
         index: usize,
     ) -> Option<&'static LinePart> {
-        if self.recent.is_empty() {
-            self.recent = self.memory.keep_array::<_, RECENT>(|_| Own::new(None)).ok()?;
-        }
-        find(zone, subject, self.memory).inspect(|&part| self.recent[index].set(Some((key, part))))
+        let recent = self.recent.or_else(|| self.memory.keep_array(|_| Own::new(None)).ok())?;
+        self.recent = Some(recent);
+        find(zone, subject, self.memory).inspect(|&part| recent[index].set(Some((key, part))))
     }
 }
 

@@ -5,9 +5,10 @@ use super::counting::Accounts;
 use super::owners::Cached;
 use super::stranded;
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::tag::{Meaning, Tag, ZoneAndKind};
+use crate::ledger::base::tag::{KindId, Meaning, Tag, ZoneAndKind};
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::shared::keep_after;
+use crate::ledger::tree::zone::ZoneCounters;
 
 /// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
 /// limit or peak is in the way. Returns whether [`tidy_up`] must follow.
@@ -26,6 +27,25 @@ pub(super) fn try_credit<const SCOPED: bool>(
         .counting
         .try_credit(accounts, amount)
         .map(|is_due| is_due | entry.note_freed(amount.blocks))
+}
+
+/// The same for either sort of tag. It also returns the block's zone and kind.
+#[inline(always)]
+pub(super) fn try_credit_any(
+    books: &mut Books,
+    tag: Tag,
+    amount: Amount,
+) -> Option<(&'static ZoneCounters, KindId, bool)> {
+    let (pair, is_due) = match tag.meaning() {
+        Meaning::Unscoped(pair) => (pair, try_credit::<false>(books, tag, amount)?),
+        Meaning::Scoped(number) => (
+            books.owners.get(number)?.owner.zone_and_kind(),
+            try_credit::<true>(books, tag, amount)?,
+        ),
+        Meaning::Aside(_) => return None,
+    };
+    // The free has just been counted there.
+    Some((books.zones.find(pair.zone()).unwrap_or(books.zones.root), pair.kind(), is_due))
 }
 
 /// Publishes what is due, and lets go of an owner whose last block it was.

@@ -124,7 +124,8 @@ impl Writer {
 
     /// The scopes that the thread is in, innermost first.
     pub(crate) fn scopes(&self) -> impl Iterator<Item = &'static Scope> + use<> {
-        outwards(self.books.counting.here.scope).map(|counters| counters.scope.get())
+        let innermost = self.books.counting.here.scope.filter(|_| self.place().scope.is_some());
+        outwards(innermost).map(|counters| counters.scope.get())
     }
 
     /// The counters of a zone that the thread has used before.
@@ -228,22 +229,30 @@ impl Writer {
         self.books.counting.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
     }
 
+    /// Counts an allocation that only the census has kept from the fast path, and returns its tag.
+    #[inline(always)]
+    pub(crate) fn try_charge_in_census(&mut self, size: usize) -> Option<Tag> {
+        let total = self.batch().totals.allocated.bytes.get().wrapping_add(size as i64);
+        let is_plain =
+            self.is_census_on && !self.books.counting.is_parked && total < self.sample_at?;
+        (is_plain && self.batch().try_rise(total)).then(
+            #[inline(always)]
+            || self.note_birth(size),
+        )
+    }
+
     /// Counts an allocation, and returns its tag.
     #[inline(always)]
     pub(crate) fn charge(&mut self, size: usize, exact: bool) -> Tag {
         self.books.ledger.note_allocator(exact);
         self.books.counting.allocate(size as i64, exact);
-        let tag = self.batch().tag.get();
-        if !self.is_census_on {
-            return tag;
-        }
-        self.census.note_birth(
-            self.zone(),
-            self.place().kind,
-            tag,
-            size,
-            self.books.ledger.generation(),
-        )
+        if self.is_census_on { self.note_birth(size) } else { self.batch().tag.get() }
+    }
+
+    #[inline(always)]
+    fn note_birth(&mut self, size: usize) -> Tag {
+        let (tag, generation) = (self.batch().tag.get(), self.books.ledger.generation());
+        self.census.note_birth(self.zone(), self.place().kind, tag, size, generation)
     }
 
     /// Counts an allocation that belongs to no zone, and returns its tag.
@@ -259,8 +268,22 @@ impl Writer {
         frees::try_credit::<SCOPED>(&mut self.books, tag, Amount::block(size))
     }
 
+    /// The same for any owner's block that is in the census.
+    #[inline(always)]
+    pub(crate) fn try_credit_in_census(&mut self, tag: Tag, size: usize) -> Option<bool> {
+        let (generation, owner) = (self.books.ledger.generation(), tag.without_birth());
+        let (age, amount) = (tag.age(generation)?, Amount::block(size));
+        let (zone, kind, is_due) = if owner == self.batch().tag.get() {
+            self.batch().try_fall(amount).then_some((self.zone(), self.place().kind, false))?
+        } else {
+            frees::try_credit_any(&mut self.books, owner, amount)?
+        };
+        self.census.note_death(zone, kind, age, size, generation);
+        Some(is_due)
+    }
+
     pub(crate) fn tidy_up(&mut self, tag: Tag, size: usize) {
-        frees::tidy_up(&mut self.books, tag, size);
+        frees::tidy_up(&mut self.books, tag.without_birth(), size);
     }
 
     /// Counts a free, whatever its tag.
