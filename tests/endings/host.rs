@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{self, Child, Command, ExitStatus};
-use std::{env, fmt};
+use std::time::Duration;
+use std::{env, fmt, thread};
 
 use tempfile::TempDir;
 
-use crate::child::{eventually, is_child, read_all, this_test, wait};
+use crate::child::{eventually, is_child, is_native, read_all, this_test, wait};
 
 /// The exit status of a host whose program returns.
 pub const STATUS: i32 = 42;
@@ -25,6 +26,7 @@ impl Host {
     /// the name of the case, and never returns.
     pub fn of(program: impl FnOnce(&str)) -> Self {
         if is_child() {
+            wait_for_harness();
             program(&env::var(CASE).unwrap());
             process::exit(STATUS);
         }
@@ -87,13 +89,23 @@ impl Host {
     }
 
     /// Waits until the program has called [`say_ready`].
-    #[allow(dead_code)]
+    #[cfg(unix)]
     pub fn wait_until_ready(&self) {
         eventually(|| self.path("ready").exists().then_some(())).expect("the host never got ready");
     }
 }
 
-#[allow(dead_code)]
+/// The harness allocates on the main thread until it sleeps, and would abort in a shortage.
+fn wait_for_harness() {
+    if cfg!(target_os = "linux") && is_native() {
+        let status = format!("/proc/self/task/{}/stat", process::id());
+        eventually(|| fs::read_to_string(&status).unwrap().contains(") S ").then_some(()));
+    } else {
+        thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[cfg(unix)]
 pub fn say_ready() {
     File::create("ready").unwrap();
 }

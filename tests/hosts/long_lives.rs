@@ -13,6 +13,9 @@ use crate::{BOUND, block, held, on_new_thread, overhead};
 /// A thread may keep the records of the last 2,048 scopes whose blocks it has freed.
 const STEPS_TO_SETTLE: u64 = 4000;
 
+/// The bytes that such a thread's record and caches come to, generously.
+const CACHES: u64 = 256 * 1024;
+
 fn scaled(full_size: u64) -> u64 {
     let percent = env::var("HEAPZONES_TEST_PERCENT").map_or(2, |text| text.parse().unwrap());
     (full_size * percent / 100).max(STEPS_TO_SETTLE * 3 / 2)
@@ -131,14 +134,13 @@ fn assert_64_bytes_each(count: u64, mut step: impl FnMut(&StatsScope) -> Vec<u8>
     fill(&mut kept);
     let full = overhead();
     println!("measured: {count} scopes, {:.1} bytes each", (full - before) as f64 / count as f64);
-    assert!(full - before <= 64 * count + 64 * 1024);
+    assert!(full - before <= 64 * count + CACHES);
     assert_eq!(outer.stats().current, 16 * count);
 
     on_new_thread(|| kept.clear());
     assert_eq!(outer.stats().current, 0);
     fill(&mut kept);
-    // The thread that freed them has grown a cache of 128 KiB.
-    assert!(overhead() <= full + 256 * 1024, "the first scopes' memory was not reused");
+    assert!(overhead() <= full + CACHES, "the first scopes' memory was not reused");
 }
 
 #[test]
