@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process;
+use std::time::Duration;
+use std::{process, thread};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -66,6 +67,14 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     file.write_all(bytes)?;
     file.sync_all()?;
+    // Windows doesn't replace a file while a reader has it open.
+    for _ in 0..if cfg!(windows) { 200 } else { 0 } {
+        match temporary.persist(path) {
+            Err(refusal) if forbids_replacing(&refusal.error) => temporary = refusal.file,
+            result => return result.map(drop).map_err(io::Error::from),
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
     temporary.persist(path)?;
     Ok(())
 }
