@@ -44,6 +44,32 @@ fn many_threads_reach_a_budget_and_pass_it_by_no_more_than_the_bound() {
 }
 
 #[test]
+fn idle_threads_do_not_widen_the_bound_of_two_that_race() {
+    const IDLE: usize = 64;
+    under_each_budget("idle crowd", 1_500_000, |context| {
+        let (all, pair) = (Barrier::new(IDLE + 2), Barrier::new(2));
+        let idle = || context.run(|| [all.wait(), all.wait()]);
+        let race = || {
+            all.wait();
+            let served = [(); 200].map(|()| {
+                pair.wait();
+                let block = context.run(|| try_block(1_000_000));
+                pair.wait();
+                block.is_some()
+            });
+            all.wait();
+            served
+        };
+        let [one, other] = thread::scope(|scope| {
+            (0..IDLE).for_each(|_| drop(scope.spawn(idle)));
+            [(); 2].map(|()| scope.spawn(race)).map(|it| it.join().unwrap())
+        });
+        // Two blocks would pass the budget by more than 2 × 64 KiB, and one fits.
+        assert_eq!(one, other.map(|served| !served));
+    });
+}
+
+#[test]
 fn nothing_is_refused_below_the_limit_even_beside_hopeless_requests() {
     for size in [100, 100_000] {
         under_each_budget(&format!("exact fit {size}"), THREADS * size, |context| {

@@ -2,6 +2,7 @@
 
 mod futures;
 mod inner;
+mod racing;
 mod scopes;
 mod threads;
 mod zones;
