@@ -117,7 +117,7 @@ pageTest("sites are lines of the program, marked as estimates, and open on their
 
 pageTest("without debug information it says how to get lines", "no-lines", async (page) => {
   assert.equal((await rows(page, "site-table"))[1].split(" | ", 2).join(), "app::parse,~488.3 KiB");
-  assert.match(await page.textContent("#site-note"), /line-tables-only/);
+  assert.match(await page.textContent("#site-note"), /debug = "limited"/);
 });
 
 pageTest("leak suspects are named by line and by kind", "full", async (page) => {

@@ -24,7 +24,7 @@ const NO_LINES: &str = "\
 There are no files or lines, as the program has no debug information. Add this to Cargo.toml:
 
     [profile.release]
-    debug = \"limited\"  # or \"line-tables-only\", which leaves functions' modules out
+    debug = \"limited\"
     strip = false
 ";
 

@@ -84,7 +84,7 @@ function showSites({ samples, dropped }) {
   if (dropped) notes.push(`Past the limit of distinct stacks: ${counted(dropped, "sample")} without frames.`);
   // The C library may have lines where the program has none, so the largest site decides.
   if (frames.length && largestBy(sites.filter((site) => site.frame), (site) => site.total)?.frame.file == null) {
-    notes.push('For files and lines, build with debug information: debug = "line-tables-only" and strip = false in the Cargo profile.');
+    notes.push('For files and lines, build with debug information: debug = "limited" and strip = false in the Cargo profile.');
   }
   byId("site-note").textContent = notes.join(" ");
 }
