@@ -1,15 +1,20 @@
-//! Which part of the program holds the memory, how high did it go, and did that get worse?
+//! An accounting allocator that answers three questions about a program's heap.
 //!
-//! [`ZoneAlloc`] wraps any global allocator. It charges each block to the thread's current zone and
-//! scope, and credits its free to them on whatever thread that happens. It is right to the byte,
-//! and cheap enough to leave on.
+//! - **Which part holds the memory?** [`ZoneAlloc`] wraps any global allocator. It charges each block
+//!   to the thread's current zone and scope, and credits its free to them on whatever thread that
+//!   happens.
+//! - **Which line allocated it?** With the feature `stacks`, run with `HEAPZONES=stacks`: sampled call
+//!   stacks name the lines inside each zone. Files and lines need `debug = "limited"` or more in the
+//!   Cargo profile.
+//! - **Did it get worse?** With the feature `reports`, `HEAPZONES=json=new.json` saves a report, and
+//!   `heapzones check new.json --baseline old.json` fails if it grew beyond a tolerance.
 //!
 //! ```
 //! #[global_allocator]
 //! static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
 //!
 //! fn main() {
-//!     // Prints a table to stderr when `main` ends.
+//!     // Reads `HEAPZONES`. By default it prints a table to stderr when `main` ends.
 //!     let _report = heapzones::report_on_exit();
 //!
 //!     let numbers: Vec<u64> = heapzones::phase("load").run(|| (0..1000).collect());
@@ -20,13 +25,17 @@
 //!
 //! | To learn or do | Start at |
 //! |---|---|
-//! | Who owns the memory | [`zone()`], [`Zone`], [`snapshot()`], [`report_on_exit`] |
+//! | Who owns the memory | [`zone()`], [`Zone`], [`snapshot()`], [`report()`], [`report_on_exit`] |
 //! | What a step costs, and which input was worst | [`phase()`], [`Zone::estimate`] |
 //! | What one request did | [`measure`], [`StatsScope`] |
-//! | Follow work to other threads and tasks | [`ZoneContext`], [`ZoneFutureExt`] |
-//! | Fail one query instead of the process | [`StatsScope::set_soft_budget`], [`check_budget`] |
-//! | Fail a test that starts to allocate | [`assert_no_alloc`], [`assert_max_bytes`] |
-//! | What the blocks are, and whether they leak | [`set_census`], [`Kind`], [`end_generation`] |
+//! | Follow work to other threads and tasks | [`carry`], [`ZoneContext`], [`ZoneFutureExt`] |
+//! | End a future after the poll in which it passed a budget | [`ZoneFutureExt::limited`] |
+//! | Let other work ask whether it is over its budget | [`StatsScope::set_soft_budget`], [`check_budget`] |
+//! | Move blocks to whoever holds them now | [`Parcel`], [`unscoped`] |
+//! | Count memory from `mmap`, C or a GPU | [`Charge`] |
+//! | How much of a bump arena the work used | [`Arena`] |
+//! | Fail a test that starts to allocate | [`assert_no_alloc`], [`assert_no_heap`], [`assert_max_bytes`] |
+//! | Blocks by size, age and a kind that you name; leak suspects | [`set_census`], [`Kind`], [`end_generation`] |
 //! | Why the process is bigger than its heap | [`ZoneAlloc::footprint`] |
 //! | How fast memory goes, and when it runs out | [`CycleTracer`] |
 //!
@@ -35,9 +44,10 @@
 //! Sizes are the bytes requested. `current`, `total` and the block counts are exact for all that
 //! happened before the read, on any thread. A `max` is exact if one thread alone allocates and frees
 //! the blocks, or under [`ZoneAlloc::exact`]; otherwise it is within 64 KiB for each thread.
+//! The figures of call stacks are estimates, unless every block is sampled.
 //!
-//! Only Rust's global allocator is seen: not C's `malloc`, `mmap` or stacks. A new thread starts in
-//! no zone and no scope.
+//! Only Rust's global allocator is seen: not C's `malloc`, `mmap` or threads' stacks, unless you
+//! make a [`Charge`] for them. A new thread starts in no zone and no scope.
 //!
 //! # Features
 //!
@@ -47,9 +57,10 @@
 //! |---|---|
 //! | `reports` | JSON, HTML, Chrome traces, pprof, folded stacks and OpenMetrics; `Recorder` |
 //! | `stacks` | `set_sampling` and `stacks`: sampled call stacks, which name the line |
-//! | `cli` | The `heapzones` command, which shows, compares and checks saved reports |
+//! | `cli` | The `heapzones` command, which shows, compares, checks and watches reports; includes `reports` |
 //! | `tracing` | `ZoneLayer`: each entered span is a zone |
-//! | `rayon` | `ZoneParallelExt`: parallel iterators that run in a context |
+//! | `rayon` | `ZoneParallelExt` and `ZoneContext::join`: parallel work that runs in a context |
+//! | `mimalloc`, `jemalloc` | [`InspectHeap`] for that allocator, so that a footprint shows its free memory |
 //!
 //! The manual is in the package's `docs` folder.
 
