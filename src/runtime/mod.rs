@@ -30,7 +30,11 @@ pub(crate) use local::{
     allocating_batch, allocations_during, aside, freeing_batch, is_aside, library,
 };
 pub(crate) use names::KindRecord;
-pub(crate) use process::*;
+pub(crate) use process::{
+    bookkeeping, overhead, process_level, process_peak, refused, reset_peaks, update_arena,
+};
+#[cfg(feature = "stacks")]
+pub(crate) use process::{peak_number, resample};
 pub(crate) use state::Ticket;
 pub(crate) use statics::{LEDGER, or_abort};
 pub(crate) use thread::{become_library_thread, this_thread, threads, with_writer};

@@ -12,12 +12,12 @@ mod top;
 
 // The library's own layout and saving, compiled in so that they need not be public.
 #[path = "../../report/grid.rs"]
-#[allow(dead_code)]
+#[allow(dead_code, reason = "the command needs only a part")]
 mod grid;
 #[path = "../../report/save.rs"]
 mod save;
 #[path = "../../text/mod.rs"]
-#[allow(dead_code)]
+#[allow(dead_code, reason = "the command needs only a part")]
 mod text;
 
 use std::io::{self, Write};

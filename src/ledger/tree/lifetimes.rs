@@ -63,7 +63,7 @@ impl Slabs {
 
     /// How many records are neither spare nor in a thread's stash. No thread may be at work.
     #[cfg(test)]
-    #[allow(dead_code)]
+    #[allow(dead_code, reason = "the histories and the models compile this file in, and call it")]
     pub(crate) fn in_use(&self) -> usize {
         let scopes = self.scopes[0].in_use()
             + self.scopes[1].in_use()
