@@ -53,7 +53,17 @@ impl<const TREE: Tree> Chain<TREE> {
     /// Whether neither the batch's high nor one that waits is above the room.
     #[inline(always)]
     pub(super) fn has_room(&self, batch: &Batch, high: i64) -> bool {
-        self.innermost.is_none_or(|it| Self::level(batch, high) <= Self::room_below(it))
+        let Some(innermost) = self.innermost else { return true };
+        let high = Self::level(batch, high);
+        let fits = high <= Self::room_below(innermost);
+        if fits || TREE == OWN {
+            return fits;
+        }
+        // Frees in other branches make room above, which the innermost doesn't hear of.
+        unlikely();
+        let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
+        high <= innermost.peak.get() - innermost.base()
+            && Self::parent(innermost).is_none_or(|parent| high <= Self::room_below(parent))
     }
 
     /// A high that waits leaves no room.
@@ -255,6 +265,9 @@ impl<const TREE: Tree> Chain<TREE> {
         }
         let mut is_due = false;
         for balance in Self::outwards(owner) {
+            if TREE != OWN {
+                balance.room.set(balance.room.get().wrapping_add(amount.bytes));
+            }
             if balance.credit(amount) {
                 unlikely();
                 is_due = true;
