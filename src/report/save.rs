@@ -68,7 +68,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.sync_all()?;
     // Windows doesn't replace a file while a reader has it open.
-    for _ in 0..if cfg!(windows) { 200 } else { 0 } {
+    let retries = if cfg!(windows) { 200 } else { 0 };
+    for _ in 0..retries {
         match temporary.persist(path) {
             Err(refusal) if forbids_replacing(&refusal.error) => temporary = refusal.file,
             result => return result.map(drop).map_err(io::Error::from),
