@@ -104,14 +104,15 @@ fn a_detached_scope_has_no_parent_and_a_guard_keeps_a_scope_alive() {
 
 #[test]
 fn net_is_the_true_sum_beyond_48_bits() {
-    const ROUNDS: u64 = (1 << 18) + 1;
-    const SUM: u64 = ROUNDS << 30;
+    const SIZE: u64 = 1 << 36;
+    const ROUNDS: u64 = (1 << 13) + 1;
+    const SUM: u64 = ROUNDS * SIZE;
     let (producer, consumer) = (StatsScope::detached(), StatsScope::detached());
     for _ in 0..ROUNDS {
-        let gibibyte = producer.run(|| heapzones::Charge::new(1 << 30));
-        consumer.run(|| drop(gibibyte));
+        let charge = producer.run(|| heapzones::Charge::new(SIZE));
+        consumer.run(|| drop(charge));
     }
-    assert_eq!(scope_triple(&producer), (0, 1 << 30, SUM));
+    assert_eq!(scope_triple(&producer), (0, SIZE, SUM));
     assert_eq!((producer.stats().net, producer.stats().max_net), (SUM as i64, SUM));
     assert_eq!((consumer.stats().net, consumer.stats().max_net), (-(SUM as i64), 0));
 }
