@@ -10,10 +10,12 @@ use crate::sync::sized;
 
 const RECENT: usize = sized(128, 2);
 
+/// A part, with its zone's number and its subject.
+type Recent = Own<Option<(u64, &'static LinePart)>>;
+
 pub(super) struct Census {
-    /// The parts that were used last, each with its zone's number and its subject. There are none until
-    /// the thread first counts in the census.
-    recent: Option<&'static [Own<Option<(u64, &'static LinePart)>>; RECENT]>,
+    /// The parts that were used last. There are none until the thread first counts in the census.
+    recent: Option<&'static [Recent; RECENT]>,
     memory: &'static Memory,
 }
 
