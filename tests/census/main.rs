@@ -2,7 +2,6 @@
 //! turns.
 
 #[path = "../hosts/child.rs"]
-#[allow(dead_code, reason = "shared with other tests")]
 mod child;
 mod suspects;
 
