@@ -31,13 +31,15 @@ use tags::{Tagged, hide};
 /// ledger. Wrapping one in another is not supported.
 ///
 /// Under Miri it passes every call straight on, and counts nothing.
-pub struct ZoneAlloc<A = System>(Tagged<A>);
+pub struct ZoneAlloc<A = System> {
+    tagged: Tagged<A>,
+}
 
 impl<A: fmt::Debug> fmt::Debug for ZoneAlloc<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ZoneAlloc")
-            .field("inner", &self.0.inner)
-            .field("exact", &self.0.exact)
+            .field("inner", &self.tagged.inner)
+            .field("exact", &self.tagged.exact)
             .finish()
     }
 }
@@ -59,7 +61,7 @@ impl<A> ZoneAlloc<A> {
     /// # fn main() { assert!(heapzones::is_installed()); }
     /// ```
     pub const fn new(inner: A) -> Self {
-        Self(Tagged { inner, exact: false })
+        Self { tagged: Tagged { inner, exact: false } }
     }
 
     /// Makes every `max` exact on any number of threads, at the price of shared atomic writes for
@@ -74,13 +76,13 @@ impl<A> ZoneAlloc<A> {
     /// ```
     #[must_use]
     pub const fn exact(mut self) -> Self {
-        self.0.exact = true;
+        self.tagged.exact = true;
         self
     }
 
     /// The wrapped allocator.
     pub const fn inner(&self) -> &A {
-        &self.0.inner
+        &self.tagged.inner
     }
 }
 
@@ -99,9 +101,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
         // SAFETY: passed on from the caller.
         unsafe {
             if cfg!(miri) {
-                return self.0.inner.alloc(layout);
+                return self.tagged.inner.alloc(layout);
             }
-            or_null(dispatch::allocate::<false, _>(&self.0, ThisThread, layout))
+            or_null(dispatch::allocate::<false, _>(&self.tagged, ThisThread, layout))
         }
     }
 
@@ -110,9 +112,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
         // SAFETY: passed on from the caller.
         unsafe {
             if cfg!(miri) {
-                return self.0.inner.alloc_zeroed(layout);
+                return self.tagged.inner.alloc_zeroed(layout);
             }
-            or_null(dispatch::allocate::<true, _>(&self.0, ThisThread, layout))
+            or_null(dispatch::allocate::<true, _>(&self.tagged, ThisThread, layout))
         }
     }
 
@@ -121,9 +123,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
         // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
         unsafe {
             if cfg!(miri) {
-                return self.0.inner.dealloc(block, layout);
+                return self.tagged.inner.dealloc(block, layout);
             }
-            dispatch::free(&self.0, ThisThread, hide(NonNull::new_unchecked(block)), layout);
+            dispatch::free(&self.tagged, ThisThread, hide(NonNull::new_unchecked(block)), layout);
         }
     }
 
@@ -132,10 +134,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
         // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
         unsafe {
             if cfg!(miri) {
-                return self.0.inner.realloc(block, layout, new_size);
+                return self.tagged.inner.realloc(block, layout, new_size);
             }
             let block = hide(NonNull::new_unchecked(block));
-            or_null(dispatch::reallocate(&self.0, ThisThread, block, layout, new_size))
+            or_null(dispatch::reallocate(&self.tagged, ThisThread, block, layout, new_size))
         }
     }
 }

@@ -62,7 +62,7 @@ pub struct Report {
 }
 
 /// How a program ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Ending {
     /// The exit guard was dropped in the ordinary way.

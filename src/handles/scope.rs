@@ -39,8 +39,20 @@ pub fn measure<R>(f: impl FnOnce() -> R) -> (R, ScopeStats) {
 /// assert_eq!((request.stats().current, request.stats().max), (0, 300));
 /// # }
 /// ```
-#[derive(Clone)]
 pub struct StatsScope(pub(crate) ScopeHandle);
+
+impl Clone for StatsScope {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+// The handle does the work. This impl is part of the public API.
+impl Drop for StatsScope {
+    #[inline]
+    fn drop(&mut self) {}
+}
 
 static_assertions::assert_impl_all!(StatsScope: Send, Sync, std::panic::UnwindSafe);
 
