@@ -97,7 +97,8 @@ pub fn read_all(log: &mut File) -> String {
 /// The emulator or checker that Cargo started this binary with, and its arguments.
 pub fn runner() -> Vec<String> {
     let prefix = format!("CARGO_TARGET_{}_", env::consts::ARCH.to_uppercase());
-    env::vars()
+    env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .find(|(name, _)| name.starts_with(&prefix) && name.ends_with("_RUNNER"))
         .map(|(_, words)| words.split_whitespace().map(str::to_owned).collect())
         .unwrap_or_default()
