@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use libc::c_int;
 
@@ -14,13 +16,32 @@ use crate::os::OtherThreads;
 
 /// A process's signal goes to any thread that doesn't block it. So a host that blocks one in its
 /// own threads, to take it with `sigwait`, would be killed through ours.
-pub(crate) fn spawn<R: Send + 'static>(
-    f: impl FnOnce() -> R + Send + 'static,
-) -> io::Result<JoinHandle<R>> {
+///
+/// In a forked child it fails if the thread doesn't start. std takes a lock for that, which a thread
+/// that has vanished may hold, and whoever waited for the new one would hang.
+pub(crate) fn spawn(f: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    const PATIENCE: Duration = Duration::from_secs(3);
+
     // The new thread inherits the mask.
     let _blocked = Blocked::new(&SignalSet::all_but_faults());
+    let is_forked = super::forks() > 0;
+    // Whichever thread sets it first decides whether `f` runs. Relaxed: it passes nothing on.
+    let is_decided = Arc::new(AtomicBool::new(false));
+    let decision = Arc::clone(&is_decided);
     // It has no name, since std would copy one on the new thread, as the host's allocation.
-    thread::Builder::new().spawn(f)
+    let thread = thread::Builder::new().spawn(move || {
+        if !decision.swap(true, Relaxed) {
+            f();
+        }
+    })?;
+    let start = Instant::now();
+    while is_forked && !is_decided.load(Relaxed) {
+        if start.elapsed() > PATIENCE && !is_decided.swap(true, Relaxed) {
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "no thread starts since the fork"));
+        }
+        thread::sleep(Duration::from_micros(100));
+    }
+    Ok(thread)
 }
 
 pub(crate) fn without_write_signals<R>(f: impl FnOnce() -> R) -> R {
