@@ -131,3 +131,14 @@ fn exact_sees_a_small_peak_that_threads_make_together() {
     assert_eq!(triple(zone), (0, 100, 100));
     assert_eq!((scope.stats().max, scope.stats().max_net), (100, 100));
 }
+
+#[test]
+fn an_exact_allocator_that_is_called_by_hand_leaves_a_tasks_peak_exact() {
+    let (exact, layout) = (ZoneAlloc::system().exact(), Layout::new::<u64>());
+    // SAFETY: the layout is not empty, and the block is freed with it.
+    unsafe { exact.dealloc(exact.alloc(layout), layout) };
+    let scope = heapzones::StatsScope::detached();
+    let _kept = scope.run(|| crate::block(100));
+    std::thread::scope(|threads| _ = threads.spawn(|| scope.run(|| drop(crate::block(777)))));
+    assert_eq!(scope.stats().max, 877);
+}

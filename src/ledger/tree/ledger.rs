@@ -19,7 +19,9 @@ pub(crate) struct Ledger {
     pub(crate) peak: ProcessPeak,
     /// Relaxed: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
-    /// Relaxed: it is set before anything is counted, and read after a count has been seen.
+    /// Whether every block so far has come from an exact allocator. A program may call one by hand
+    /// beside one that is not. Relaxed: it is cleared before any other is counted, and read after a
+    /// count has been seen.
     is_exact: AtomicBool,
     /// Relaxed: all that matters is that it never goes back along a chain of events.
     generation: AtomicI64,
@@ -39,7 +41,7 @@ impl Ledger {
                 root: ZoneRecord::new(0, None, ""),
                 peak: ProcessPeak::new(),
                 is_census_on: AtomicBool::new(false),
-                is_exact: AtomicBool::new(false),
+                is_exact: AtomicBool::new(true),
                 generation: AtomicI64::new(0),
                 batches: Link::null(),
                 zones: Page::new(),
@@ -110,8 +112,8 @@ impl Ledger {
     /// Comes before each new block. Under the exact allocator every event is published.
     #[inline(always)]
     pub(crate) fn note_allocator(&self, exact: bool) {
-        if exact && !self.is_exact() {
-            self.is_exact.store(true, Ordering::Relaxed);
+        if !exact && self.is_exact() {
+            self.is_exact.store(false, Ordering::Relaxed);
         }
     }
 
