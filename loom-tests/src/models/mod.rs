@@ -63,7 +63,8 @@ impl World {
     fn start(self, zone: Zone, exact: bool) -> &'static FakeThread {
         let thread = keep(FakeThread::start(self.ledger, exact));
         thread.go(zone, 0, None);
-        // The first allocation draws the gap to a sample, and so opens the fast path.
+        // What a thread's first allocation does, which opens the fast path.
+        self.ledger.note_allocator(exact);
         thread.writer().is_sampled(0, || i64::MAX);
         thread
     }
