@@ -53,3 +53,17 @@ fn an_arena_that_is_empty_again_still_counts() {
         assert!(is_near(unexplained(), rest), "{}", ALLOC.footprint());
     });
 }
+
+/// Such as a sanitizer's, or those of a WebAssembly runtime. A search of it all would take minutes.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_vast_mapping_that_is_not_the_allocators_stays_unexplained() {
+    child::in_child(|| {
+        let rest = unexplained();
+        let size = if child::is_native() { 32 << 40 } else { 4 << 30 };
+        let mut mapping =
+            memmap2::MmapOptions::new().len(size).no_reserve_swap().map_anon().unwrap();
+        mapping[..100 * MIB as usize].fill(1);
+        assert!(is_near(unexplained(), rest + 100 * MIB), "{}", ALLOC.footprint());
+    });
+}

@@ -16,6 +16,10 @@ use mappings::Mapping;
 /// mimalloc's pages are made of slices of this size, or of twice that on 64-bit machines.
 const SLICE: usize = 32 << 10;
 
+/// How far into a mapping a page is looked for. Others' mappings can span terabytes, and mimalloc
+/// fills its own from the start.
+const MOST_SEARCHED: usize = 1 << 30;
+
 /// Totals, on Linux and while a `ZoneAlloc<MiMalloc>` is the global allocator. Needs the feature
 /// `mimalloc`.
 ///
@@ -54,7 +58,7 @@ fn most_for_tags(blocks: u64, bytes: u64) -> u64 {
 }
 
 fn is_mimallocs(mapping: &Mapping) -> bool {
-    let slices = mapping.addresses.clone().step_by(SLICE);
+    let slices = mapping.addresses.clone().step_by(SLICE).take(MOST_SEARCHED / SLICE);
     is_placed_like_an_arena(mapping) || slices.map(|address| address as usize).any(is_in_a_page)
 }
 
