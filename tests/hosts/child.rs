@@ -43,7 +43,7 @@ pub fn forked(work: impl FnOnce()) -> i32 {
         let copy = libc::fork();
         if copy == 0 {
             // A copy that hangs would otherwise outlive the test.
-            libc::alarm(60);
+            libc::alarm(TIME_LIMIT.as_secs() as u32 - 10);
             libc::_exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
         }
         assert!(copy > 0 && libc::waitpid(copy, &mut status, 0) == copy);

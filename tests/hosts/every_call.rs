@@ -8,7 +8,7 @@ use std::thread;
 
 use heapzones::{Arena, Charge, CycleTracer, Kind, Parcel, StatsScope, Zone};
 
-use crate::child::{forked, in_child};
+use crate::child::{forked, in_child, is_native};
 
 /// Large enough to pass an allocator's per-thread cache, and so to need its locks.
 const BYTES: u64 = 70_000;
@@ -79,7 +79,9 @@ fn fork_beside(calls: &[fn()], mut in_copy: impl FnMut()) {
                 }
             });
         }
-        let failure = (0..40).map(|_| forked(&mut in_copy)).find(|&status| status != 0);
+        // A copy may read the debug information afresh, which takes many seconds under a checker.
+        let forks = if is_native() { 40 } else { 5 };
+        let failure = (0..forks).map(|_| forked(&mut in_copy)).find(|&status| status != 0);
         done.store(true, Relaxed);
         failure
     });
