@@ -381,6 +381,7 @@ impl Records {
     fn open(owner: &Owner, scope: Option<&'static Scope>, pair: ZoneAndKind, refs: i64) {
         owner.node.set(scope.and_then(|scope| scope.node.get()).inspect(|node| node.refs.add(1)));
         owner.zone_and_kind.set(pair.0.into());
+        owner.was_put_out.store(false, Ordering::Relaxed);
         owner.refs.set(refs);
     }
 

@@ -205,6 +205,8 @@ pub(crate) struct OwnerRecord {
     pub(crate) lot: Link<ParcelLot>,
     pub(crate) zone_and_kind: Word,
     pub(crate) branches: [Link<Owner>; 2],
+    /// It has had to make way in some thread's cache. Relaxed: it only guides the caches' size.
+    pub(crate) was_put_out: AtomicBool,
 }
 
 static_assertions::const_assert!(cfg!(test) || size_of::<Owner>() <= 64);
@@ -217,6 +219,7 @@ impl OwnerRecord {
             lot: Link::null(),
             zone_and_kind: Word::new(0),
             branches: [Link::null(), Link::null()],
+            was_put_out: AtomicBool::new(false),
         }
     }
 

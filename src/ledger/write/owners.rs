@@ -12,10 +12,10 @@ use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::lifetimes::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
-use crate::sync::sized;
+use crate::sync::{Ordering, sized};
 
-/// The cache has few entries at first, and many once it has put out that many more useful ones than
-/// others.
+/// The cache has few entries at first, since each can keep an ended scope's records from being reused.
+/// It has many once most owners that it takes in are coming back.
 const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
@@ -31,12 +31,6 @@ pub(super) struct Cached {
 }
 
 impl Cached {
-    /// Whether more room should be made for such entries. Others keep large records from being reused.
-    fn is_useful(self) -> bool {
-        self.owner.lot.get().is_none()
-            && self.accounts.scope.is_none_or(|it| !it.scope.get().is_retired())
-    }
-
     /// For an owner in a parcel: its own lot, and the one that has its blocks.
     #[inline]
     pub(super) fn lots(&self) -> Option<(&'static ParcelLot, &'static Lot)> {
@@ -78,7 +72,8 @@ impl Entry {
 pub(super) struct OwnerCache {
     /// A power of two of them.
     entries: &'static [Entry],
-    evictions: usize,
+    /// How many more owners have lately come back than were new.
+    returns: usize,
 }
 
 impl OwnerCache {
@@ -117,7 +112,7 @@ impl OwnerCache {
     #[inline(always)]
     pub(super) fn reserve(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
         let len = self.entries.len();
-        if self.evictions >= len && len < MANY { self.grow(claims) } else { Ok(()) }
+        if self.returns >= len && len < MANY { self.grow(claims) } else { Ok(()) }
     }
 
     #[cold]
@@ -130,7 +125,7 @@ impl OwnerCache {
             self.clear(claims);
             self.entries = entries;
         }
-        self.evictions = 0;
+        self.returns = 0;
         Ok(())
     }
 
@@ -141,8 +136,10 @@ impl OwnerCache {
         let owner = cached.owner;
         let Some(entry) = self.entry(owner.number) else { return };
         let earlier = (entry.cached.get(), entry.refs.get());
-        let change = if earlier.0.is_some_and(Cached::is_useful) { 1 } else { -1 };
-        self.evictions = self.evictions.saturating_add_signed(change);
+        // An owner in a parcel is put in again after each adoption, whatever the room.
+        let is_back = owner.was_put_out.load(Ordering::Relaxed) && owner.lot.get().is_none();
+        self.returns = self.returns.saturating_add_signed(if is_back { 1 } else { -1 });
+        earlier.0.inspect(|earlier| earlier.owner.was_put_out.store(true, Ordering::Relaxed));
         entry.plain_tag.set(owner.lot.get().map_or(owner.tag(), |_| Tag::NONE));
         entry.cached.set(Some(cached));
         entry.refs.set(0);
