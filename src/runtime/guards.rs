@@ -19,11 +19,10 @@ pub(crate) struct Context {
 
 impl Thread {
     #[inline(always)]
-    fn push<T: Copy>(&self, stack: fn(&mut Guards) -> &mut Stack<T>, serial: u64, value: T) {
+    fn make_room<T: Copy>(&self, stack: fn(&mut Guards) -> &mut Stack<T>) {
         if stack(&mut self.state.borrow_mut().guards).is_full() {
             self.grow(stack);
         }
-        stack(&mut self.state.borrow_mut().guards).push(serial, value);
     }
 
     #[cold]
@@ -60,29 +59,33 @@ impl Thread {
 
     #[inline(always)]
     fn enter(&self, context: Context) -> Result<Ticket, NoMemory> {
-        let serial = self.state.borrow_mut().guards.next_serial();
-        let mut sets = NO_ZONE;
+        context.zone.inspect(|_| self.make_room(|guards| &mut guards.zones));
+        context.scope.inspect(|_| self.make_room(|guards| &mut guards.scopes));
+        context.parcel.inspect(|_| self.make_room(|guards| &mut guards.parcels));
+        context.kind.inspect(|_| self.make_room(|guards| &mut guards.kinds));
+        let state = &mut *self.state.borrow_mut();
+        let (serial, mut sets) = (state.guards.next_serial(), NO_ZONE);
         if let Some(zone) = context.zone {
-            let zone = self.state.borrow_mut().writer.open_zone(zone)?;
-            self.push(|guards| &mut guards.zones, serial, zone);
+            state.guards.zones.push(serial, state.writer.open_zone(zone)?);
             sets = 0;
         }
-        if let Some(scope) = context.scope {
-            self.push(|guards| &mut guards.scopes, serial, scope);
-            sets |= SCOPE;
-        }
         if let Some(parcel) = context.parcel {
-            self.push(|guards| &mut guards.parcels, serial, parcel);
+            state.guards.parcels.push(serial, parcel);
             sets |= PARCEL;
         }
         if let Some(kind) = context.kind {
-            self.push(|guards| &mut guards.kinds, serial, kind);
+            state.guards.kinds.push(serial, kind);
             sets |= KIND;
         }
-        self.state.borrow_mut().follow_guards()?;
+        if let Some(scope) = context.scope {
+            state.guards.scopes.push(serial, scope);
+            sets |= SCOPE;
+        }
+        state.follow_guards()?;
         Ok(Ticket(serial | sets))
     }
 
+    #[inline(always)]
     fn leave(&self, serial: u64, sets: u64) -> Result<(), NoMemory> {
         let mut state = self.state.borrow_mut();
         let guards = &mut state.guards;
@@ -145,7 +148,17 @@ pub(crate) fn leave(ticket: Ticket) {
     }
 }
 
+/// A guard of a scope alone, which ends at each poll, has a copy of its own.
 #[inline(never)]
 fn leave_slowly(Ticket(ticket): Ticket) {
+    const ONLY_SCOPE: u64 = NO_ZONE | SCOPE;
+    match thread::settled().filter(|_| ticket & FLAGS == ONLY_SCOPE) {
+        Some(thread) => or_abort(thread.leave(ticket & !FLAGS, ONLY_SCOPE)),
+        None => leave_any(ticket),
+    }
+}
+
+#[inline(never)]
+fn leave_any(ticket: u64) {
     or_abort(or_abort(Visit::begin()).leave(ticket & !FLAGS, ticket & FLAGS));
 }

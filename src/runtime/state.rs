@@ -108,7 +108,7 @@ impl State {
     }
 
     /// Takes the writer to the tops of all stacks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow_guards(&mut self) -> Result<(), NoMemory> {
         let place = Place {
             kind: self.guards.kinds.top().unwrap_or(0),

@@ -35,15 +35,6 @@ const ACTIVE: u32 = 0;
 const PARKED: u32 = 1;
 const PASSED: u32 = 2;
 
-/// A batch at one moment, for its thread.
-#[derive(Clone, Copy)]
-pub(crate) struct Moment {
-    pub(crate) totals: Flow,
-    pub(crate) level: i64,
-    /// The bytes of all other owners' frees.
-    pub(crate) credited: i64,
-}
-
 /// It outlives its thread, and the next thread goes on counting in it.
 #[repr(C, align(64))]
 pub(crate) struct Batch {
@@ -60,7 +51,7 @@ pub(crate) struct Batch {
     pub(crate) floor: Own<i64>,
     pub(crate) ceiling: Own<i64>,
     /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
-    /// Every one counts for `NETS`.
+    /// None counts for `OWN`, and every one for `NETS`.
     pub(crate) credited: [Tally; 4],
 
     /// As `small_limit`, for large blocks.
@@ -130,10 +121,17 @@ impl Batch {
         self.totals.allocated.blocks.get().wrapping_sub(self.totals.freed.blocks.get())
     }
 
+    /// A level less all other owners' frees: the thread's *net* at that level.
     #[inline(always)]
-    pub(crate) fn now(&self) -> Moment {
-        let totals = self.totals.get();
-        Moment { totals, level: totals.net().bytes, credited: self.credited[NETS].bytes.get() }
+    pub(crate) fn net(&self, level: i64) -> i64 {
+        level.wrapping_sub(self.credited[NETS].bytes.get())
+    }
+
+    /// What the meters of the thread's accounts in one tree follow.
+    #[inline(always)]
+    pub(crate) fn now(&self, tree: Tree) -> Flow {
+        let own = self.totals.get();
+        if tree == OWN { own } else { Flow { freed: own.freed + self.credited[tree].get(), ..own } }
     }
 
     /// Counts an allocation, unless it is to be sampled, put in the census or published.
@@ -170,7 +168,7 @@ impl Batch {
         true
     }
 
-    /// For a reader: what the meters of the thread's accounts in one tree follow.
+    /// [`Self::now`] for a reader.
     #[inline(always)]
     pub(crate) fn flow(&self, tree: Tree) -> Flow {
         let own = self.totals.read();

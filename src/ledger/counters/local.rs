@@ -8,11 +8,11 @@
 //! a peak needs. It is applied before the thread leaves, and before the base changes.
 
 use super::account::Account;
-use super::batch::{Batch, FastLimit, NETS, SCOPES, Tree, ZONES};
+use super::batch::{Batch, FastLimit, NETS, OWN, SCOPES, Tree, ZONES};
 use super::meter::{Flow, Meter};
 use super::shared::{Part, is_due};
-use crate::ledger::base::limits::{UNLIMITED, WINDOW};
-use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, same};
+use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
+use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, same, unlikely};
 use std::iter::successors;
 
 /// The value of `reserved` while no room is.
@@ -42,6 +42,11 @@ impl Limits {
         let (ceiling, floor) = (self.ceiling.min(other.ceiling), self.floor.max(other.floor));
         Self { ceiling, floor, fast: self.fast.min(other.fast) }
     }
+
+    #[inline(always)]
+    pub(crate) fn are_passed(self, batch: &Batch) -> bool {
+        batch.level() > self.ceiling || batch.net(batch.level()) < self.floor
+    }
 }
 
 /// The thread that holds it writes every field. Readers use those that are not [`Own`].
@@ -49,7 +54,8 @@ impl Limits {
 pub(crate) struct LocalBalance {
     /// Frees by other ways than the meter, less what was adopted.
     pub(crate) credited: Tally,
-    /// While it is not entered: how many more bytes can be credited before publishing is due.
+    /// While it is not entered: how many more bytes can be credited before publishing is due, which
+    /// is a window more than it has not published.
     pub(crate) to_floor: Own<i64>,
     pub(crate) parent: Own<Option<&'static LocalBalance>>,
     /// While it is entered: a level up to which neither it nor any above it has a new peak.
@@ -157,16 +163,49 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn credit(&self, amount: Amount) -> bool {
         self.credited.add(amount);
+        self.room.set(self.room.get().wrapping_add(amount.bytes));
         self.to_floor.set(self.to_floor.get().wrapping_sub(amount.bytes));
         self.to_floor.get() < 0
     }
 
-    /// Enters at the batch's totals `now`. Returns the unpublished bytes, and the distance to the peak.
+    /// Enters below a balance with this room and these limits. Returns its own.
     #[inline(always)]
-    pub(crate) fn enter(&self, now: Flow, tree: Tree) -> (i64, i64) {
-        let balance = self.meter.start(now, tree != NETS) - self.credited.bytes.get();
+    pub(crate) fn enter(
+        &self,
+        batch: &Batch,
+        tree: Tree,
+        (room, above): (i64, Limits),
+    ) -> (i64, Limits) {
+        debug_assert!((0..=2 * WINDOW).contains(&self.to_floor.get()));
+        debug_assert_eq!(self.to_floor.get(), self.unpublished().bytes + WINDOW);
+        if tree >= SCOPES {
+            self.high.set(batch.now(tree).net().bytes);
+        }
+        let lead = self.meter.start(batch.now(tree), tree != NETS);
+        let own = (self.peak.get() - self.others.get() + self.credited.bytes.get()) - lead;
+        let room = if tree == OWN { own } else { room.min(own) };
+        self.room.set(room);
+        let lowest = batch.level() - self.to_floor.get();
         self.to_floor.set(UNLIMITED);
-        (balance - self.published.bytes.get(), self.peak.get() - self.others.get() - balance)
+        let limits = Limits { ceiling: lowest + 2 * WINDOW, floor: batch.net(lowest), ..above };
+        let mut limits = if tree == OWN { limits } else { limits.and(above) };
+        let budget = self.account.get().watched_limit(tree);
+        if budget != UNLIMITED {
+            unlikely();
+            let is_near = self.is_near(budget, LARGE as i64);
+            limits.fast =
+                limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
+        }
+        self.limits.set(limits);
+        (room, limits)
+    }
+
+    /// While it is entered: raises the peak to a level, and returns the highest that needn't.
+    #[inline(always)]
+    pub(crate) fn raise_peak(&self, level: i64) -> i64 {
+        let base = self.base();
+        self.peak.raise(base + level);
+        self.peak.get() - base
     }
 
     /// Gives `high` to the peak and to the parent. That comes before the meter stops, so a reader
@@ -175,15 +214,14 @@ impl LocalBalance {
     pub(crate) fn pass_high(&self) {
         let high = self.high.get();
         if high > self.room.get() {
-            self.peak.raise(self.base() + high);
+            self.raise_peak(high);
             self.parent.get().inspect(|parent| parent.high.raise(high));
         }
     }
 
-    /// Leaves at the batch's totals `now`.
     #[inline(always)]
-    pub(crate) fn leave(&self, now: Flow, tree: Tree) {
-        let balance = self.meter.stop(now, tree != NETS) - self.credited.bytes.get();
+    pub(crate) fn leave(&self, batch: &Batch, tree: Tree) {
+        let balance = self.meter.stop(batch.now(tree), tree != NETS) - self.credited.bytes.get();
         self.to_floor.set(balance - self.published.bytes.get() + WINDOW);
     }
 

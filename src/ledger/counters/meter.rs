@@ -90,17 +90,17 @@ impl Meter {
         self.state.read() & 1 != 0
     }
 
-    /// Starts at the batch's totals `now`, and returns the balance in bytes. Without `counts_blocks`
-    /// the blocks that it shows while it runs mean nothing.
+    /// Starts at the batch's totals `now`, and returns [`Self::lead`]. Without `counts_blocks` the
+    /// blocks that it shows while it runs mean nothing.
     #[inline(always)]
     pub(crate) fn start(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(!self.is_running());
-        let value = self.resting.get();
-        self.change_state(&self.offset, value - now, counts_blocks);
-        value.net().bytes
+        let offset = self.resting.get() - now;
+        self.change_state(&self.offset, offset, counts_blocks);
+        offset.net().bytes
     }
 
-    /// Stops, likewise.
+    /// Stops likewise, and returns the balance in bytes.
     #[inline(always)]
     pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(self.is_running());

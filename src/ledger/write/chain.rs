@@ -4,12 +4,10 @@
 //! it is entered. A high that is above the room raises the peaks of all zones at once. Scopes may be
 //! thousands deep, so there it waits in the innermost, and moves outwards as each is left.
 
-use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
+use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same, unlikely};
-use crate::ledger::counters::batch::{Batch, FastLimit, Moment, OWN, SCOPES, Tree};
+use crate::ledger::counters::batch::{Batch, SCOPES, Tree};
 use crate::ledger::counters::local::{Limits, LocalBalance};
-use crate::ledger::counters::meter::Flow;
-use std::iter::successors;
 
 type Balance = Option<&'static LocalBalance>;
 
@@ -23,31 +21,16 @@ pub(super) struct Chain<const TREE: Tree> {
 impl<const TREE: Tree> Chain<TREE> {
     const HIGHS_WAIT: bool = TREE >= SCOPES;
 
-    #[inline(always)]
-    fn parent(balance: &LocalBalance) -> Balance {
-        balance.parent.get().filter(|_| TREE != OWN)
-    }
-
-    /// A balance, then those above it in this tree.
-    #[inline(always)]
-    fn outwards(balance: &'static LocalBalance) -> impl Iterator<Item = &'static LocalBalance> {
-        successors(Some(balance), |balance| Self::parent(balance))
-    }
-
     /// A level of the batch, as one of this tree.
     #[inline(always)]
     fn level(batch: &Batch, level: i64) -> i64 {
         level.wrapping_sub(batch.credited[TREE].bytes.get())
     }
 
-    /// Takes over the batch's high, which may then start again.
+    /// Takes over the batch's high, which may then start again. It waits in the innermost scope.
     #[inline(always)]
-    pub(super) fn note_high(&self, batch: &Batch, high: i64) {
-        if !Self::HIGHS_WAIT {
-            self.apply_highs(batch, high);
-        } else if let Some(innermost) = self.innermost {
-            innermost.high.raise(Self::level(batch, high));
-        }
+    pub(super) fn note_high(innermost: &LocalBalance, batch: &Batch, high: i64) {
+        innermost.high.raise(Self::level(batch, high));
     }
 
     /// Whether neither the batch's high nor one that waits is above the room.
@@ -55,15 +38,26 @@ impl<const TREE: Tree> Chain<TREE> {
     pub(super) fn has_room(&self, batch: &Batch, high: i64) -> bool {
         let Some(innermost) = self.innermost else { return true };
         let high = Self::level(batch, high);
-        let fits = high <= Self::room_below(innermost);
-        if fits || TREE == OWN {
-            return fits;
+        high <= Self::room_below(innermost) || {
+            unlikely();
+            let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
+            high <= Self::fresh_room(innermost)
         }
-        // Frees in other branches make room above, which the innermost doesn't hear of.
-        unlikely();
-        let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
-        high <= innermost.peak.get() - innermost.base()
-            && Self::parent(innermost).is_none_or(|parent| high <= Self::room_below(parent))
+    }
+
+    /// The room, as a level of the batch.
+    #[inline(always)]
+    pub(super) fn room(&self, batch: &Batch) -> Option<i64> {
+        let innermost = self.innermost?;
+        let room = Self::fresh_room(innermost).max(Self::room_below(innermost));
+        Some(room.wrapping_add(batch.credited[TREE].bytes.get()))
+    }
+
+    /// Frees in other branches make room above, which the innermost doesn't hear of.
+    #[inline(always)]
+    fn fresh_room(innermost: &LocalBalance) -> i64 {
+        let above = innermost.parent.get().map_or(UNLIMITED, Self::room_below);
+        above.min(innermost.peak.get() - innermost.base())
     }
 
     /// A high that waits leaves no room.
@@ -85,18 +79,16 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(never)]
     fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
         let mut raise = |balance: &LocalBalance| {
-            let base = balance.base();
             if Self::HIGHS_WAIT {
                 high = high.max(balance.high.get());
             }
-            balance.peak.raise(base + high);
             // The least that is sure for this balance and those above it.
             balance.room.set(high);
-            balance.peak.get() - base
+            balance.raise_peak(high)
         };
         let own = raise(innermost);
-        let above = Self::outwards(innermost).skip(1).map(raise).fold(UNLIMITED, i64::min);
-        Self::parent(innermost).inspect(|parent| parent.room.set(above));
+        let above = innermost.chain().skip(1).map(raise).fold(UNLIMITED, i64::min);
+        innermost.parent.get().inspect(|parent| parent.room.set(above));
         innermost.room.set(own.min(above));
     }
 }
@@ -113,23 +105,35 @@ impl<const TREE: Tree> Chain<TREE> {
         self.innermost.map_or(Limits::NONE, |balance| balance.limits.get())
     }
 
-    /// Makes `target` the innermost, and returns its limits. Most moves are to a sibling.
+    /// Makes `target` the innermost. Most moves are to a sibling.
     #[inline(always)]
-    pub(super) fn move_to(&mut self, batch: &Batch, now: Moment, target: Balance) -> Limits {
-        let are_siblings =
-            |(a, b): &(&LocalBalance, &LocalBalance)| same(Self::parent(a), Self::parent(b));
-        let Some((from, to)) = self.innermost.zip(target).filter(are_siblings) else {
-            self.step_to(batch, target);
-            return self.limits();
-        };
-        let (flow, parent) = (Self::flow(batch, now), Self::parent(to));
-        self.innermost = target;
-        Self::leave(from, flow);
+    pub(super) fn move_to(&mut self, batch: &Batch, target: Balance) {
+        match self.innermost.zip(target) {
+            Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
+                self.swap(batch, from, to);
+            }
+            _ => self.step_to(batch, target),
+        }
+    }
+
+    /// Moves from the innermost to a sibling, and returns its limits.
+    #[inline(always)]
+    pub(super) fn swap(
+        &mut self,
+        batch: &Batch,
+        from: &LocalBalance,
+        to: &'static LocalBalance,
+    ) -> Limits {
+        debug_assert!(self.innermost.is_some_and(|it| std::ptr::eq(it, from)));
+        debug_assert!(same(from.parent.get(), to.parent.get()));
+        self.innermost = Some(to);
+        Self::leave(from, batch);
+        let parent = to.parent.get();
         if Self::HIGHS_WAIT {
             to.inner.set(None);
-            parent.inspect(|parent| parent.inner.set(target));
+            parent.inspect(|parent| parent.inner.set(Some(to)));
         }
-        Self::enter(to, Self::limits_below(parent), now, flow).1
+        to.enter(batch, TREE, Self::limits_below(parent)).1
     }
 
     /// Leaves and enters balances until `target` is the innermost.
@@ -138,72 +142,33 @@ impl<const TREE: Tree> Chain<TREE> {
         let (mut shared, mut entering) = (target, None);
         while let Some(balance) = shared.filter(|balance| !balance.meter.is_running()) {
             balance.inner.set(entering);
-            (shared, entering) = (Self::parent(balance), Some(balance));
+            (shared, entering) = (balance.parent.get(), Some(balance));
         }
-        let now = batch.now();
-        let flow = Self::flow(batch, now);
         let mut leaving = std::mem::replace(&mut self.innermost, target);
         while let Some(balance) = leaving.filter(|_| !same(leaving, shared)) {
-            Self::leave(balance, flow);
-            (leaving, self.len) = (Self::parent(balance), self.len - 1);
+            Self::leave(balance, batch);
+            (leaving, self.len) = (balance.parent.get(), self.len - 1);
         }
         shared.inspect(|shared| shared.inner.set(entering));
         let mut limits = Self::limits_below(shared);
         while let Some(balance) = entering {
-            limits = Self::enter(balance, limits, now, flow);
+            limits = balance.enter(batch, TREE, limits);
             (entering, self.len) = (balance.inner.get(), self.len + 1);
         }
     }
 
     #[inline(always)]
-    fn flow(batch: &Batch, now: Moment) -> Flow {
-        Flow { freed: now.totals.freed + batch.credited[TREE].get(), ..now.totals }
-    }
-
-    #[inline(always)]
-    fn leave(balance: &LocalBalance, flow: Flow) {
+    fn leave(balance: &LocalBalance, batch: &Batch) {
         if Self::HIGHS_WAIT {
             balance.pass_high();
         }
-        balance.leave(flow, TREE);
+        balance.leave(batch, TREE);
     }
 
     /// The room and the limits that an entered balance passes inwards.
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
         balance.map_or((UNLIMITED, Limits::NONE), |it| (Self::room_below(it), it.limits.get()))
-    }
-
-    #[inline(always)]
-    fn enter(
-        balance: &LocalBalance,
-        (room, above): (i64, Limits),
-        now: Moment,
-        flow: Flow,
-    ) -> (i64, Limits) {
-        let level = flow.net().bytes;
-        if Self::HIGHS_WAIT {
-            balance.high.set(level);
-        }
-        let (unpublished, below_peak) = balance.enter(flow, TREE);
-        debug_assert!(unpublished.abs() <= WINDOW);
-        let (mut room, centre) = (room, now.level - unpublished);
-        let (ceiling, floor) = (centre + WINDOW, centre - now.credited - WINDOW);
-        let mut limits = Limits { ceiling, floor, ..above };
-        (room, limits) = match TREE {
-            OWN => (level + below_peak, limits),
-            _ => (room.min(level + below_peak), limits.and(above)),
-        };
-        let budget = balance.account.get().watched_limit(TREE);
-        if budget != UNLIMITED {
-            unlikely();
-            let is_near = balance.is_near(budget, LARGE as i64);
-            limits.fast =
-                limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
-        }
-        balance.room.set(room);
-        balance.limits.set(limits);
-        (room, limits)
     }
 
     /// Calls `change` while no balance is entered.
@@ -220,9 +185,8 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline]
     pub(super) fn flush(&mut self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
-        let (now, limits) = (batch.now(), innermost.limits.get());
-        if keep.is_none() || now.level > limits.ceiling || now.level - now.credited < limits.floor {
-            self.while_left(batch, || Self::outwards(innermost).for_each(|it| it.publish(keep)));
+        if keep.is_none() || innermost.limits.get().are_passed(batch) {
+            self.while_left(batch, || innermost.chain().for_each(|it| it.publish(keep)));
         }
     }
 
@@ -250,29 +214,22 @@ impl<const TREE: Tree> Chain<TREE> {
 /// Other owners' frees. A free makes no peak, but it lowers bases, so the highs have been applied, or
 /// if it counts for the whole chain, noted.
 impl<const TREE: Tree> Chain<TREE> {
-    /// Counts a free for `owner` and all above it. Returns whether one that is not entered must
-    /// publish; the batch's floor watches over the others.
+    /// Counts a free for `owner` and all above it. Returns `None` if those are the very ones that are
+    /// entered, and otherwise whether one that is not must publish. The batch's floor watches over the
+    /// others.
     #[inline(always)]
-    pub(super) fn credit(
-        &self,
-        batch: &Batch,
-        owner: &'static LocalBalance,
-        amount: Amount,
-    ) -> bool {
-        if self.is_at(Some(owner)) {
+    pub(super) fn credit(&self, batch: &Batch, owner: Balance, amount: Amount) -> Option<bool> {
+        if self.is_at(owner) {
             batch.credited[TREE].add(amount);
-            return false;
+            return None;
         }
         let mut is_due = false;
-        for balance in Self::outwards(owner) {
-            if TREE != OWN {
-                balance.room.set(balance.room.get().wrapping_add(amount.bytes));
-            }
+        for balance in owner.into_iter().flat_map(LocalBalance::chain) {
             if balance.credit(amount) {
                 unlikely();
                 is_due = true;
             }
         }
-        is_due
+        Some(is_due)
     }
 }

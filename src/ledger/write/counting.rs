@@ -8,10 +8,10 @@
 //! cost it nothing. Any other event makes it leave them first.
 
 use super::chain::Chain;
-use super::holders::{Holders, net};
+use super::holders::Holders;
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
-use crate::ledger::base::word::{Amount, same};
-use crate::ledger::counters::batch::{Batch, FastLimit, Moment, NETS, OWN, SCOPES, ZONES};
+use crate::ledger::base::word::{Amount, same, unlikely};
+use crate::ledger::counters::batch::{Batch, FastLimit, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::ledger::Ledger;
@@ -54,12 +54,17 @@ pub(super) struct Counting {
     pub(super) batch: &'static Batch,
     /// Where the thread is.
     pub(super) here: Accounts,
-    own: Chain<OWN>,
+    /// The own balance of that zone, which has no chain: its parent is the innermost of `zones`.
+    own: &'static LocalBalance,
     zones: Chain<ZONES>,
     scopes: Chain<SCOPES>,
     nets: Chain<NETS>,
     holders: Holders,
-    /// The limits of all but the zone's own balance, which change less often.
+    /// A net up to which neither the process nor one of `zones` has a new peak.
+    room: i64,
+    /// The limits of the holders and of `zones`.
+    of_zones: Limits,
+    /// Those and the scopes': all but the own balance's, which change most often.
     outer: Limits,
     /// What the batch's fast limit was last set to.
     pub(super) fast: FastLimit,
@@ -77,11 +82,13 @@ impl Counting {
         Self {
             batch,
             here: Accounts { zone: root, scope: None },
-            own: Chain::default(),
+            own: root.own(),
             zones: Chain::default(),
             scopes: Chain::default(),
             nets: Chain::default(),
             holders: Holders::new(&ledger.peak, &ledger.root().account),
+            room: 0,
+            of_zones: Limits::NONE,
             outer: Limits::NONE,
             fast: FastLimit::Nothing,
             total_limit: i64::MIN,
@@ -96,15 +103,23 @@ impl Counting {
     }
 
     fn enter_zone(&mut self) {
-        let own = self.here.zone.own();
-        self.zones.step_to(self.batch, own.parent.get());
-        self.own.step_to(self.batch, Some(own));
+        self.own = self.here.zone.own();
+        self.zones.step_to(self.batch, self.own.parent.get());
+        self.enter_own();
         self.set_all_limits();
     }
 
     fn leave_zone(&mut self) {
-        self.own.step_to(self.batch, None);
+        self.leave_own();
         self.zones.step_to(self.batch, None);
+    }
+
+    fn enter_own(&self) {
+        self.own.enter(self.batch, OWN, (UNLIMITED, Limits::NONE));
+    }
+
+    fn leave_own(&self) {
+        self.own.leave(self.batch, OWN);
     }
 
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
@@ -119,45 +134,78 @@ impl Counting {
         self.set_all_limits();
     }
 
+    /// Whether a high is no new peak for the process or a zone, and no other thread has reported one.
+    #[inline(always)]
+    fn is_calm(&self, batch: &Batch, high: i64) -> bool {
+        high <= self.own.room.get() && batch.net(high) <= self.room && self.holders.is_still()
+    }
+
+    #[inline(always)]
+    fn find_room(&mut self, batch: &Batch) {
+        let of_zones = self.zones.room(batch).map_or(UNLIMITED, |room| batch.net(room));
+        self.room = of_zones.min(self.holders.summit);
+    }
+
+    /// Raises the zones' peaks that the batch's high has passed.
+    #[inline(always)]
+    fn apply_highs(&mut self, batch: &Batch) {
+        let high = batch.high.get();
+        if high > self.own.room.get() {
+            self.own.room.set(self.own.raise_peak(high));
+        }
+        self.zones.apply_highs(batch, high);
+    }
+
     /// Hands the batch's high to all that need it, and starts it again.
     #[inline(always)]
-    fn end_stay(&mut self, batch: &Batch, now: Moment) {
-        let high = batch.high.get();
-        if self.holders.has_news(high.wrapping_sub(now.credited)) {
+    fn end_stay(&mut self, batch: &Batch) {
+        if !self.is_calm(batch, batch.high.get()) {
+            self.calm_down();
+        }
+        let level = batch.level();
+        self.holders.settle(level, &self.here.zone.at_peak);
+        self.restart_high(batch, level);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn calm_down(&mut self) {
+        if self.holders.has_news(self.batch) {
             return self.end_stay_slowly();
         }
-        self.holders.settle(now.level, &self.here.zone.at_peak);
-        self.restart_high(batch, high, now.level);
+        self.apply_highs(self.batch);
+        self.find_room(self.batch);
     }
 
     #[cold]
     #[inline(never)]
     fn end_stay_slowly(&mut self) {
         self.holders.settle_news(self.batch, &self.here.zone.at_peak);
-        self.restart_high(self.batch, self.batch.high.get(), self.batch.level());
+        self.apply_highs(self.batch);
+        self.restart_high(self.batch, self.batch.level());
         self.set_all_limits();
     }
 
+    /// The zones have the high.
     #[inline(always)]
-    fn restart_high(&self, batch: &Batch, high: i64, level: i64) {
-        self.own.note_high(batch, high);
-        self.zones.note_high(batch, high);
-        if self.here.scope.is_some() {
-            self.scopes.note_high(batch, high);
-            self.nets.note_high(batch, high);
-        }
+    fn restart_high(&self, batch: &Batch, level: i64) {
+        self.note_high_in_scopes(batch);
         batch.high.set(level);
     }
 
     #[inline(always)]
-    fn has_news(&self, high: i64) -> bool {
-        self.holders.has_news(net(self.batch, high))
+    fn note_high_in_scopes(&self, batch: &Batch) {
+        if let Some(scope) = self.here.scope {
+            let high = batch.high.get();
+            Chain::<SCOPES>::note_high(&scope.owned, batch, high);
+            Chain::<NETS>::note_high(&scope.net, batch, high);
+        }
     }
 
     /// The number of the process's last peak, this thread's so far included.
     #[inline]
     pub(super) fn peak_number(&mut self) -> i64 {
-        if self.has_news(self.batch.high.get()) {
+        if self.holders.has_news(self.batch) {
             self.end_stay_slowly();
         }
         self.holders.number()
@@ -171,21 +219,22 @@ impl Counting {
 
     #[inline(always)]
     pub(super) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
-        let (batch, now) = (self.batch, self.batch.now());
-        self.end_stay(batch, now);
+        let batch = self.batch;
+        self.end_stay(batch);
         self.here.zone = zone;
         let own = zone.own();
-        let limits = self.own.move_to(batch, now, Some(own));
+        std::mem::replace(&mut self.own, own).leave(batch, OWN);
+        let (_, limits) = own.enter(batch, OWN, (UNLIMITED, Limits::NONE));
         if self.zones.is_at(own.parent.get()) {
-            self.set_limits(batch, limits, now.credited);
+            self.set_limits(batch, limits);
         } else {
-            self.move_zones_above(own);
+            self.move_zones_above();
         }
     }
 
     #[inline(never)]
-    fn move_zones_above(&mut self, own: &LocalBalance) {
-        self.zones.move_to(self.batch, self.batch.now(), own.parent.get());
+    fn move_zones_above(&mut self) {
+        self.zones.move_to(self.batch, self.own.parent.get());
         self.set_all_limits();
     }
 
@@ -198,21 +247,34 @@ impl Counting {
     /// It ends parking, even if the scope is the same.
     #[inline(never)]
     pub(super) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
-        let (batch, now) = (self.batch, self.batch.now());
+        let batch = self.batch;
         let limits = if same(self.here.scope, scope) {
-            self.scopes.limits().and(self.nets.limits())
+            self.scope_limits()
         } else {
-            self.end_stay(batch, now);
-            self.here.scope = scope;
-            let of_nets = self.nets.move_to(batch, now, scope.map(|scope| &scope.net));
-            self.scopes.move_to(batch, now, self.here.owned()).and(of_nets)
+            self.end_stay(batch);
+            match std::mem::replace(&mut self.here.scope, scope).zip(scope) {
+                Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
+                    let of_nets = self.nets.swap(batch, &from.net, &to.net);
+                    self.scopes.swap(batch, &from.owned, &to.owned).and(of_nets)
+                }
+                _ => {
+                    self.nets.step_to(batch, scope.map(|scope| &scope.net));
+                    self.scopes.step_to(batch, self.here.owned());
+                    self.scope_limits()
+                }
+            }
         };
         if std::mem::take(&mut self.is_parked) {
             batch.total_limit.set(self.total_limit);
             batch.unpark();
         }
-        self.outer = limits.and(self.holders.limits(batch)).and(self.zones.limits());
-        self.set_limits(batch, self.own.limits(), now.credited);
+        self.outer = limits.and(self.of_zones);
+        self.set_limits(batch, self.own.limits.get());
+    }
+
+    #[inline(always)]
+    fn scope_limits(&self) -> Limits {
+        self.here.scope.map_or(Limits::NONE, |it| it.owned.limits.get().and(it.net.limits.get()))
     }
 
     /// How many scopes are entered.
@@ -280,27 +342,26 @@ impl Counting {
     #[inline(always)]
     pub(super) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
         let (batch, high) = (self.batch, self.batch.high.get());
-        let floor = batch.floor.get() + amount.bytes;
         let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
-        if batch.level() < floor
-            || self.has_news(high)
-            || !self.own.has_room(batch, high)
-            || !self.zones.has_room(batch, high)
-            || (is_elsewhere && !self.scopes.has_room(batch, high))
-        {
+        if !self.is_calm(batch, high) {
+            unlikely();
+            self.find_room(batch);
+            self.is_calm(batch, high).then_some(())?;
+        }
+        let floor = batch.floor.get() + amount.bytes;
+        if batch.level() < floor || (is_elsewhere && !self.scopes.has_room(batch, high)) {
             return None;
         }
         batch.floor.set(floor);
         owner.zone.at_peak.add(-amount.bytes, self.holders.number());
-        Some(self.credit_chains(batch, high, owner, amount))
+        Some(self.credit_chains(batch, owner, amount))
     }
 
     /// Counts any free of another owner's.
     #[inline(never)]
     pub(super) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
-        self.own.apply_highs(batch, batch.high.get());
-        self.zones.apply_highs(batch, batch.high.get());
+        self.apply_highs(batch);
         if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
             self.scopes.apply_highs(batch, batch.high.get());
         }
@@ -310,23 +371,27 @@ impl Counting {
             };
         }
         self.end_stay_slowly();
-        if self.credit_chains(batch, batch.level(), owner, amount) || exact {
+        if self.credit_chains(batch, owner, amount) || exact {
             owner.publish_frees(keep);
         }
         self.flush(owner.zone, -amount.bytes, exact);
     }
 
     #[inline(always)]
-    fn credit_chains(&self, batch: &Batch, high: i64, owner: Accounts, amount: Amount) -> bool {
-        if self.here.scope.is_some() {
-            self.nets.note_high(batch, high);
-            self.scopes.note_high(batch, high);
-        }
+    fn credit_chains(&mut self, batch: &Batch, owner: Accounts, amount: Amount) -> bool {
+        self.note_high_in_scopes(batch);
         batch.credited[NETS].add(amount);
         let own = owner.zone.own();
-        self.own.credit(batch, own, amount)
-            | own.parent.get().is_some_and(|above| self.zones.credit(batch, above, amount))
-            | owner.owned().is_some_and(|owned| self.scopes.credit(batch, owned, amount))
+        let mut is_due = own.credit(amount);
+        if let Some(is_above_due) = self.zones.credit(batch, own.parent.get(), amount) {
+            // The net has fallen, and the innermost may not have.
+            self.room = self.room.wrapping_sub(amount.bytes);
+            is_due |= is_above_due;
+        }
+        if owner.scope.is_some() {
+            is_due |= self.scopes.credit(batch, owner.owned(), amount) == Some(true);
+        }
+        is_due
     }
 
     /// Follows an event that ended a stay, and changed the own balance of `zone` by `change`.
@@ -343,7 +408,11 @@ impl Counting {
         if change > 0 {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
         }
-        self.own.flush(batch, keep);
+        if keep.is_none() || self.own.limits.get().are_passed(batch) {
+            self.leave_own();
+            self.own.publish(keep);
+            self.enter_own();
+        }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
         self.nets.flush(batch, keep);
@@ -378,9 +447,9 @@ impl Counting {
         self.end_stay_slowly();
         from.zone.at_peak.add(-amount.bytes, self.holders.number());
         to.zone.at_peak.add(amount.bytes, self.holders.number());
-        let (batch, zones) = (self.batch, &mut self.zones);
-        let ends = [from, to].map(|it| Some(it.zone.own()));
-        self.own.while_left(batch, || zones.transfer(batch, ends[0], ends[1], amount));
+        self.leave_own();
+        self.zones.transfer(self.batch, Some(from.zone.own()), Some(to.zone.own()), amount);
+        self.enter_own();
         self.scopes.transfer(self.batch, from.owned(), to.owned(), amount);
         self.set_all_limits();
     }
@@ -388,19 +457,20 @@ impl Counting {
     #[inline]
     fn set_all_limits(&mut self) {
         let batch = self.batch;
-        let of_scopes = self.scopes.limits().and(self.nets.limits());
-        self.outer = self.holders.limits(batch).and(self.zones.limits()).and(of_scopes);
+        self.find_room(batch);
+        self.of_zones = self.holders.limits(batch).and(self.zones.limits());
+        self.outer = self.of_zones.and(self.scope_limits());
         if self.is_parked {
             self.outer.floor = UNLIMITED;
         }
-        self.set_limits(batch, self.own.limits(), batch.credited[NETS].bytes.get());
+        self.set_limits(batch, self.own.limits.get());
     }
 
     #[inline(always)]
-    fn set_limits(&mut self, batch: &Batch, own: Limits, credited: i64) {
+    fn set_limits(&mut self, batch: &Batch, own: Limits) {
         let limits = own.and(self.outer);
         batch.ceiling.set(limits.ceiling);
-        batch.floor.set(limits.floor + credited);
+        batch.floor.set(limits.floor + batch.credited[NETS].bytes.get());
         if limits.fast != self.fast {
             self.fast = limits.fast;
             batch.set_fast_limit(limits.fast);

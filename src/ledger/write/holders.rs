@@ -22,7 +22,7 @@ pub(super) struct Holders {
     /// The net as the others know it.
     told: i64,
     /// The net above which there is a peak to report.
-    summit: i64,
+    pub(super) summit: i64,
     /// The level up to which the current zone's balance has been kept in step.
     settled: i64,
     /// Above zero while other threads report too.
@@ -56,7 +56,7 @@ impl Holders {
 
     /// How far the process is below its peak, as far as this thread knows.
     pub(super) fn below_peak(&self, batch: &Batch) -> i64 {
-        (self.seen.distance() + self.told - net(batch, batch.level())).max(0)
+        (self.seen.distance() + self.told - batch.net(batch.level())).max(0)
     }
 
     #[inline]
@@ -65,10 +65,16 @@ impl Holders {
         Limits { ceiling, floor: self.told - WINDOW, ..Limits::NONE }
     }
 
-    /// Whether a net is a new peak, or another thread has reported.
+    /// Whether no other thread has reported since this one looked.
     #[inline(always)]
-    pub(super) fn has_news(&self, net: i64) -> bool {
-        net > self.summit || !self.peak.is_still(self.seen)
+    pub(super) fn is_still(&self) -> bool {
+        self.peak.is_still(self.seen)
+    }
+
+    /// Whether the batch's high is a new peak, or another thread has reported.
+    #[inline(always)]
+    pub(super) fn has_news(&self, batch: &Batch) -> bool {
+        batch.net(batch.high.get()) > self.summit || !self.is_still()
     }
 
     /// Brings the current zone up to the batch's level, when there is no news.
@@ -82,7 +88,7 @@ impl Holders {
     /// The same if there is. The batch's high must then start again.
     pub(super) fn settle_news(&mut self, batch: &Batch, zone: &AtPeak) {
         let (level, mut high) = (batch.level(), batch.high.get());
-        if !self.peak.is_still(self.seen) {
+        if !self.is_still() {
             let now = self.peak.look();
             self.rivals = REPORTS_ALONE;
             if self.peak.resets() != self.resets {
@@ -92,8 +98,8 @@ impl Holders {
             }
             self.see(now);
         }
-        if net(batch, high) > self.summit {
-            let before = self.report(net(batch, high), net(batch, level));
+        if batch.net(high) > self.summit {
+            let before = self.report(batch.net(high), batch.net(level));
             zone.add(high - std::mem::replace(&mut self.settled, high), before);
         }
         self.settle(level, zone);
@@ -109,7 +115,7 @@ impl Holders {
         keep: Option<i64>,
     ) {
         self.settled = batch.level();
-        let now = net(batch, self.settled);
+        let now = batch.net(self.settled);
         // Before the report, so that a reader who finds the new peak finds the block too.
         let assumed = self.seen.number;
         zone.add(change, assumed);
@@ -143,10 +149,4 @@ impl Holders {
             if self.rivals == 0 { 0 } else { (self.root.balance.bytes() >> 10).clamp(0, MARGIN) };
         (self.seen, self.summit) = (now, self.told + now.distance() + margin);
     }
-}
-
-/// The thread's net at a level of the batch.
-#[inline(always)]
-pub(super) fn net(batch: &Batch, level: i64) -> i64 {
-    level.wrapping_sub(batch.credited[NETS].bytes.get())
 }

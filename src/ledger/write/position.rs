@@ -4,7 +4,7 @@ use super::books::Books;
 use super::claims::hold;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{KindId, Tag, ZoneAndKind};
-use crate::ledger::base::word::same;
+use crate::ledger::base::word::{same, unlikely};
 use crate::ledger::tree::records::{Owner, Parcel, Scope, ScopeCounters};
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::sync::{Ordering, fence};
@@ -32,8 +32,8 @@ struct Home {
     owner: &'static Owner,
     /// The batch's balance of blocks when the thread came.
     blocks: i64,
-    /// The parcel's round, pinned.
-    round: Option<&'static Owner>,
+    /// The parcel, and its round, pinned.
+    round: Option<(&'static Parcel, &'static Owner)>,
 }
 
 #[derive(Default)]
@@ -90,18 +90,24 @@ impl Position {
         zone: &'static ZoneCounters,
         place: Place,
     ) -> Result<(), NoMemory> {
+        self.place = place;
         if place.is_bare() {
-            self.go_out(books, zone, place.kind);
+            self.go_out(books, zone);
             return Ok(());
         }
-        self.go_home(books, zone, place).inspect_err(|_| self.go_out(books, zone, place.kind))
+        self.go_home(books, zone).inspect_err(|_| self.give_up(books, zone))
     }
 
-    #[inline(never)]
-    fn go_out(&mut self, books: &mut Books, zone: &'static ZoneCounters, kind: KindId) {
+    #[cold]
+    fn give_up(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
+        (self.place.scope, self.place.parcel) = (None, None);
+        self.go_out(books, zone);
+    }
+
+    #[inline(always)]
+    fn go_out(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
         self.leave_for(books, zone);
-        self.place = Place { kind, ..Place::default() };
-        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, kind)));
+        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
         books.counting.park();
     }
 
@@ -118,27 +124,27 @@ impl Position {
         let Some(Home { owner, blocks, round }) = self.home.take() else { return };
         let kept = books.counting.batch.blocks() - blocks;
         books.owners.note_stay(&mut books.claims, owner, books.counting.here, kept);
-        if let Some((parcel, round)) = self.place.parcel.zip(round) {
+        if let Some((parcel, round)) = round {
             leave_lot(books, parcel, owner, round);
         }
     }
 
     #[inline(always)]
-    fn settle_in(&mut self, books: &Books, owner: &'static Owner, round: Option<&'static Owner>) {
+    fn settle_in(
+        &mut self,
+        books: &Books,
+        owner: &'static Owner,
+        round: Option<(&'static Parcel, &'static Owner)>,
+    ) {
         self.home = Some(Home { owner, blocks: books.counting.batch.blocks(), round });
         books.counting.batch.tag.set(owner.tag());
     }
 
     /// Finds the owner, and enters the scope.
     #[inline(never)]
-    fn go_home(
-        &mut self,
-        books: &mut Books,
-        zone: &'static ZoneCounters,
-        place: Place,
-    ) -> Result<(), NoMemory> {
+    fn go_home(&mut self, books: &mut Books, zone: &'static ZoneCounters) -> Result<(), NoMemory> {
         self.leave_for(books, zone);
-        self.place = place;
+        let place = self.place;
         let pair = ZoneAndKind::new(zone.id, place.kind);
         let Books { counting, claims, owners, .. } = books;
         owners.reserve(claims)?;
@@ -156,7 +162,7 @@ impl Position {
             self.settle_in(books, owner, None);
         } else if let Some(parcel) = place.parcel {
             let (owner, round) = enter_lot(books, parcel, pair, place.scope)?;
-            self.settle_in(books, owner, Some(round));
+            self.settle_in(books, owner, Some((parcel, round)));
         }
         Ok(())
     }
@@ -183,18 +189,17 @@ impl Position {
         let from = counting.here.scope;
         // Entered scopes that are retired can only be dropped by leaving all. Doing that whenever the
         // depth has doubled takes constant time for each step.
-        let starts_afresh =
-            counting.depth() > 2 * self.tidy_depth + 8 || counting.batch.was_passed();
-        if starts_afresh {
+        if counting.depth() > 2 * self.tidy_depth + 8 || counting.batch.was_passed() {
+            unlikely();
             counting.move_to_scope(None);
+            self.tidy_depth = usize::MAX;
         }
         if let Some(scope) = scope {
             claims.drop_retired(scope);
             claims.prepare(scope);
         }
         counting.move_to_scope(scope);
-        self.tidy_depth =
-            counting.depth().min(if starts_afresh { usize::MAX } else { self.tidy_depth });
+        self.tidy_depth = self.tidy_depth.min(counting.depth());
         claims.release(from);
     }
 }

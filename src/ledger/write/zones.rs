@@ -55,12 +55,16 @@ impl Zones {
     /// The counters of a zone that the thread has used before. Any number is safe.
     #[inline(always)]
     pub(super) fn find(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
-        let recent = &mut self.recent[zone as usize % RECENT];
-        if recent.0 != zone {
-            unlikely();
-            *recent = (zone, self.table.find(zone as usize).filter(|it| it.is_open.get())?);
+        let index = zone as usize % RECENT;
+        if let (id, counters) = self.recent[index]
+            && id == zone
+        {
+            return Some(counters);
         }
-        Some(recent.1)
+        unlikely();
+        let counters = self.table.find(zone as usize).filter(|it| it.is_open.get())?;
+        self.recent[index] = (zone, counters);
+        Some(counters)
     }
 
     /// The counters of any zone, valid until [`Self::finish`].
