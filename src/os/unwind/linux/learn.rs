@@ -10,6 +10,7 @@ use gimli::{Reader, ReaderOffset, Register, RegisterRule, UnwindTableRow};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock};
+use std::time::Duration;
 
 /// The stack that [`rule_at`] needs in a build without optimisation, with a margin.
 pub(super) const STACK_NEEDED: usize = 24 << 10;
@@ -17,8 +18,10 @@ pub(super) const STACK_NEEDED: usize = 24 << 10;
 /// How many threads can learn at once.
 const CACHES: usize = 8;
 
-/// How often a thread lets others run before it gives the rest of its stack up.
+/// How often a thread pauses for the tables before it gives the rest of its stack up. Yielding is not
+/// enough, since their holder may be waiting for another core.
 const ATTEMPTS: usize = 1000;
+const PAUSE: Duration = Duration::from_micros(50);
 
 const SP: u64 = 1 << 32;
 const FP: u64 = 1 << 33;
@@ -76,7 +79,12 @@ pub(super) fn rule_at(address: usize) -> Rule {
                 return rule;
             }
         }
-        std::thread::yield_now();
+        // In a forked child the holder may be gone, and every sample would pause in vain.
+        if READ_IN.load(Ordering::Relaxed) == std::process::id() {
+            std::thread::sleep(PAUSE);
+        } else {
+            std::thread::yield_now();
+        }
     }
     Rule::END
 }
