@@ -30,8 +30,13 @@ fn a_stack_goes_on_through_the_c_library() {
         // SAFETY: there are two items of one byte.
         let line =
             unsafe { (libc::qsort(pair.as_mut_ptr().cast(), 2, 1, Some(compare)), line!()).1 };
-        let row = only_row();
-        assert!(site_line(&row) == Some(SITE) && passes(&row, "foreign_frames.rs", line));
+        // A sanitizer's `qsort` compares from more than one place.
+        let stacks = stacks();
+        let rows = rows_of(&stacks, "/work");
+        assert!(!rows.is_empty());
+        for row in rows {
+            assert!(site_line(row) == Some(SITE) && passes(row, "foreign_frames.rs", line));
+        }
     });
 }
 
