@@ -22,7 +22,7 @@
 //!
 //! - `delay_fork()` keeps other threads from forking until its result is dropped.
 //! - `forks()` is the number of forks between the program's start and this process.
-//! - `spawn(f)` starts a thread that takes none of the host's signals.
+//! - `spawn(prepare, f)` starts a thread that calls both, and takes none of the host's signals.
 //! - `without_write_signals(f)` makes a write in `f` fail, where it would have ended the process.
 //! - `write_stdout(bytes)` writes without a buffer.
 //! - `at_exit(hook)` has `process::exit` call `hook`. A process uses one hook only.

@@ -102,3 +102,31 @@ fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report()
         assert_eq!(host.report("a.json").ended, Some(heapzones::Ending::Return));
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_shortage_straight_after_the_guard_is_made_does_not_abort_its_threads() {
+    fn limit_address_space(is_on: bool) {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the limit is readable and writable.
+        unsafe {
+            assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut limit), 0);
+            limit.rlim_cur = if is_on { 0 } else { limit.rlim_max };
+            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+        }
+    }
+
+    let host = Host::of(|_| {
+        work();
+        let _report = heapzones::report_on_exit();
+        limit_address_space(true);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        limit_address_space(false);
+    });
+    if !crate::child::is_native() {
+        return eprintln!("not run: emulators and checkers need address space of their own");
+    }
+    for _ in 0..5 {
+        assert_eq!(crate::host::tables(&host.stderr("signals")), 1);
+    }
+}

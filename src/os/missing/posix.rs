@@ -13,10 +13,14 @@ pub(crate) fn forks() -> u32 {
     0
 }
 
-pub(crate) fn spawn<R: Send + 'static>(
-    f: impl FnOnce() -> R + Send + 'static,
-) -> io::Result<JoinHandle<R>> {
-    thread::Builder::new().spawn(f)
+pub(crate) fn spawn(
+    prepare: fn(),
+    f: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().spawn(move || {
+        prepare();
+        f();
+    })
 }
 
 pub(crate) fn without_write_signals<R>(f: impl FnOnce() -> R) -> R {

@@ -17,29 +17,35 @@ use crate::os::OtherThreads;
 /// A process's signal goes to any thread that doesn't block it. So a host that blocks one in its
 /// own threads, to take it with `sigwait`, would be killed through ours.
 ///
+/// It waits for the thread to start and `prepare`. That takes memory, and would abort a host that had
+/// used up the rest meanwhile.
+///
 /// In a forked child it fails if the thread doesn't start. std takes a lock for that, which a thread
 /// that has vanished may hold, and whoever waited for the new one would hang.
-pub(crate) fn spawn(f: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+pub(crate) fn spawn(
+    prepare: fn(),
+    f: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
     const PATIENCE: Duration = Duration::from_secs(3);
 
     // The new thread inherits the mask.
     let _blocked = Blocked::new(&SignalSet::all_but_faults());
-    let is_forked = super::forks() > 0;
     // Whichever thread sets it first decides whether `f` runs. Relaxed: it passes nothing on.
     let is_decided = Arc::new(AtomicBool::new(false));
     let decision = Arc::clone(&is_decided);
     // It has no name, since std would copy one on the new thread, as the host's allocation.
     let thread = thread::Builder::new().spawn(move || {
+        prepare();
         if !decision.swap(true, Relaxed) {
             f();
         }
     })?;
     let start = Instant::now();
-    while is_forked && !is_decided.load(Relaxed) {
-        if start.elapsed() > PATIENCE && !is_decided.swap(true, Relaxed) {
-            return Err(io::Error::new(io::ErrorKind::TimedOut, "no thread starts since the fork"));
-        }
+    while !is_decided.load(Relaxed) && start.elapsed() < PATIENCE {
         thread::sleep(Duration::from_micros(100));
+    }
+    if super::forks() > 0 && !is_decided.swap(true, Relaxed) {
+        return Err(io::Error::new(io::ErrorKind::TimedOut, "no thread starts since the fork"));
     }
     Ok(thread)
 }

@@ -68,10 +68,7 @@ impl Watch {
 
     fn spawn(&mut self, run: impl FnOnce(&AtomicBool) + Send + 'static) -> io::Result<Thread> {
         let stop = Arc::clone(&self.stop);
-        let handle = os::spawn(move || {
-            become_library_thread();
-            run(&stop);
-        })?;
+        let handle = os::spawn(become_library_thread, move || run(&stop))?;
         let thread = handle.thread().clone();
         self.threads.push(handle);
         Ok(thread)

@@ -86,10 +86,7 @@ impl Recorder {
             let sampling = Arc::new(Sampling::default());
             let started = sampling.take_sample();
             let shared = Arc::clone(&sampling);
-            let thread = Some(os::spawn(move || {
-                become_library_thread();
-                shared.run(period);
-            })?);
+            let thread = Some(os::spawn(become_library_thread, move || shared.run(period))?);
             Ok(Self { process: process::id(), started, thread, sampling, journal: Journal::open() })
         })
     }
