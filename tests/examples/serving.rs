@@ -96,7 +96,8 @@ fn an_index_passes_from_its_tenant_to_the_cache_which_evicts_the_oldest() {
         let bytes = body.strip_prefix("4000 words in ").unwrap().trim_end_matches(" bytes\n");
         let bytes: u64 = bytes.parse().unwrap();
         // Each word has a `String` and a `Vec` in its node, and room for four line numbers.
-        assert!(status == 200 && 4000 * (24 + 24 + 32) < bytes && bytes < peak, "{body}");
+        let least = 4000 * (3 + 3 + 4) * size_of::<usize>() as u64;
+        assert!(status == 200 && least < bytes && bytes < peak, "{body}");
         assert!((bytes..bytes + 2000).contains(&Zone::named("cache").stats().current));
 
         // Together these are many times the tenant's budget, and the cache's.

@@ -48,6 +48,7 @@ fn holes_between_live_blocks_are_free() {
 }
 
 #[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "mimalloc's empty arenas can't be told there")]
 fn freed_pages_are_free_until_they_are_given_back() {
     in_child(|| {
         keep_freed_pages();
