@@ -19,6 +19,8 @@ fn keep_freed_pages() {
     const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
     // SAFETY: the option exists, and no other thread is setting one.
     unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 3_600_000) };
+    // A purge that is already due at the earlier delay would take the later pages with it.
+    give_back_freed_pages();
 }
 
 fn give_back_freed_pages() {
