@@ -1,7 +1,7 @@
 //! Asking framehop for the rule at a return address.
 //!
 //! It has no call that returns a rule. So it unwinds one frame of an imaginary stack, in which
-//! the registers have telling values and each word holds its own address.
+//! the registers have telling values and each word holds its own address plus [`READ`].
 
 use super::libraries::{self, Table};
 use super::rules::{Layout, RULES, Rule};
@@ -25,6 +25,9 @@ const PAUSE: Duration = Duration::from_micros(50);
 
 const SP: u64 = 1 << 32;
 const FP: u64 = 1 << 33;
+
+/// On aarch64 framehop insists that a saved frame pointer leads further up the stack.
+const READ: u64 = 1 << 34;
 
 /// Inside the allocator its locks are only ever tried, since a holder may have vanished in a fork.
 static TABLES: RwLock<Option<Tables>> = RwLock::new(None);
@@ -98,8 +101,9 @@ impl Tables {
         self.covered.iter().find(|range| range.contains(&call))?;
         let mut registers = UnwindRegsNative::new(0, SP, FP);
         let first_frame = FrameAddress::InstructionPointer(call);
-        let found = self.unwinder.unwind_frame(first_frame, &mut registers, cache, &mut Ok);
-        let return_address_at = found.ok()??;
+        let mut read = |place: u64| place.checked_add(READ).ok_or(());
+        let found = self.unwinder.unwind_frame(first_frame, &mut registers, cache, &mut read);
+        let return_address_at = found.ok()??.checked_sub(READ)?;
         if registers.sp() <= SP + 8 {
             return None;
         }
@@ -110,7 +114,7 @@ impl Tables {
         let is_from_fp = registers.sp() > FP;
         let layout = Layout {
             return_address_at: return_address_at as usize,
-            fp_at: (is_from_fp || fp != FP).then_some(fp as usize),
+            fp_at: if fp == FP { None } else { Some(fp.checked_sub(READ)? as usize) },
             callers_sp: registers.sp() as usize,
         };
         Rule::new(layout, if is_from_fp { FP } else { SP } as usize, is_from_fp)
