@@ -240,6 +240,9 @@ fn a_daemon_may_make_a_guard_of_its_own() {
         });
         assert_eq!(libc::WTERMSIG(daemon), SIGTERM);
     });
+    if !crate::child::is_native() {
+        return eprintln!("not run: qemu and ThreadSanitizer can't start a thread after a fork");
+    }
     let stderr = host.stderr("signals");
     assert!(tables(&stderr) == 1 && stderr.contains("signal 15"), "{stderr}");
 }

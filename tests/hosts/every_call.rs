@@ -56,6 +56,10 @@ const CALLS: &[fn()] = &[
     },
     #[cfg(feature = "reports")]
     || {
+        // qemu and ThreadSanitizer can't start a thread after a fork.
+        if !is_native() {
+            return;
+        }
         let recorder = match heapzones::Recorder::start(std::time::Duration::from_millis(1)) {
             // Now and then std's own lock keeps a copy's threads from starting.
             Err(error) if error.kind() == std::io::ErrorKind::TimedOut => return,
