@@ -19,8 +19,9 @@ fn it_follows_the_server_through_every_view_and_outlives_it() {
         let cached =
             format!("cache {:.1} KiB", Zone::named("cache").stats().current as f64 / 1024.0);
         top.shows(&["allocating", &cached]).shows(&["request", "files/{name}"]);
-        top.press("/parse").shows(&["request", "format", "parse", "1/4"]).press(ENTER);
-        top.press(ESCAPE).shows(&["cache"]);
+        top.press("/parse").shows(&["request", "format", "parse", "1/4"]).hides("cache");
+        // The next key must wait for the effect, or the two would be read as one with Alt.
+        top.press(ENTER).press(ESCAPE).shows(&["cache"]);
 
         top.press("2").shows(&["/acme", "50.0 MiB 0%"]).shows(&["/Müller & Co"]);
         top.press("3").shows(&["allocated", "tokio-"]);
