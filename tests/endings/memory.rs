@@ -52,6 +52,18 @@ fn the_librarys_threads_outlast_a_shortage() {
     assert_eq!(host.report("a.json").snapshot.failed, 0);
 }
 
+/// `None` lifts the limit.
+#[cfg(target_os = "linux")]
+fn limit_address_space(bytes: Option<libc::rlim_t>) {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the limit is readable and writable.
+    unsafe {
+        assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut limit), 0);
+        limit.rlim_cur = bytes.unwrap_or(limit.rlim_max);
+        assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report() {
@@ -60,12 +72,9 @@ fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report()
     fn fill_address_space() {
         let statm = fs::read_to_string("/proc/self/statm").unwrap();
         let pages: libc::rlim_t = statm.split(' ').next().unwrap().parse().unwrap();
-        // SAFETY: `sysconf` has no preconditions, and the limit is readable.
-        unsafe {
-            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as libc::rlim_t + (32 << 20);
-            let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
-            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
-        }
+        // SAFETY: it has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as libc::rlim_t;
+        limit_address_space(Some(pages * page + (32 << 20)));
         for size in [1 << 20, 1 << 14, 1000, 100, 8] {
             let mut block = Vec::<u8>::new();
             while block.try_reserve_exact(size).is_ok() {
@@ -106,22 +115,12 @@ fn a_program_that_has_filled_its_address_space_keeps_its_status_and_its_report()
 #[cfg(target_os = "linux")]
 #[test]
 fn a_shortage_straight_after_the_guard_is_made_does_not_abort_its_threads() {
-    fn limit_address_space(is_on: bool) {
-        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: the limit is readable and writable.
-        unsafe {
-            assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut limit), 0);
-            limit.rlim_cur = if is_on { 0 } else { limit.rlim_max };
-            assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
-        }
-    }
-
     let host = Host::of(|_| {
         work();
         let _report = heapzones::report_on_exit();
-        limit_address_space(true);
+        limit_address_space(Some(0));
         std::thread::sleep(std::time::Duration::from_millis(20));
-        limit_address_space(false);
+        limit_address_space(None);
     });
     if !crate::child::is_native() {
         return eprintln!("not run: emulators and checkers need address space of their own");

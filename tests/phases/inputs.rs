@@ -1,9 +1,10 @@
 //! Which input a run is blamed on.
 
 use std::any::Any;
+use std::ops::Range;
 use std::thread;
 
-use heapzones::{PhaseStats, Zone, ZoneContext, phase};
+use heapzones::{PhaseStats, Zone, ZoneAlloc, ZoneContext, phase};
 
 use crate::child::in_child;
 use crate::{alone, block, stats};
@@ -61,17 +62,22 @@ fn the_nearest_label_comes_through_a_context_and_plain_scopes() {
 #[test]
 fn labels_past_the_limits_are_counted_and_take_no_memory() {
     in_child(|| {
-        let runs = |zone: usize, labels: std::ops::Range<usize>| {
+        let run = |zone: usize, labels: Range<usize>| {
             labels.for_each(|label| drop(phase(&zone.to_string()).label(label)));
+        };
+        let runs = |zone: usize, labels: Range<usize>| {
+            run(zone, labels);
             let stats = stats(&zone.to_string());
             (stats.inputs.len(), stats.inputs_left_out)
         };
+        // Not from a snapshot, whose own large blocks can add pages to the table of tags.
+        let overhead = || ZoneAlloc::system().footprint().overhead;
         assert_eq!(runs(0, 0..1030), (1024, 6));
-        let full = heapzones::snapshot().overhead;
-        assert_eq!(runs(0, 1000..11_024), (1024, 10_006));
-        let later = heapzones::snapshot().overhead;
-        // Less than a `String` for each label. The table of large blocks' tags may gain a few pages.
-        assert!(later < full + 10_000 * 16, "{full} grew to {later}");
+        let full = overhead();
+        run(0, 1000..11_023);
+        let later = overhead();
+        assert!(later < full + 16_384, "{full} grew to {later}");
+        assert_eq!(runs(0, 11_023..11_024), (1024, 10_006));
         let last = stats("0").inputs.pop().unwrap();
         assert_eq!((&*last.label, last.runs), ("1023", 2));
 

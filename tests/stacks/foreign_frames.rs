@@ -12,11 +12,19 @@ extern "C" fn allocate() {
     drop(Zone::named("work").run(|| block!(10)));
 }
 
+/// The rows of [`allocate`], which keeps none of its blocks.
+fn rows() -> Vec<StackRow> {
+    let rows: Vec<_> = rows_of(&stacks(), "/work").into_iter().cloned().collect();
+    assert!(!rows.is_empty());
+    for row in &rows {
+        assert_eq!((row.total.bytes, row.live.bytes), (10 * row.total.blocks, 0));
+    }
+    rows
+}
+
 fn only_row() -> StackRow {
-    let stacks = stacks();
-    let [row] = rows_of(&stacks, "/work")[..] else { panic!("{stacks}") };
-    assert_eq!((row.total.bytes, row.live.bytes), (10 * row.total.blocks, 0));
-    row.clone()
+    let [row] = rows().try_into().unwrap();
+    row
 }
 
 #[test]
@@ -31,10 +39,7 @@ fn a_stack_goes_on_through_the_c_library() {
         let line =
             unsafe { (libc::qsort(pair.as_mut_ptr().cast(), 2, 1, Some(compare)), line!()).1 };
         // A sanitizer's `qsort` compares from more than one place.
-        let stacks = stacks();
-        let rows = rows_of(&stacks, "/work");
-        assert!(!rows.is_empty());
-        for row in rows {
+        for row in &rows() {
             assert!(site_line(row) == Some(SITE) && passes(row, "foreign_frames.rs", line));
         }
     });

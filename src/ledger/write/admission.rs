@@ -1,6 +1,6 @@
 //! Budgets: whether accounts have room for more, and whether they are above a limit.
 
-use super::counting::Accounts;
+use super::accounts::Accounts;
 use crate::ledger::base::limits::{LARGE, RESERVING, UNLIMITED};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::local::LocalBalance;

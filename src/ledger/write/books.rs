@@ -4,8 +4,9 @@
 //! what they had to the present round, as does any thread whose booking came after a seal. Blocks are
 //! moved in the accounts before they are booked, so a later adopter can't move them on too early.
 
+use super::accounts::Accounts;
 use super::claims::Claims;
-use super::counting::{Accounts, Counting};
+use super::counting::Counting;
 use super::owners::{Cached, OwnerCache};
 use super::zones::Zones;
 use crate::ledger::base::memory::NoMemory;

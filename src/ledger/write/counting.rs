@@ -7,9 +7,10 @@
 //! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
 //! cost it nothing. Any other event makes it leave them first.
 
+use super::accounts::Accounts;
 use super::chain::Chain;
 use super::holders::Holders;
-use crate::ledger::base::limits::{UNLIMITED, WINDOW};
+use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same, unlikely};
 use crate::ledger::counters::batch::{Batch, FastLimit, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
@@ -17,38 +18,6 @@ use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::records::{ScopeCounters, outwards};
 use crate::ledger::tree::zone::ZoneCounters;
-
-/// One thread's counters for a zone and a scope, and through them for all ancestors.
-#[derive(Clone, Copy)]
-pub(crate) struct Accounts {
-    pub(crate) zone: &'static ZoneCounters,
-    pub(crate) scope: Option<&'static ScopeCounters>,
-}
-
-impl Accounts {
-    #[inline(always)]
-    fn owned(self) -> Option<&'static LocalBalance> {
-        self.scope.map(|scope| &scope.owned)
-    }
-
-    /// Publishes what is due in those that are not entered.
-    #[cold]
-    pub(super) fn publish_frees(self, keep: Option<i64>) {
-        for innermost in [Some(self.zone.own()), self.owned()].into_iter().flatten() {
-            let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
-            let is_due =
-                |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
-            resting.filter(is_due).for_each(|balance| balance.publish(keep));
-        }
-    }
-}
-
-impl PartialEq for Accounts {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.zone, other.zone) && same(self.scope, other.scope)
-    }
-}
 
 pub(super) struct Counting {
     pub(super) batch: &'static Batch,

@@ -1,7 +1,7 @@
 //! Finding out from a block's tag where its free counts, and counting it there.
 
+use super::accounts::Accounts;
 use super::books::Books;
-use super::counting::Accounts;
 use super::owners::Cached;
 use super::stranded;
 use crate::ledger::base::memory::NoMemory;

@@ -1,5 +1,6 @@
 //! What a thread does: allocate, free, enter, flush, admit and adopt.
 
+mod accounts;
 pub(crate) mod admission;
 mod books;
 mod census;

@@ -4,13 +4,13 @@
 //! references to the owner on the thread's behalf: each free adds its block's, each allocation takes
 //! one, and only what is left goes back when the entry makes way for another.
 
+use super::accounts::Accounts;
 use super::claims::{Claims, hold};
-use super::counting::Accounts;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{Meaning, Tag};
 use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
-use crate::ledger::tree::lifetimes::IN_TREE;
+use crate::ledger::tree::lifetimes::owners::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
 use crate::sync::{Ordering, sized};
 

@@ -1,10 +1,11 @@
 //! One thread's way into the ledger: its place, and the events that the fast path doesn't take.
 
+use super::accounts::Accounts;
 use super::admission::Overdraft;
 use super::books::Books;
 use super::census::Census;
 use super::claims::Claims;
-use super::counting::{Accounts, Counting};
+use super::counting::Counting;
 use super::frees;
 use super::owners::OwnerCache;
 use super::position::{Place, Position};

@@ -1,0 +1,104 @@
+//! Where records come from, and where they go back to. The two modules below say when. Nothing here
+//! takes a lock or waits.
+
+pub(crate) mod owners;
+mod scopes;
+
+use super::records::{
+    LotRecord, NodeRecord, OwnerRecord, ParcelRecord, Scope, ScopeCountersRecord, ScopeRecord,
+};
+use crate::ledger::base::memory::Memory;
+use crate::ledger::base::slab::{Slab, Stash};
+use crate::sync::{constructor, sized};
+
+const FEW: usize = sized(4, 1);
+const MANY: usize = sized(128, 1);
+
+pub(crate) struct Slabs {
+    /// Unnamed and named ones apart, so that listing the named takes no time for the others.
+    scopes: [Slab<ScopeRecord, FEW>; 2],
+    counters: Slab<ScopeCountersRecord, FEW>,
+    nodes: Slab<NodeRecord, MANY>,
+    pub(crate) owners: Slab<OwnerRecord, MANY>,
+    /// Apart from the owners, so that no garbled tag can name one.
+    rounds: Slab<OwnerRecord, FEW>,
+    lots: Slab<LotRecord, FEW>,
+    parcels: Slab<ParcelRecord, FEW>,
+}
+
+impl Slabs {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self {
+                scopes: [Slab::new(), Slab::new()],
+                counters: Slab::new(),
+                nodes: Slab::new(),
+                owners: Slab::new(),
+                rounds: Slab::new(),
+                lots: Slab::new(),
+                parcels: Slab::new(),
+            }
+        }
+    }
+
+    /// Spare records too.
+    pub(crate) fn all_scopes(&self) -> impl Iterator<Item = &'static Scope> {
+        self.scopes.iter().flat_map(Slab::iter)
+    }
+
+    /// How many records are neither spare nor in a thread's stash. No thread may be at work.
+    #[cfg(test)]
+    #[allow(dead_code, reason = "the histories and the models compile this file in, and call it")]
+    pub(crate) fn in_use(&self) -> usize {
+        let scopes = self.scopes[0].in_use()
+            + self.scopes[1].in_use()
+            + self.counters.in_use()
+            + self.nodes.in_use();
+        scopes
+            + self.owners.in_use()
+            + self.rounds.in_use()
+            + self.lots.in_use()
+            + self.parcels.in_use()
+    }
+
+    /// Each named scope that has a handle, with one more for the caller.
+    pub(crate) fn named_scopes(&self) -> impl Iterator<Item = &'static Scope> {
+        self.scopes[1].iter().filter(|scope| scope.handles.try_add())
+    }
+}
+
+#[derive(Default)]
+struct Stashes {
+    scopes: [Stash<ScopeRecord>; 2],
+    counters: Stash<ScopeCountersRecord>,
+    nodes: Stash<NodeRecord>,
+    owners: Stash<OwnerRecord>,
+    rounds: Stash<OwnerRecord>,
+    lots: Stash<LotRecord>,
+    parcels: Stash<ParcelRecord>,
+}
+
+/// One thread's means of making records and of letting go of them.
+pub(crate) struct Records {
+    pub(crate) slabs: &'static Slabs,
+    pub(crate) memory: &'static Memory,
+    spare: Stashes,
+}
+
+impl Records {
+    pub(crate) fn new(slabs: &'static Slabs, memory: &'static Memory) -> Self {
+        Self { slabs, memory, spare: Stashes::default() }
+    }
+
+    /// Leaves the thread's spare records to others.
+    pub(crate) fn give_all(&mut self) {
+        let Self { slabs, spare, .. } = self;
+        slabs.scopes.iter().zip(&mut spare.scopes).for_each(|(slab, stash)| slab.give_all(stash));
+        slabs.counters.give_all(&mut spare.counters);
+        slabs.nodes.give_all(&mut spare.nodes);
+        slabs.owners.give_all(&mut spare.owners);
+        slabs.rounds.give_all(&mut spare.rounds);
+        slabs.lots.give_all(&mut spare.lots);
+        slabs.parcels.give_all(&mut spare.parcels);
+    }
+}

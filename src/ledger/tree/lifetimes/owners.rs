@@ -1,0 +1,196 @@
+//! How owners begin and end, and with them the parcels that they are in.
+
+use super::Records;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::refs::{Refs, pin};
+use crate::ledger::base::search::{insert, search};
+use crate::ledger::base::tag::ZoneAndKind;
+use crate::ledger::base::word::{Link, same};
+use crate::ledger::counters::batch::Batch;
+use crate::ledger::counters::lot::Lot;
+use crate::ledger::tree::records::{LotRecord, Owner, OwnerRecord, Parcel, ParcelRecord, Scope};
+use crate::sync::{AtomicI64, Ordering};
+
+/// The references that a search tree has to an owner. Blocks may be freed before their thread has
+/// added them to the count, so it takes more than one.
+pub(crate) const IN_TREE: i64 = 1 << 61;
+
+/// Owners. The caller holds the scope and the parcel that it names.
+impl Records {
+    /// A scope's owner for a zone and a kind.
+    #[inline(always)]
+    pub(crate) fn owner_in_scope(
+        &mut self,
+        scope: &'static Scope,
+        pair: ZoneAndKind,
+    ) -> Result<&'static Owner, NoMemory> {
+        let is_wanted = |owner: &Owner| owner.zone_and_kind() == pair;
+        search(&scope.owners, pair.0.into(), is_wanted)
+            .or_else(|_| self.add_owner_in_scope(scope, pair))
+    }
+
+    #[inline(never)]
+    fn add_owner_in_scope(
+        &mut self,
+        scope: &'static Scope,
+        pair: ZoneAndKind,
+    ) -> Result<&'static Owner, NoMemory> {
+        let (new, is_wanted) =
+            (self.add_owner(Some(scope), pair)?, |it: &Owner| it.zone_and_kind() == pair);
+        Ok(self.kept(new, insert(&scope.owners, pair.0.into(), is_wanted, new)))
+    }
+
+    /// One thread's owner in a parcel's round, which the caller has pinned.
+    pub(crate) fn owner_in_parcel(
+        &mut self,
+        (parcel, round): (&'static Parcel, &'static Owner),
+        scope: Option<&'static Scope>,
+        pair: ZoneAndKind,
+        batch: &'static Batch,
+    ) -> Result<&'static Owner, NoMemory> {
+        let node = scope.and_then(|scope| scope.node.get());
+        let key = u64::from(pair.0) | node.map_or(0, |node| u64::from(node.number) << 32);
+        let is_wanted = |owner: &Owner| {
+            let thread = owner.lot.get().and_then(|lot| lot.lot.batch.get());
+            owner.zone_and_kind() == pair
+                && same(owner.node.get(), node)
+                && same(thread, Some(batch))
+        };
+        search(round.members(), key, is_wanted).or_else(|_| {
+            let new = self.add_owner(scope, pair)?;
+            self.add_lot(new, Some((parcel, batch)))
+                .inspect_err(|_| self.release_owner(new, IN_TREE))?;
+            Ok(self.kept(new, insert(round.members(), key, is_wanted, new)))
+        })
+    }
+
+    fn kept(&mut self, new: &'static Owner, found: &'static Owner) -> &'static Owner {
+        if !std::ptr::eq(new, found) {
+            self.release_owner(new, IN_TREE);
+        }
+        found
+    }
+
+    fn add_owner(
+        &mut self,
+        scope: Option<&'static Scope>,
+        pair: ZoneAndKind,
+    ) -> Result<&'static Owner, NoMemory> {
+        let owner =
+            self.slabs.owners.take(&mut self.spare.owners, self.memory, OwnerRecord::new)?;
+        Self::open(owner, scope, pair, IN_TREE);
+        Ok(owner)
+    }
+
+    fn open(owner: &Owner, scope: Option<&'static Scope>, pair: ZoneAndKind, refs: i64) {
+        owner.node.set(scope.and_then(|scope| scope.node.get()).inspect(|node| node.refs.add(1)));
+        owner.zone_and_kind.set(pair.0.into());
+        owner.was_put_out.store(false, Ordering::Relaxed);
+        owner.refs.set(refs);
+    }
+
+    fn add_lot(
+        &mut self,
+        owner: &Owner,
+        opener: Option<(&'static Parcel, &'static Batch)>,
+    ) -> Result<(), NoMemory> {
+        let make = || LotRecord { lot: Lot::new(), parcel: Link::null() };
+        let lot = self.slabs.lots.take(&mut self.spare.lots, self.memory, make)?;
+        let (parcel, batch) = opener.unzip();
+        lot.lot.reset(batch);
+        lot.parcel.set(parcel.inspect(|parcel| parcel.refs.add(1)));
+        owner.lot.set(Some(lot));
+        Ok(())
+    }
+
+    /// Empties a search tree that nobody can search any more.
+    pub(super) fn release_tree(&mut self, link: &Link<Owner>) {
+        let Some(owner) = link.get() else { return };
+        link.set(None);
+        owner.branches.iter().for_each(|branch| self.release_tree(branch));
+        if owner.refs.get() > IN_TREE {
+            self.shorten(&owner.node, None);
+        }
+        self.release_owner(owner, IN_TREE);
+    }
+
+    #[inline]
+    pub(crate) fn release_owner(&mut self, owner: &'static Owner, refs: i64) {
+        if owner.refs.release(refs) {
+            self.close(owner);
+            self.slabs.owners.give(&mut self.spare.owners, owner);
+        }
+    }
+
+    fn close(&mut self, owner: &Owner) {
+        // A swap, since a thread that came by a garbled tag may be shortening the link.
+        if owner.node.get().is_some() {
+            owner.node.swap(None).inspect(|node| self.release_node(node));
+        }
+        if let Some(lot) = owner.lot.get() {
+            owner.lot.set(None);
+            lot.parcel.get().inspect(|parcel| self.release_parcel(parcel));
+            self.slabs.lots.give(&mut self.spare.lots, lot);
+        }
+    }
+}
+
+/// Parcels.
+impl Records {
+    /// A parcel with one handle.
+    pub(crate) fn add_parcel(&mut self) -> Result<&'static Parcel, NoMemory> {
+        let make = || ParcelRecord {
+            handles: Refs::new(),
+            refs: Refs::new(),
+            round: Link::null(),
+            bytes: AtomicI64::new(0),
+        };
+        let round = self.add_round(None, ZoneAndKind(0))?;
+        let parcel = self.slabs.parcels.take(&mut self.spare.parcels, self.memory, make);
+        let parcel = parcel.inspect_err(|_| self.release_round(round))?;
+        parcel.bytes.store(0, Ordering::Relaxed);
+        parcel.round.set(Some(round));
+        parcel.refs.set(1);
+        parcel.handles.set(1);
+        Ok(parcel)
+    }
+
+    /// Follows the release of a parcel's last handle. Its round stays, for the blocks that it holds.
+    pub(crate) fn end_parcel(&mut self, parcel: &'static Parcel) {
+        parcel.round.get().inspect(|round| self.release_tree(round.members()));
+        self.release_parcel(parcel);
+    }
+
+    fn release_parcel(&mut self, parcel: &'static Parcel) {
+        if parcel.refs.release(1) {
+            parcel.round.swap(None).inspect(|round| self.release_round(round));
+            self.slabs.parcels.give(&mut self.spare.parcels, parcel);
+        }
+    }
+
+    /// A round with one reference, whose blocks this zone and scope hold.
+    pub(crate) fn add_round(
+        &mut self,
+        scope: Option<&'static Scope>,
+        pair: ZoneAndKind,
+    ) -> Result<&'static Owner, NoMemory> {
+        let round =
+            self.slabs.rounds.take(&mut self.spare.rounds, self.memory, OwnerRecord::new)?;
+        Self::open(round, scope, pair, 1);
+        self.add_lot(round, None).inspect_err(|_| self.release_round(round))?;
+        Ok(round)
+    }
+
+    /// The present round, which is kept until [`Self::release_round`].
+    pub(crate) fn pin_round(&mut self, parcel: &Parcel) -> Option<&'static Owner> {
+        pin(&parcel.round, |round| &round.refs, |round| self.release_round(round))
+    }
+
+    pub(crate) fn release_round(&mut self, round: &'static Owner) {
+        if round.refs.release(1) {
+            self.release_tree(round.members());
+            self.close(round);
+            self.slabs.rounds.give(&mut self.spare.rounds, round);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! How scopes begin and end.
+//!
+//! A scope is *retired* when its last handle goes, or if it has a budget, when that of its last
+//! descendant does. Its node stays as a signpost to its ancestors, and whoever passes a retired node
+//! shortens the way for the next.
+
+use super::Records;
+use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::refs::pin;
+use crate::ledger::base::word::{Link, same};
+use crate::ledger::counters::batch::Batch;
+use crate::ledger::tree::records::{
+    Node, NodeRecord, Scope, ScopeCounters, ScopeCountersRecord, ScopeRecord,
+};
+use crate::sync::Ordering;
+
+/// A node's `living` once it has also been taken out of its parent's.
+const ENDED: i64 = -1;
+
+impl Records {
+    /// A scope with one handle, which `annotate` sees before any other thread. The caller holds
+    /// `parent`.
+    #[inline]
+    pub(crate) fn add_scope(
+        &mut self,
+        parent: Option<&'static Scope>,
+        is_named: bool,
+        annotate: impl FnOnce(&Scope),
+    ) -> Result<&'static Scope, NoMemory> {
+        let (slabs, spare, class) = (self.slabs, &mut self.spare, usize::from(is_named));
+        let node = slabs.nodes.take(&mut spare.nodes, self.memory, NodeRecord::new)?;
+        let scope = slabs.scopes[class]
+            .take(&mut spare.scopes[class], self.memory, || ScopeRecord::new(is_named));
+        let scope = scope.inspect_err(|_| slabs.nodes.give(&mut spare.nodes, node))?;
+
+        scope.owned.reset();
+        scope.net.reset();
+        scope.arenas.iter().for_each(|rise| rise.reset());
+        scope.is_crowded.store(false, Ordering::Relaxed);
+        scope.depth.set(parent.map_or(0, |parent| parent.depth.read()) + 1);
+        scope.node.set(Some(node));
+        annotate(scope);
+        let above = parent.and_then(|parent| parent.node.get());
+        if let Some(above) = above {
+            above.refs.add(1);
+            above.living.add(1);
+        }
+        node.parent.set(above);
+        node.living.set(1);
+        node.refs.set(1);
+        scope.users.set(1);
+        node.scope.set(Some(scope));
+        scope.handles.set(1);
+        Ok(scope)
+    }
+
+    /// Follows the release of a scope's last handle.
+    pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
+        let Some(node) = scope.node.get() else { return };
+        self.shorten(&node.parent, Some(node));
+        if node.living.get() > 1 && scope.owned.lowest_limit() == UNLIMITED {
+            node.refs.add(1);
+            self.retire(node);
+            self.stop_living(node);
+            self.release_node(node);
+        } else {
+            self.stop_living(node);
+        }
+    }
+
+    /// Takes one from `living`, and ends each node that this leaves with none.
+    fn stop_living(&mut self, node: &'static Node) {
+        let mut ending = Some(node).filter(|node| node.living.release(1));
+        let mut pinned = None;
+        while let Some(node) = ending {
+            // Nobody changes the link while `living` is zero, so this is the parent that counts it.
+            ending = node.parent.get().filter(|parent| parent.living.release(1));
+            ending.inspect(|parent| parent.refs.add(1));
+            node.living.set(ENDED);
+            self.retire(node);
+            std::mem::replace(&mut pinned, ending).inspect(|node| self.release_node(node));
+        }
+    }
+
+    fn retire(&mut self, node: &'static Node) {
+        if let Some(scope) = node.scope.get() {
+            node.scope.set(None);
+            self.release_tree(&scope.owners);
+            self.unpin_scope(scope);
+        }
+    }
+
+    /// The nearest scope that is not retired, from an owner's link or that of the node `child`. It is
+    /// kept until [`Self::unpin_scope`].
+    pub(crate) fn pin_scope(
+        &mut self,
+        mut link: &'static Link<Node>,
+        mut child: Option<&'static Node>,
+    ) -> Option<&'static Scope> {
+        // Most links lead straight to it. A link never comes back to a node, so if it is the same
+        // afterwards, it has kept that node all the while.
+        let node = link.get()?;
+        if let Some(scope) = self.pin_scope_of(node) {
+            if same(link.get(), Some(node)) {
+                return Some(scope);
+            }
+            self.unpin_scope(scope);
+        }
+        let (mut next, mut passed, mut found) = (self.pin_node(link), None, None);
+        while let Some(node) = next.take() {
+            found = self.pin_scope_of(node);
+            if found.is_none() {
+                next = self.pin_node(&node.parent);
+                self.skip(link, child, node, next);
+            }
+            (link, child) = (&node.parent, Some(node));
+            passed.replace(node).inspect(|node| self.release_node(node));
+        }
+        passed.inspect(|node| self.release_node(node));
+        found
+    }
+
+    /// Moves a link past a retired node, so that this can be reused.
+    #[inline]
+    pub(super) fn shorten(&mut self, link: &'static Link<Node>, child: Option<&'static Node>) {
+        if link.get().is_some_and(|node| node.scope.get().is_none()) {
+            self.pin_scope(link, child).inspect(|scope| self.unpin_scope(scope));
+        }
+    }
+
+    /// Tries to move a link from a retired node to its parent, both of which the caller has pinned.
+    fn skip(
+        &mut self,
+        link: &Link<Node>,
+        child: Option<&'static Node>,
+        from: &'static Node,
+        to: Option<&'static Node>,
+    ) {
+        // A living child counts in its parent, and that must move with the link.
+        let living = child.filter(|child| child.living.try_add());
+        let may_move = match living {
+            Some(_) => to.is_none_or(|to| to.living.try_add()),
+            None => child.is_none_or(|child| child.living.get() == ENDED),
+        };
+        if may_move {
+            to.inspect(|to| to.refs.add(1));
+            if let Some(left) = if link.replace(Some(from), to) { Some(from) } else { to } {
+                living.inspect(|_| self.stop_living(left));
+                self.release_node(left);
+            }
+        }
+        living.inspect(|child| self.stop_living(child));
+    }
+
+    #[inline]
+    fn pin_scope_of(&mut self, node: &Node) -> Option<&'static Scope> {
+        pin(&node.scope, |scope| &scope.users, |scope| self.unpin_scope(scope))
+    }
+
+    #[inline]
+    pub(crate) fn unpin_scope(&mut self, scope: &'static Scope) {
+        if !scope.users.release(1) {
+            return;
+        }
+        let mut next = scope.counters.get();
+        scope.counters.set(None);
+        while let Some(counters) = next {
+            next = counters.listing.next.get();
+            self.slabs.counters.give(&mut self.spare.counters, counters);
+        }
+        scope.node.get().inspect(|node| self.release_node(node));
+        let class = usize::from(scope.is_named);
+        self.slabs.scopes[class].give(&mut self.spare.scopes[class], scope);
+    }
+
+    /// New counters that `batch` holds, for a scope that the caller has pinned.
+    #[inline]
+    pub(crate) fn add_counters(
+        &mut self,
+        scope: &'static Scope,
+        batch: &'static Batch,
+    ) -> Result<&'static ScopeCounters, NoMemory> {
+        let make = || ScopeCountersRecord::new(scope);
+        let counters = self.slabs.counters.take(&mut self.spare.counters, self.memory, make)?;
+        let depth = scope.depth.read() as u32;
+        for (balance, account) in [(&counters.owned, &scope.owned), (&counters.net, &scope.net)] {
+            balance.reset(account, depth);
+            balance.batch.set(Some(batch));
+        }
+        counters.scope.set(scope);
+        counters.listing.holder.set(Some(batch));
+        scope.counters.push(counters, &counters.listing.next);
+        if counters.listing.next.get().is_some() {
+            scope.owned.add_part();
+        }
+        Ok(counters)
+    }
+
+    fn pin_node(&mut self, link: &Link<Node>) -> Option<&'static Node> {
+        pin(link, |node| &node.refs, |node| self.release_node(node))
+    }
+
+    pub(super) fn release_node(&mut self, node: &'static Node) {
+        let mut next = Some(node);
+        while let Some(node) = next.filter(|node| node.refs.release(1)) {
+            next = node.parent.get();
+            self.slabs.nodes.give(&mut self.spare.nodes, node);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Where an owner's blocks are counted.
+
+use crate::ledger::base::limits::WINDOW;
+use crate::ledger::base::word::same;
+use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::tree::records::ScopeCounters;
+use crate::ledger::tree::zone::ZoneCounters;
+
+/// One thread's counters for a zone and a scope, and through them for all ancestors.
+#[derive(Clone, Copy)]
+pub(crate) struct Accounts {
+    pub(crate) zone: &'static ZoneCounters,
+    pub(crate) scope: Option<&'static ScopeCounters>,
+}
+
+impl Accounts {
+    #[inline(always)]
+    pub(super) fn owned(self) -> Option<&'static LocalBalance> {
+        self.scope.map(|scope| &scope.owned)
+    }
+
+    /// Publishes what is due in those that are not entered.
+    #[cold]
+    pub(super) fn publish_frees(self, keep: Option<i64>) {
+        for innermost in [Some(self.zone.own()), self.owned()].into_iter().flatten() {
+            let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
+            let is_due =
+                |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
+            resting.filter(is_due).for_each(|balance| balance.publish(keep));
+        }
+    }
+}
+
+impl PartialEq for Accounts {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.zone, other.zone) && same(self.scope, other.scope)
+    }
+}
