@@ -68,10 +68,21 @@ impl Account {
         self.parts.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Whether the live bytes can be above `limit`, going by what is published.
+    /// The live bytes, if they are above `limit`.
+    ///
+    /// Most often what is published rules that out, or else one pass over the parts does. A race can
+    /// make such a pass too high, so only the whole sum can say that they are above.
     #[inline]
-    pub(crate) fn may_be_above(&self, limit: i64) -> bool {
-        self.balance.bytes() + self.parts.load(Ordering::Relaxed) * WINDOW > limit
+    pub(crate) fn live_above<I: Iterator<Item = Part>>(
+        &self,
+        limit: i64,
+        parts: impl Fn() -> I,
+    ) -> Option<i64> {
+        let published = self.balance.bytes();
+        let one_pass = || parts().fold(Amount::ZERO, |sum, part| sum + part.flow.net()).bytes;
+        let may_be = published + self.parts.load(Ordering::Relaxed) * WINDOW > limit
+            && (published > limit || one_pass() > limit);
+        may_be.then(|| self.sum(&parts).live.bytes).filter(|&live| live > limit)
     }
 
     #[inline(always)]

@@ -232,7 +232,7 @@ impl LocalBalance {
     }
 
     /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn publish(&self, keep: Option<i64>) {
         debug_assert!(!self.meter.is_running());
         let unpublished = self.unpublished();
@@ -247,6 +247,8 @@ impl LocalBalance {
         let shared = account.balance.add(amount);
         self.twin.get().inspect(|twin| _ = twin.balance.add(amount));
         match self.reserved.get() {
+            // A net has no budget.
+            _ if self.tree() == NETS => {}
             NO_RESERVATION => account.claim(amount.bytes),
             reserved => self.reserved.set(reserved - amount.bytes),
         }

@@ -33,7 +33,7 @@ pub(crate) struct Sum {
 /// unpublished. It does so well before it must, so that its accounts don't each stop it in turn.
 #[inline]
 pub(crate) fn is_due(unpublished: i64, keep: i64) -> bool {
-    unpublished.abs() > WINDOW || (unpublished - keep).abs() > WINDOW / 2
+    unpublished.abs() > WINDOW || (unpublished - keep).abs() > WINDOW / 8
 }
 
 /// What to leave unpublished after an event of this many bytes: half of it, so that a buffer which

@@ -164,11 +164,11 @@ impl Scope {
     #[inline]
     pub(crate) fn look_for_trip(&self) {
         let limit = self.owned.lowest_limit();
-        if limit != UNLIMITED && self.owned.tripped().is_none() && self.owned.may_be_above(limit) {
-            let live = self.sum().live.bytes;
-            if live > limit {
-                self.owned.trip(limit, live);
-            }
+        if limit != UNLIMITED
+            && self.owned.tripped().is_none()
+            && let Some(live) = self.owned.live_above(limit, || self.parts())
+        {
+            self.owned.trip(limit, live);
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::lot::Lot;
-use crate::ledger::counters::shared::Sum;
+use crate::ledger::counters::shared::{Part, Sum};
 use crate::sync::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64, Ordering};
 use std::iter::successors;
 
@@ -95,9 +95,15 @@ impl ScopeRecord {
         self.node.get().is_none_or(|node| node.scope.get().is_none())
     }
 
+    /// Of the blocks that it owns.
+    #[inline]
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+        self.counters().map(|counters| counters.owned.part())
+    }
+
     #[inline]
     pub(crate) fn sum(&self) -> Sum {
-        self.owned.sum(|| self.counters().map(|counters| counters.owned.part()))
+        self.owned.sum(|| self.parts())
     }
 
     #[inline]

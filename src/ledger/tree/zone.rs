@@ -7,7 +7,7 @@ use crate::ledger::counters::batch::OWN;
 use crate::ledger::counters::census::{Line, LinePart};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::peak::AtPeak;
-use crate::ledger::counters::shared::Sum;
+use crate::ledger::counters::shared::{Part, Sum};
 use crate::sync::{AtomicI64, constructor, sized};
 use std::iter::successors;
 
@@ -70,8 +70,13 @@ impl ZoneRecord {
     }
 
     /// With all descendants.
+    #[inline]
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+        self.counters().map(|counters| counters.all.part())
+    }
+
     pub(crate) fn sum(&self) -> Sum {
-        self.account.sum(|| self.counters().map(|counters| counters.all.part()))
+        self.account.sum(|| self.parts())
     }
 }
 

@@ -41,6 +41,16 @@ impl Stake {
         }
     }
 
+    /// The live bytes, if they are above `limit`.
+    #[inline]
+    fn live_above(self, limit: i64) -> Option<i64> {
+        let account = self.balance().account.get();
+        match self {
+            Self::Zone(zone) => account.live_above(limit, || zone.zone.parts()),
+            Self::Scope(scope) => account.live_above(limit, || scope.scope.get().parts()),
+        }
+    }
+
     /// A scope trips by it.
     #[cold]
     fn overdraft(self, limit: i64, current: i64) -> Overdraft {
@@ -71,11 +81,8 @@ impl Accounts {
     /// The first that is above either of its budgets.
     #[inline]
     pub(super) fn overdraft(self) -> Option<Overdraft> {
-        self.budgets(Account::lowest_limit).find_map(|(stake, limit)| {
-            let may_be = stake.balance().account.get().may_be_above(limit);
-            let current = may_be.then(|| stake.sum().live.bytes).filter(|&it| it > limit)?;
-            Some(stake.overdraft(limit, current))
-        })
+        self.budgets(Account::lowest_limit)
+            .find_map(|(stake, limit)| Some(stake.overdraft(limit, stake.live_above(limit)?)))
     }
 
     /// Whether `bytes` more fit under each `limit`, in place of the block `old` in the accounts that
@@ -94,11 +101,10 @@ impl Accounts {
         };
         for (stake, limit) in self.budgets(limit) {
             let growth = growth(stake);
-            if stake.balance().is_near(limit, growth) {
-                let after = stake.sum().live.bytes.saturating_add(growth);
-                if after > limit {
-                    return Err(stake.overdraft(limit, after));
-                }
+            if stake.balance().is_near(limit, growth)
+                && let Some(live) = stake.live_above(limit - growth)
+            {
+                return Err(stake.overdraft(limit, live.saturating_add(growth)));
             }
         }
         // Threads that pass that test together overshoot by a block each, which the bound allows for

@@ -150,11 +150,18 @@ impl<const TREE: Tree> Chain<TREE> {
             (leaving, self.len) = (balance.parent.get(), self.len - 1);
         }
         shared.inspect(|shared| shared.inner.set(entering));
-        let mut limits = Self::limits_below(shared);
-        while let Some(balance) = entering {
+        self.len += Self::enter_inwards(batch, shared, entering);
+    }
+
+    /// Enters `first` and each that its `inner` leads to, and returns how many those were.
+    #[inline(always)]
+    fn enter_inwards(batch: &Batch, above: Balance, first: Balance) -> usize {
+        let (mut limits, mut next, mut count) = (Self::limits_below(above), first, 0);
+        while let Some(balance) = next {
             limits = balance.enter(batch, TREE, limits);
-            (entering, self.len) = (balance.inner.get(), self.len + 1);
+            (next, count) = (balance.inner.get(), count + 1);
         }
+        count
     }
 
     #[inline(always)]
@@ -183,10 +190,16 @@ impl<const TREE: Tree> Chain<TREE> {
     /// Publishes what is due, if the batch has gone past a limit, and leaves `keep` bytes of it. With
     /// `None` it publishes everything.
     #[inline]
-    pub(super) fn flush(&mut self, batch: &Batch, keep: Option<i64>) {
+    pub(super) fn flush(&self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
         if keep.is_none() || innermost.limits.get().are_passed(batch) {
-            self.while_left(batch, || innermost.chain().for_each(|it| it.publish(keep)));
+            let outermost = innermost.chain().fold(None, |inner, balance| {
+                Self::leave(balance, batch);
+                balance.publish(keep);
+                balance.inner.set(inner);
+                Some(balance)
+            });
+            Self::enter_inwards(batch, None, outermost);
         }
     }
 

@@ -56,9 +56,8 @@ impl Zones {
     #[inline(always)]
     pub(super) fn find(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
         let index = zone as usize % RECENT;
-        if let (id, counters) = self.recent[index]
-            && id == zone
-        {
+        let (id, counters) = self.recent[index];
+        if id == zone {
             return Some(counters);
         }
         unlikely();
