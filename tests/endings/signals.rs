@@ -201,6 +201,9 @@ fn the_librarys_threads_leave_a_blocked_signal_to_the_host() {
         });
         assert_eq!(status, 0);
     });
+    if crate::child::is_under_tsan() {
+        return eprintln!("not run: the copy needs threads");
+    }
     host.stderr(if cfg!(feature = "reports") { "signals,html=a.html" } else { "signals" });
 }
 
@@ -224,6 +227,9 @@ fn a_forked_child_reports_only_when_its_guard_drops() {
         eprintln!("so far");
         assert_eq!(forked(|| drop(report.take())), 0);
     });
+    if crate::child::is_under_tsan() {
+        return eprintln!("not run: the copy needs its signal handler");
+    }
     let stderr = host.stderr("signals");
     let (silent, rest) = stderr.split_once("so far").unwrap();
     assert_eq!((tables(silent), tables(rest)), (0, 2), "{stderr}");

@@ -109,6 +109,11 @@ pub fn is_native() -> bool {
     runner().is_empty() && !env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer"))
 }
 
+/// Under ThreadSanitizer a forked copy can start no thread, and its signal handlers don't run.
+pub fn is_under_tsan() -> bool {
+    env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer=thread"))
+}
+
 fn this_binary() -> Command {
     let binary = env::current_exe().unwrap();
     let runner = runner();
