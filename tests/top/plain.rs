@@ -59,6 +59,21 @@ fn the_instances_of_a_generic_function_are_one_site() {
 }
 
 #[test]
+fn rows_that_hold_nothing_now_go_by_what_they_held_before() {
+    let mut report = running();
+    let arena = |(name, max_used)| {
+        json!({
+            "name": name, "used": 0, "max_used": max_used, "total_used": 9,
+            "reserved": 0, "max_reserved": 9,
+        })
+    };
+    report["arenas"] = [("b", 5), ("c", 9), ("a", 1)].map(arena).to_vec().into();
+    let lines = words(&top(&Saved::new(&report).path).stdout);
+    let last: Vec<_> = lines[lines.len() - 3..].iter().map(|line| &line[..1]).collect();
+    assert_eq!(last, ["c", "b", "a"], "{lines:#?}");
+}
+
+#[test]
 fn an_early_report_is_read_from_standard_input() {
     let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/report-v1.json"));
     let mut command = program(env!("CARGO_BIN_EXE_heapzones"));

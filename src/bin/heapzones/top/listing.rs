@@ -48,8 +48,8 @@ pub struct Entry<'a> {
     mark: &'static str,
 }
 
-/// The rows to show, with siblings in the chosen order. A row that the filter matches is shown
-/// with its ancestors, folded or not.
+/// The rows to show, with siblings in the chosen order. The columns to the right settle ties. A row
+/// that the filter matches is shown with its ancestors, folded or not.
 pub fn list<'a>(sheet: &'a Sheet, choice: &Choice) -> Vec<Entry<'a>> {
     let rows = &sheet.rows;
     let filter = choice.filter.trim().to_lowercase();
@@ -68,7 +68,8 @@ pub fn list<'a>(sheet: &'a Sheet, choice: &Choice) -> Vec<Entry<'a>> {
     let sort = |places: &mut Vec<usize>| {
         if let Some((column, is_rising)) = choice.order(sheet) {
             places.sort_by(|a, b| {
-                let order = compare(rows[*a].cells.get(column), rows[*b].cells.get(column));
+                let [a, b] = [a, b].map(|place| rows[*place].cells.iter().skip(column));
+                let order = a.zip(b).map(compare).fold(Ordering::Equal, Ordering::then);
                 if is_rising { order.reverse() } else { order }
             });
         }
@@ -94,12 +95,12 @@ pub fn list<'a>(sheet: &'a Sheet, choice: &Choice) -> Vec<Entry<'a>> {
     entries
 }
 
-fn compare(a: Option<&Cell>, b: Option<&Cell>) -> Ordering {
-    match (a, b) {
-        (Some(Cell::Name(a) | Cell::Path(a)), Some(Cell::Name(b) | Cell::Path(b))) => {
+fn compare(cells: (&Cell, &Cell)) -> Ordering {
+    match cells {
+        (Cell::Name(a) | Cell::Path(a), Cell::Name(b) | Cell::Path(b)) => {
             a.chars().flat_map(char::to_lowercase).cmp(b.chars().flat_map(char::to_lowercase))
         }
-        _ => a.cmp(&b),
+        (a, b) => a.cmp(b),
     }
 }
 

@@ -126,6 +126,10 @@ fn write_zones(out: &mut String, sites: &[Site], style: Style) {
         zones.resize_with(indices.len(), Vec::new);
         zones[index].push(*site);
     }
+    // The zone that the report's first line names leads, even if its bytes are from many sites.
+    zones.sort_by_cached_key(|sites| {
+        Reverse(Line::rest(sites).map(|all| all.figures.at_peak.bytes))
+    });
     let shown = if zones.len() == 1 { SITES_OF_ONLY_ZONE } else { SITES };
     let mut lines = Vec::new();
     for sites in &zones {
@@ -269,6 +273,15 @@ Leak suspects, which kept growing up to the last generation's end:
 
 Past the limit of distinct stacks: 4 samples without frames.";
         assert_eq!(Stacks { rows, samples: 90, dropped: 4, exact: false }.to_string(), expected);
+    }
+
+    #[test]
+    fn the_zone_that_held_most_leads_even_with_smaller_sites() {
+        let site = |zone, function, live| row(zone, frame(function, None), live, 0);
+        let rows = vec![site("/one", "f", 3), site("/many", "g", 2), site("/many", "h", 2)];
+        let text = Stacks { rows, samples: 7, dropped: 0, exact: true }.to_string();
+        let zones: Vec<_> = text.lines().filter(|line| line.starts_with('/')).collect();
+        assert_eq!(zones, ["/many", "/one"]);
     }
 
     #[test]
