@@ -9,7 +9,7 @@ mod resident;
 
 use heapzones::ZoneAlloc;
 use mimalloc::MiMalloc;
-use resident::{MIB, heap, is_near, rows, unexplained};
+use resident::{MIB, assert_unexplained_is_still, heap, is_near, rows, unexplained};
 
 #[global_allocator]
 static ALLOC: ZoneAlloc<MiMalloc> = ZoneAlloc::new(MiMalloc);
@@ -52,7 +52,7 @@ fn an_arena_that_is_empty_again_still_counts() {
         drop(rows(1, 100 * MIB as usize));
         assert!(resident() > filled + 90 * MIB);
         drop(filler);
-        assert!(is_near(unexplained(), rest), "{}", ALLOC.footprint());
+        assert_unexplained_is_still(rest);
     });
 }
 

@@ -109,6 +109,10 @@ pub fn is_native() -> bool {
     runner().is_empty() && !env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer"))
 }
 
+pub fn is_under_valgrind() -> bool {
+    runner().first().is_some_and(|name| name == "valgrind")
+}
+
 /// Under ThreadSanitizer a forked copy can start no thread, and its signal handlers don't run.
 pub fn is_under_tsan() -> bool {
     env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer=thread"))

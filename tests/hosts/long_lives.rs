@@ -71,11 +71,13 @@ fn scopes_whose_blocks_another_thread_frees() {
     in_child(|| {
         let (count, zone) = (scaled(10_000_000), Zone::named("life"));
         let (sender, receiver) = mpsc::sync_channel::<Vec<Vec<u8>>>(0);
-        let (acknowledge, acknowledged) = mpsc::sync_channel(0);
+        // One vector goes to and fro. New ones would add pages to the table of tags wherever the
+        // allocator is slow to reuse addresses, as a memory checker's is.
+        let (give_back, emptied) = mpsc::sync_channel(0);
         let consumer = thread::spawn(move || {
-            for batch in receiver {
-                drop(batch);
-                acknowledge.send(()).unwrap();
+            for mut batch in receiver {
+                batch.clear();
+                give_back.send(batch).unwrap();
             }
         });
         let mut batch = Vec::new();
@@ -85,7 +87,7 @@ fn scopes_whose_blocks_another_thread_frees() {
             batch.push(kept);
             if batch.len() as u64 == BATCH {
                 sender.send(std::mem::take(&mut batch)).unwrap();
-                acknowledged.recv().unwrap();
+                batch = emptied.recv().unwrap();
             }
         });
         assert_eq!(held(zone), (0, 100 * count));

@@ -6,7 +6,7 @@ use std::thread;
 
 use heapzones::{Guard, StatsScope, Zone};
 
-use crate::child::{in_child, runner};
+use crate::child::{in_child, is_under_valgrind};
 use crate::{BOUND, block, held, on_new_thread, overhead};
 
 /// Runs a closure when it is dropped.
@@ -201,8 +201,7 @@ fn figures_are_exact_while_a_destructor_is_still_running() {
 fn two_thousand_threads_are_alive_at_once() {
     in_child(|| {
         // valgrind has room for 500.
-        let under_valgrind = runner().first().is_some_and(|name| name == "valgrind");
-        let count = if under_valgrind { 200 } else { 2000 };
+        let count = if is_under_valgrind() { 200 } else { 2000 };
         let (zone, scope) = (Zone::named("crowd"), StatsScope::detached());
         let meeting = Barrier::new(count + 1);
         let bytes = 100 * count as u64;

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::ops::Range;
 use std::thread;
 
-use heapzones::{PhaseStats, Zone, ZoneAlloc, ZoneContext, phase};
+use heapzones::{PhaseStats, Zone, ZoneContext, phase};
 
 use crate::child::in_child;
-use crate::{alone, block, stats};
+use crate::{alone, block, overhead, stats};
 
 fn rows(stats: &PhaseStats) -> Vec<(&str, [u64; 4])> {
     stats.inputs.iter().map(|i| (&*i.label, [i.runs, i.demand, i.total, i.total_blocks])).collect()
@@ -70,8 +70,6 @@ fn labels_past_the_limits_are_counted_and_take_no_memory() {
             let stats = stats(&zone.to_string());
             (stats.inputs.len(), stats.inputs_left_out)
         };
-        // Not from a snapshot, whose own large blocks can add pages to the table of tags.
-        let overhead = || ZoneAlloc::system().footprint().overhead;
         assert_eq!(runs(0, 0..1030), (1024, 6));
         let full = overhead();
         run(0, 1000..11_023);

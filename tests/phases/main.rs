@@ -30,6 +30,11 @@ fn stats(name: &str) -> heapzones::PhaseStats {
     stats.expect("the zone has had a run")
 }
 
+/// Not from a snapshot, whose own large blocks can add pages to the table of tags.
+fn overhead() -> u64 {
+    ALLOC.footprint().overhead
+}
+
 fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)

@@ -7,7 +7,7 @@ use std::thread;
 use heapzones::{Phase, Zone, ZoneContext, phase};
 
 use crate::child::in_child;
-use crate::{alone, block, stats};
+use crate::{alone, block, overhead, stats};
 
 /// Unlike a scoped thread, this waits for the destructors too.
 fn on_a_thread(f: impl FnOnce() + Send + 'static) {
@@ -54,7 +54,7 @@ fn memory_stays_flat_over_many_runs_and_threads() {
         for _ in 0..threads {
             on_a_thread(|| (0..100).for_each(|n| drop(phase("flat").label(n))));
         }
-        heapzones::snapshot().overhead
+        overhead()
     };
     let warm = churn(50);
     let later = churn(500);
