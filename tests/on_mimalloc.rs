@@ -9,7 +9,7 @@ mod resident;
 
 use heapzones::ZoneAlloc;
 use mimalloc::MiMalloc;
-use resident::{MIB, assert_unexplained_is_still, heap, is_near, rows, unexplained};
+use resident::{MIB, assert_unexplained, heap, is_near, rows, unexplained};
 
 #[global_allocator]
 static ALLOC: ZoneAlloc<MiMalloc> = ZoneAlloc::new(MiMalloc);
@@ -52,7 +52,7 @@ fn an_arena_that_is_empty_again_still_counts() {
         drop(rows(1, 100 * MIB as usize));
         assert!(resident() > filled + 90 * MIB);
         drop(filler);
-        assert_unexplained_is_still(rest);
+        assert_unexplained(rest);
     });
 }
 
@@ -66,6 +66,6 @@ fn a_vast_mapping_that_is_not_the_allocators_stays_unexplained() {
         let mut mapping =
             memmap2::MmapOptions::new().len(size).no_reserve_swap().map_anon().unwrap();
         mapping[..100 * MIB as usize].fill(1);
-        assert!(is_near(unexplained(), rest + 100 * MIB), "{}", ALLOC.footprint());
+        assert_unexplained(rest + 100 * MIB);
     });
 }

@@ -1,7 +1,7 @@
 //! What the footprint must say on either of mimalloc and jemalloc. Each has a test binary of its
 //! own, which includes this file. The kernel's resident size is the oracle.
 
-use crate::child::{in_child, is_under_valgrind};
+use crate::child::{in_child, is_under_tsan, is_under_valgrind};
 use crate::{ALLOC, give_back_freed_pages, keep_freed_pages};
 use heapzones::HeapStats;
 use std::hint::black_box;
@@ -31,13 +31,13 @@ pub fn is_near(bytes: u64, expected: u64) -> bool {
     bytes.abs_diff(expected) < 16 * MIB
 }
 
-/// Valgrind's shadow of the allocator's pages is resident too, and rightly unexplained.
+/// A checker's shadow of the pages in use is resident too, and rightly unexplained.
 #[track_caller]
-pub fn assert_unexplained_is_still(rest: u64) {
-    if is_under_valgrind() {
-        return eprintln!("not compared: valgrind's own memory grows with the heap");
+pub fn assert_unexplained(expected: u64) {
+    if is_under_valgrind() || is_under_tsan() {
+        return eprintln!("not compared: the checker's own memory grows with the heap");
     }
-    assert!(is_near(unexplained(), rest), "{}", ALLOC.footprint());
+    assert!(is_near(unexplained(), expected), "{}", ALLOC.footprint());
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn holes_between_live_blocks_are_free() {
         assert!(is_near(full.in_use, 400_000 * (512 + 24)), "{full:?}");
         assert!(is_near(full.in_use - holed.in_use, 200_000 * 512), "{holed:?}");
         assert!(is_near(holed.free - full.free, 200_000 * 512), "{holed:?}");
-        assert_unexplained_is_still(rest);
+        assert_unexplained(rest);
     });
 }
 
@@ -66,11 +66,11 @@ fn freed_pages_are_free_until_they_are_given_back() {
         let kept = heap();
         assert!(is_near(kept.in_use, start.in_use), "{kept:?}");
         assert!(is_near(kept.free - start.free, 200_000 * (512 + 24) + 100 * MIB), "{kept:?}");
-        assert_unexplained_is_still(rest);
+        assert_unexplained(rest);
 
         give_back_freed_pages();
         assert!(is_near(heap().free, start.free), "{}", ALLOC.footprint());
-        assert_unexplained_is_still(rest);
+        assert_unexplained(rest);
     });
 }
 
@@ -80,7 +80,7 @@ fn a_huge_block_is_in_use() {
         let (start, rest) = (heap(), unexplained());
         let _kept = rows(1, 120 * MIB as usize);
         assert!(is_near(heap().in_use - start.in_use, 124 * MIB));
-        assert_unexplained_is_still(rest);
+        assert_unexplained(rest);
     });
 }
 
@@ -90,7 +90,7 @@ fn a_mapping_that_is_not_the_allocators_stays_unexplained() {
         let rest = unexplained();
         let mut mapping = memmap2::MmapMut::map_anon(100 * MIB as usize).unwrap();
         mapping.fill(1);
-        assert!(is_near(unexplained(), rest + 100 * MIB), "{}", ALLOC.footprint());
+        assert_unexplained(rest + 100 * MIB);
     });
 }
 

@@ -27,7 +27,7 @@ fn it_follows_the_server_through_every_view_and_outlives_it() {
         top.press("3").shows(&["allocated", "tokio-"]);
 
         let run = heapzones::phase("warm-up").label("words.txt");
-        let _table = vec![1u8; 3 << 20];
+        let _table = std::hint::black_box(vec![1u8; 3 << 20]);
         top.press("4").shows(&["/warm-up words.txt", "3.0 MiB"]);
         drop(run);
         top.shows(&["No run of a phase is open"]);
