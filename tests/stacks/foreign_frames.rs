@@ -1,5 +1,6 @@
 //! Frames that are not ordinary Rust frames on the thread's own stack.
 
+use crate::child::is_under_tsan;
 use crate::{block, passes, rows_of, sampled, site_line};
 use heapzones::{Sampling, StackRow, Zone, stacks};
 use std::ffi::{c_int, c_void};
@@ -116,6 +117,9 @@ fn a_block_on_a_coroutines_stack_is_counted_without_frames() {
 fn a_signal_handler_has_its_own_frames() {
     extern "C" fn handle(_: c_int) {
         allocate();
+    }
+    if is_under_tsan() {
+        return eprintln!("not run: ThreadSanitizer forbids `malloc` in a signal handler");
     }
     sampled(Sampling::All, || {
         // SAFETY: the signal arrives during `raise`, outside the allocator.

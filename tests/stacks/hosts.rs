@@ -1,6 +1,6 @@
 //! Sampling beside all that a host does. A hang or a crash fails the child.
 
-use crate::child::forked;
+use crate::child::{forked, is_under_tsan};
 use crate::{block, rows_of, sampled, site_line, sum};
 use heapzones::{Sampling, Zone, set_sampling, stacks};
 use std::backtrace::Backtrace;
@@ -66,8 +66,12 @@ fn panics_backtraces_and_libraries_on_other_threads_cost_no_frame() {
 #[test]
 fn a_child_samples_and_reads_whatever_other_threads_were_doing_at_the_fork() {
     sampled(Sampling::All, || {
-        let others: [fn(); 4] =
-            [unwind, load_and_unload, || set_sampling(Sampling::All), || drop(block!(10))];
+        let mut others: Vec<fn()> =
+            vec![unwind, || set_sampling(Sampling::All), || drop(block!(10))];
+        // ThreadSanitizer keeps a mapping for each `dlopen`, until the kernel refuses to fork.
+        if !is_under_tsan() {
+            others.push(load_and_unload);
+        }
         beside(&others, || {
             for round in 0..20 {
                 // The first child has to read the debug information itself.
