@@ -54,7 +54,8 @@ type Table = BTreeMap<Vec<String>, [u64; 6]>;
 fn add<'a>(table: &mut Table, lines: impl Iterator<Item = (&'a str, u32)>, figures: [u64; 6]) {
     let name =
         |(path, line): (&str, _)| format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap());
-    let lines = lines.filter(|&(_, line)| line > 0).take(128).map(name).collect();
+    // A stack keeps 128 calls, and a few of them may have no line.
+    let lines = lines.filter(|&(_, line)| line > 0).take(120).map(name).collect();
     let sums = table.entry(lines).or_default();
     sums.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += figure);
 }
@@ -109,7 +110,9 @@ fn every_stack_has_the_lines_and_the_figures_that_dhat_finds() {
     let theirs = theirs(&serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap());
     assert!(theirs.len() > 1000, "{}", theirs.len());
     for (lines, figures) in &theirs {
-        assert_eq!(ours.get(lines), Some(figures), "{lines:?}");
+        let shared = |other: &&Vec<_>| lines.iter().zip(*other).take_while(|(a, b)| a == b).count();
+        let nearest = || ours.keys().max_by_key(shared);
+        assert_eq!(ours.get(lines), Some(figures), "{lines:?}\nour nearest: {:?}", nearest());
     }
     assert_eq!(ours.len(), theirs.len());
 }
