@@ -66,6 +66,6 @@ fn a_vast_mapping_that_is_not_the_allocators_stays_unexplained() {
         let mut mapping =
             memmap2::MmapOptions::new().len(size).no_reserve_swap().map_anon().unwrap();
         mapping[..100 * MIB as usize].fill(1);
-        assert_unexplained(rest + 100 * MIB);
+        assert!(is_near(unexplained(), rest + 100 * MIB), "{}", ALLOC.footprint());
     });
 }

@@ -48,14 +48,16 @@ unsafe impl GlobalAlloc for Both {
     }
 }
 
+/// The frames that a stack is promised to keep, with a line or without.
+const DEPTH: usize = 128;
+
 /// For each list of lines, the blocks and bytes in total, at the peak and live.
 type Table = BTreeMap<Vec<String>, [u64; 6]>;
 
 fn add<'a>(table: &mut Table, lines: impl Iterator<Item = (&'a str, u32)>, figures: [u64; 6]) {
     let name =
         |(path, line): (&str, _)| format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap());
-    // A stack keeps 128 calls, and a few of them may have no line.
-    let lines = lines.filter(|&(_, line)| line > 0).take(120).map(name).collect();
+    let lines = lines.filter(|&(_, line)| line > 0).map(name).collect();
     let sums = table.entry(lines).or_default();
     sums.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += figure);
 }
@@ -63,7 +65,8 @@ fn add<'a>(table: &mut Table, lines: impl Iterator<Item = (&'a str, u32)>, figur
 fn ours() -> Table {
     let mut table = Table::new();
     for row in heapzones::stacks().rows.iter().filter(|row| row.zone == "/syn") {
-        let lines = row.frames.iter().filter_map(|it| Some((it.file.as_deref()?, it.line?)));
+        let lines =
+            row.frames.iter().take(DEPTH).filter_map(|it| Some((it.file.as_deref()?, it.line?)));
         let figures = [row.total, row.at_peak, row.live].map(|it| [it.blocks, it.bytes]);
         add(&mut table, lines, figures.as_flattened().try_into().unwrap());
     }
@@ -78,7 +81,7 @@ fn theirs(profile: &Value) -> Table {
         let frames =
             frames.map(|it| profile["ftbl"][it.as_u64().unwrap() as usize].as_str().unwrap());
         let outside = frames.skip_while(|frame| !frame.contains("__rust_")).skip(1);
-        let lines = outside.filter_map(|frame| {
+        let lines = outside.take(DEPTH).filter_map(|frame| {
             let mut place = frame.rsplit_once(" (")?.1.rsplitn(3, ':').skip(1);
             let line = place.next()?.parse().ok()?;
             Some((place.next()?, line))

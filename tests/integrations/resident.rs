@@ -86,11 +86,14 @@ fn a_huge_block_is_in_use() {
 
 #[test]
 fn a_mapping_that_is_not_the_allocators_stays_unexplained() {
+    if is_under_tsan() {
+        return eprintln!("not run: ThreadSanitizer's shadow of the mapping is resident too");
+    }
     in_child(|| {
         let rest = unexplained();
         let mut mapping = memmap2::MmapMut::map_anon(100 * MIB as usize).unwrap();
         mapping.fill(1);
-        assert_unexplained(rest + 100 * MIB);
+        assert!(is_near(unexplained(), rest + 100 * MIB), "{}", ALLOC.footprint());
     });
 }
 
