@@ -19,6 +19,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use world::{Step, World};
 
+/// How many threads a task moves between.
+const POLLERS: usize = 4;
+
 /// Mostly small, with enough near the limit of small blocks, the window and the bound to cross each.
 fn size() -> impl Strategy<Value = usize> {
     prop_oneof![6 => 1..200usize, 6 => 900..8200usize, 3 => 8000..50_000usize, 1 => 60_000..900_000usize]
@@ -60,6 +63,24 @@ fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
     prop::collection::vec((0..12usize, prop::collection::vec(step(), 1..20)), 1..25)
 }
 
+/// A task's polls: threads take turns in one scope, while the others stay outside. In the histories
+/// above, two are soon inside at once, and then the peak need not be exact.
+fn polls() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
+    let free = || any::<u16>().prop_map(|pick| Step::Free(pick.into()));
+    let inside = prop_oneof![size().prop_map(Step::Allocate), free()].prop_map(|step| (0, step));
+    let outside = (1..POLLERS, prop_oneof![1 => free(), 3 => Just(Step::Exit)]);
+    let steps = prop::collection::vec(prop_oneof![3 => inside, 1 => outside], 0..10);
+    prop::collection::vec((0..POLLERS, steps), 1..20).prop_map(|polls| {
+        let mut turns = vec![(0, vec![Step::EnterNewScope { is_child: false }, Step::LeaveScope])];
+        for (poller, steps) in polls {
+            turns.push((poller, vec![Step::EnterScope(0)]));
+            turns.extend(steps.into_iter().map(|(offset, step)| (poller + offset, vec![step])));
+            turns.push((poller, vec![Step::LeaveScope, Step::Read]));
+        }
+        turns
+    })
+}
+
 fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
     let mut world = World::new(threads + idle, exact);
     for (thread, steps) in history {
@@ -86,6 +107,11 @@ proptest! {
     #[test]
     fn several_threads_stay_within_the_bound(threads in 2..5usize, history in history()) {
         play(threads, 0, false, history);
+    }
+
+    #[test]
+    fn a_task_that_moves_between_threads_is_exact(history in polls()) {
+        play(POLLERS, 0, false, history);
     }
 
     #[test]

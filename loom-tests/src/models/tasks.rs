@@ -76,8 +76,9 @@ fn a_task_that_moves_keeps_an_exact_peak_while_its_last_thread_ends() {
 }
 
 /// The third thread takes the counters that the first has given up, and publishes what they hold.
+/// Its free is outside the scope, so only the net must be exact.
 #[test]
-fn a_task_that_moves_stays_within_the_bound_while_old_counters_change_hands() {
+fn a_task_that_moves_keeps_an_exact_net_while_old_counters_change_hands() {
     explore(2, |world| {
         let [last, next, third] = [(); 3].map(|()| world.thread_in(world.a));
         let (scope, block) = world.scope_with_block(next, None, 1);
@@ -87,9 +88,28 @@ fn a_task_that_moves_stays_within_the_bound_while_old_counters_change_hands() {
         let poll = || {
             next.go(world.a, 0, Some(scope));
             next.free(next.allocate(30));
+            next.free(next.allocate(300));
         };
         race(|| third.free(block), poll);
-        assert_within(scope.stats().max, 80..=81 + BOUND);
+        assert_eq!(scope.stats().max_net, 351);
+        assert_within(scope.stats().max, 350..=351 + BOUND);
+    });
+}
+
+/// The thread's old counters are free, and both may try to take them.
+#[test]
+fn the_only_thread_that_allocates_keeps_an_exact_peak_while_another_takes_its_counters() {
+    explore(2, |world| {
+        let [worker, visitor] = [(); 2].map(|()| world.thread_in(world.a));
+        let (scope, _) = world.scope_with_block(worker, None, 50);
+        worker.finish();
+        worker.restart();
+        let work = || {
+            worker.go(world.a, 0, Some(scope));
+            worker.free(worker.allocate(300));
+        };
+        race(|| visitor.go(world.a, 0, Some(scope)), work);
+        assert_eq!((scope.stats().max, scope.stats().max_net), (350, 350));
     });
 }
 

@@ -49,6 +49,30 @@ impl Limits {
     }
 }
 
+/// What a thread has found in the other threads' counters for an account.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sight {
+    /// Their balances, published or not.
+    bytes: i64,
+    /// The most by which that differs from what they have published, whichever of them publishes.
+    leeway: i64,
+}
+
+impl Sight {
+    /// Adds a balance whose thread is inside the account, and so reports its own peaks.
+    pub(crate) fn add_published(&mut self, other: &LocalBalance) {
+        self.bytes = self.bytes.wrapping_add(other.published.bytes.read());
+    }
+
+    /// Adds one whose thread is not.
+    pub(crate) fn add_whole(&mut self, other: &LocalBalance) {
+        let bytes = other.part().flow.net().bytes;
+        self.bytes = self.bytes.wrapping_add(bytes);
+        self.leeway +=
+            bytes.wrapping_sub(other.published.bytes.read()).clamp(-WINDOW, WINDOW).abs();
+    }
+}
+
 /// The thread that holds it writes every field. Readers use those that are not [`Own`].
 #[repr(C)]
 pub(crate) struct LocalBalance {
@@ -77,8 +101,8 @@ pub(crate) struct LocalBalance {
     pub(crate) twin: Own<Option<&'static Account>>,
     /// Above that of every ancestor.
     pub(crate) depth: Own<u32>,
-    /// The part of `others` that was found in their counters, since they had not published it.
-    unpublished_by_others: Own<i64>,
+    /// How far `others` may be from what they have published: that of the last [`Sight`].
+    leeway: Own<i64>,
     /// How far this thread's claim on the account is ahead of what it has published.
     reserved: Own<i64>,
     /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
@@ -105,7 +129,7 @@ impl LocalBalance {
             account: Own::new(account),
             twin: Own::new(None),
             depth: Own::new(0),
-            unpublished_by_others: Own::new(0),
+            leeway: Own::new(0),
             reserved: Own::new(NO_RESERVATION),
             quiet_at: Word::new(0),
             batch: Link::null(),
@@ -121,7 +145,7 @@ impl LocalBalance {
         self.published.set(Amount::ZERO);
         self.to_floor.set(WINDOW);
         self.others.set(0);
-        self.unpublished_by_others.set(0);
+        self.leeway.set(0);
         self.peak.set(0);
         self.quiet_at.set(0);
         self.account.set(account);
@@ -234,12 +258,20 @@ impl LocalBalance {
     /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
     #[inline(always)]
     pub(crate) fn publish(&self, keep: Option<i64>) {
+        if let Some(shared) = self.send(keep) {
+            self.estimate_from(shared);
+        }
+    }
+
+    /// Publishes likewise, but leaves the estimate alone. Returns the shared balance, if it added to it.
+    #[inline(always)]
+    fn send(&self, keep: Option<i64>) -> Option<i64> {
         debug_assert!(!self.meter.is_running());
         let unpublished = self.unpublished();
         // It keeps only of what it has, so one that has never moved has nothing unpublished.
         let keep = keep.map(|keep| keep.clamp(unpublished.bytes.min(0), unpublished.bytes.max(0)));
         if keep.map_or(unpublished == Amount::ZERO, |keep| !is_due(unpublished.bytes, keep)) {
-            return;
+            return None;
         }
         let keep = keep.unwrap_or(0);
         let amount = Amount { bytes: unpublished.bytes - keep, ..unpublished };
@@ -252,18 +284,32 @@ impl LocalBalance {
             NO_RESERVATION => account.claim(amount.bytes),
             reserved => self.reserved.set(reserved - amount.bytes),
         }
-        let unseen = self.unpublished_by_others.get();
-        self.others.set(shared - self.published.add(amount) + unseen);
+        self.published.add(amount);
         self.to_floor.set(keep + WINDOW);
-        self.peak.raise(shared + keep + unseen);
+        Some(shared)
     }
 
-    /// Looks at the others' balances again, given what they have not published. It is not entered.
+    /// Brings the estimate up to date, and raises the peak to it. It is not entered.
+    #[inline(always)]
+    fn estimate_from(&self, shared: i64) {
+        self.follow_others(self.others.get(), shared);
+        let own = self.published.bytes.get() + self.to_floor.get() - WINDOW;
+        self.peak.raise(self.others.get() + own);
+    }
+
+    /// Takes the others to hold `bytes`, as far as the shared balance allows. So what was found in
+    /// their counters doesn't count a second time when it is published.
+    #[inline(always)]
+    fn follow_others(&self, bytes: i64, shared: i64) {
+        let (published, leeway) = (shared - self.published.bytes.get(), self.leeway.get());
+        self.others.set(bytes.max(published - leeway).min(published + leeway));
+    }
+
+    /// Looks at the others' balances again. It is not entered.
     #[inline]
-    pub(crate) fn look(&self, unpublished_by_others: i64) {
-        let shared = self.account.get().balance.bytes();
-        self.unpublished_by_others.set(unpublished_by_others);
-        self.others.set(shared - self.published.bytes.get() + unpublished_by_others);
+    pub(crate) fn look(&self, sight: Sight) {
+        self.leeway.set(sight.leeway);
+        self.follow_others(sight.bytes, self.account.get().balance.bytes());
     }
 
     /// Takes the others to hold up to a window less than they have published. That is safe, since
@@ -275,6 +321,19 @@ impl LocalBalance {
     /// Publishes everything, and stops counting in the bound until it moves again.
     pub(crate) fn quieten(&self) {
         self.publish(None);
+        self.note_quiet();
+    }
+
+    /// The same, as it passes to another thread. That makes no peak: the last thread's sight of the
+    /// others is old, and the new one has none.
+    pub(crate) fn change_hands(&self, batch: &'static Batch) {
+        self.send(None);
+        self.note_quiet();
+        self.leeway.set(0);
+        self.batch.set(Some(batch));
+    }
+
+    fn note_quiet(&self) {
         self.quiet_at.set(Self::traffic(self.flow(self.meter.resting.read())));
     }
 
@@ -293,16 +352,16 @@ impl LocalBalance {
     }
 
     fn publish_change(&self) {
-        self.publish(None);
+        let shared = self.send(None).unwrap_or_else(|| self.account.get().balance.bytes());
         self.to_floor.set(WINDOW);
-        self.peak.raise(self.account.get().balance.bytes() + self.unpublished_by_others.get());
+        self.estimate_from(shared);
     }
 
     /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was
     /// found, and by the most that this thread can have beyond that.
     #[inline]
     pub(crate) fn is_near(&self, limit: i64, growth: i64) -> bool {
-        let known = self.account.get().claimed() + self.unpublished_by_others.get().max(0);
+        let known = self.account.get().claimed() + self.leeway.get();
         growth > limit - WINDOW - known
     }
 

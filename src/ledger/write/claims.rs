@@ -3,11 +3,10 @@
 //! A thread takes counters with one compare-and-swap, and holds them for as long as it has a use for
 //! them, which is longer than a visit. So polling a task again writes nothing that is shared.
 
-use crate::ledger::base::limits::WINDOW;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
-use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::counters::local::Sight;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Node, Scope, ScopeCounters, outwards};
@@ -174,10 +173,8 @@ impl Claims {
         };
         if !was_ours(&counters) {
             // What is unpublished must not outnumber the threads that the bound counts.
-            for balance in [&counters.owned, &counters.net] {
-                balance.quieten();
-                balance.batch.set(batch);
-            }
+            counters.owned.change_hands(self.batch);
+            counters.net.change_hands(self.batch);
         }
         counters.set_parent(None);
         counters.holds.set(1);
@@ -201,20 +198,21 @@ fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
         // Pairs with the fence in `Scope::set_budget`.
         fence(Ordering::SeqCst);
     }
-    let unpublished = |balance: &LocalBalance| balance.unpublished_bytes().clamp(-WINDOW, WINDOW);
-    let (mut owned, mut net) = (0, 0);
+    let (mut owned, mut net) = (Sight::default(), Sight::default());
     for other in scope.counters().filter(|&other| !std::ptr::eq(other, counters)) {
         // A thread that has stopped its meters by now is outside, whatever it is doing.
         let is_running = || other.owned.meter.is_running();
         if is_running() && !other.owned.batch.get().is_some_and(Batch::try_pass) && is_running() {
             scope.is_crowded.store(true, Ordering::Relaxed);
+            owned.add_published(&other.owned);
+            net.add_published(&other.net);
         } else {
-            owned += unpublished(&other.owned);
-            net += unpublished(&other.net);
+            owned.add_whole(&other.owned);
+            net.add_whole(&other.net);
         }
     }
-    // Under the exact allocator all that was found is on its way, and would count twice.
-    let (owned, net) = if ledger.is_exact() { (0, 0) } else { (owned, net) };
+    // Under the exact allocator all is published at once, so any leeway would only hide a change.
+    let (owned, net) = if ledger.is_exact() { Default::default() } else { (owned, net) };
     counters.owned.look(owned);
     counters.net.look(net);
     scope.last_inside.set(Some(counters));

@@ -5,7 +5,7 @@ use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
 use crate::ledger::base::word::unlikely;
 use crate::ledger::counters::batch::{Batch, OWN};
-use crate::ledger::counters::local::LocalBalance;
+use crate::ledger::counters::local::{LocalBalance, Sight};
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 use std::iter::successors;
@@ -108,7 +108,7 @@ impl Zones {
     /// An old sight of the others' balances would bring an old peak back. The peak is forgotten
     /// before readers are told to trust it.
     fn catch_up(&self, counters: &ZoneCounters) {
-        counters.all.look(0);
+        counters.all.look(Sight::default());
         if self.resets != 0 {
             counters.all.doubt_others();
         }
