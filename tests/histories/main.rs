@@ -20,7 +20,7 @@ use proptest::test_runner::{Config, RngSeed};
 use world::{Step, World};
 
 /// How many threads a task moves between.
-const POLLERS: usize = 4;
+const POLLERS: usize = 8;
 
 /// Mostly small, with enough near the limit of small blocks, the window and the bound to cross each.
 fn size() -> impl Strategy<Value = usize> {
@@ -90,6 +90,22 @@ fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>
     world.take(0, Step::FreeMany(0, usize::MAX));
     world.check();
     world.end();
+}
+
+/// The two last threads publish both allocations, while the free between them stays unpublished.
+#[test]
+fn counters_that_change_hands_make_no_peak() {
+    let poll = |steps: &[Step]| [&[Step::EnterScope(0)], steps, &[Step::LeaveScope]].concat();
+    let history = vec![
+        (0, vec![Step::EnterNewScope { is_child: false }, Step::Allocate(50), Step::LeaveScope]),
+        (1, poll(&[Step::Free(0)])),
+        (2, poll(&[Step::Allocate(100)])),
+        (0, vec![Step::Exit]),
+        (2, vec![Step::Exit]),
+        (3, poll(&[])),
+        (4, poll(&[])),
+    ];
+    play(5, 0, false, history);
 }
 
 proptest! {

@@ -113,6 +113,26 @@ fn the_only_thread_that_allocates_keeps_an_exact_peak_while_another_takes_its_co
     });
 }
 
+/// The worker loses its counters, and takes some whose last thread saw it hold 50 bytes more.
+#[test]
+fn counters_that_change_hands_forget_what_their_last_thread_saw() {
+    explore(1, |world| {
+        let [worker, first, second] = [(); 3].map(|()| world.thread_in(world.a));
+        let (scope, block) = world.scope_with_block(worker, None, 50);
+        worker.go(world.a, 0, Some(scope));
+        let charge = worker.writer().add_charge(1, false);
+        worker.go(world.a, 0, None);
+        first.go(world.a, 0, Some(scope));
+        worker.free(block);
+        worker.finish();
+        worker.restart();
+        second.go(world.a, 0, Some(scope));
+        first.finish();
+        assert!(worker.writer().grow_charge(charge, 300, false).unwrap().is_ok());
+        assert_eq!(scope.stats().max, 301);
+    });
+}
+
 #[test]
 fn a_reader_finds_a_moving_task_whole() {
     explore(2, |world| {
