@@ -42,6 +42,23 @@ fn small_blocks_fill_any_budget_to_the_byte() {
     }
 }
 
+/// A large block reserves its room first, and may publish more than that when it is counted.
+#[test]
+fn they_do_so_wherever_a_large_block_comes_between_them() {
+    let mut held = Vec::with_capacity(2000);
+    for before in (0..900).step_by(10) {
+        let (zone, scope) = (hard_zone(&format!("mixed {before}"), 100_000), StatsScope::new());
+        scope.set_hard_budget(Some(100_000));
+        for in_zone in [true, false] {
+            let sizes = (0..2000).map(|index| if index == before { 10_000 } else { 100 });
+            let guard = if in_zone { zone.enter() } else { scope.enter() };
+            held.extend(sizes.map_while(try_block));
+            drop(guard);
+            assert_eq!(held.drain(..).map(|block| block.capacity()).sum::<usize>(), 100_000);
+        }
+    }
+}
+
 #[test]
 fn a_panic_at_a_full_budget_can_be_caught() {
     let zone = hard_zone("panic", 1000);

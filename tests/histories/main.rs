@@ -19,8 +19,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use world::{Step, World};
 
-/// How many threads a task moves between.
-const POLLERS: usize = 8;
+/// Enough threads for a scope's counters to change hands often.
+const CROWD: usize = 8;
 
 /// Mostly small, with enough near the limit of small blocks, the window and the bound to cross each.
 fn size() -> impl Strategy<Value = usize> {
@@ -68,9 +68,9 @@ fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
 fn polls() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
     let free = || any::<u16>().prop_map(|pick| Step::Free(pick.into()));
     let inside = prop_oneof![size().prop_map(Step::Allocate), free()].prop_map(|step| (0, step));
-    let outside = (1..POLLERS, prop_oneof![1 => free(), 3 => Just(Step::Exit)]);
+    let outside = (1..CROWD, prop_oneof![1 => free(), 3 => Just(Step::Exit)]);
     let steps = prop::collection::vec(prop_oneof![3 => inside, 1 => outside], 0..10);
-    prop::collection::vec((0..POLLERS, steps), 1..20).prop_map(|polls| {
+    prop::collection::vec((0..CROWD, steps), 1..20).prop_map(|polls| {
         let mut turns = vec![(0, vec![Step::EnterNewScope { is_child: false }, Step::LeaveScope])];
         for (poller, steps) in polls {
             turns.push((poller, vec![Step::EnterScope(0)]));
@@ -79,6 +79,18 @@ fn polls() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
         }
         turns
     })
+}
+
+/// Thread 0 lives on and does all the work, while the others only come and go in its scopes.
+fn visits() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
+    let work = step().prop_filter("it lives on", |step| !matches!(step, Step::Exit));
+    let enter = any::<u16>().prop_map(|pick| Step::EnterScope(pick.into()));
+    let visit = prop_oneof![4 => enter, 3 => Just(Step::LeaveScope), 1 => Just(Step::Exit)];
+    let turn = prop_oneof![
+        (Just(0), prop::collection::vec(work, 1..20)),
+        (1..CROWD, prop::collection::vec(visit, 1..5)),
+    ];
+    prop::collection::vec(turn, 1..50)
 }
 
 fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
@@ -112,6 +124,7 @@ proptest! {
     #![proptest_config(Config {
         rng_seed: RngSeed::Fixed(2026),
         failure_persistence: None,
+        max_local_rejects: u32::MAX,
         ..Config::default()
     })]
 
@@ -127,7 +140,12 @@ proptest! {
 
     #[test]
     fn a_task_that_moves_between_threads_is_exact(history in polls()) {
-        play(POLLERS, 0, false, history);
+        play(CROWD, 0, false, history);
+    }
+
+    #[test]
+    fn threads_that_only_visit_loosen_nothing(history in visits()) {
+        play(CROWD, 0, false, history);
     }
 
     #[test]

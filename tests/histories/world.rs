@@ -62,6 +62,8 @@ pub struct World {
     /// Those that have a handle here, each with its number in the model.
     pub parcels: Vec<(&'static Parcel, usize)>,
     parcels_made: usize,
+    /// The thread that last reset the peaks, or 0.
+    pub last_reset_on: usize,
     pub blocks: Vec<(fake_thread::Block, (model::Block, usize))>,
     pub charges: Vec<(Tag, model::Block)>,
 }
@@ -94,6 +96,7 @@ impl World {
             handles: Vec::new(),
             parcels: Vec::new(),
             parcels_made: 0,
+            last_reset_on: 0,
             blocks: Vec::new(),
             charges: Vec::new(),
         }
@@ -191,6 +194,7 @@ impl World {
             Step::ResetPeaks => {
                 self.threads[on].fake.reset_peaks();
                 self.model.reset_peaks();
+                self.last_reset_on = on;
             }
             Step::Read => self.check(),
             step => self.hand_over(on, step),

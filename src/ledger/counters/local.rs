@@ -282,7 +282,12 @@ impl LocalBalance {
             // A net has no budget.
             _ if self.tree() == NETS => {}
             NO_RESERVATION => account.claim(amount.bytes),
-            reserved => self.reserved.set(reserved - amount.bytes),
+            reserved if reserved >= amount.bytes => self.reserved.set(reserved - amount.bytes),
+            // The claims must never fall behind the balance, or a near budget would seem far.
+            reserved => {
+                account.claim(amount.bytes - reserved);
+                self.reserved.set(0);
+            }
         }
         self.published.add(amount);
         self.to_floor.set(keep + WINDOW);
