@@ -120,13 +120,17 @@ fn counters_that_change_hands_make_no_peak() {
     play(5, 0, false, history);
 }
 
+/// The seed is fixed, unless `PROPTEST_RNG_SEED` gives another.
+fn config() -> Config {
+    let mut config = Config { failure_persistence: None, ..Config::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(2026);
+    }
+    config
+}
+
 proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(2026),
-        failure_persistence: None,
-        max_local_rejects: u32::MAX,
-        ..Config::default()
-    })]
+    #![proptest_config(config())]
 
     #[test]
     fn one_thread_is_exact(idle in 0..3usize, history in history()) {
