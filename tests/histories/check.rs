@@ -97,7 +97,8 @@ impl World {
         let root = &model.accounts[0].current;
         let mut moments = model.moments.iter();
         // Idle threads beside the one that works don't loosen anything.
-        let has_one_worker = root.movers.iter().all(|mover| mover.0 == 0);
+        let zones = &model.accounts[..PARENTS.len()];
+        let has_one_worker = zones.iter().flat_map(|zone| &zone.current.movers).all(|it| it.0 == 0);
         if self.exact || has_one_worker {
             let first_peak = moments.find(|own| own.iter().sum::<i64>() == root.max).unwrap();
             assert_eq!(

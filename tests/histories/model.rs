@@ -48,6 +48,8 @@ pub struct Account {
     pub excess: i64,
     /// The most by which one has really been passed.
     pub real_excess: i64,
+    /// The most by which the hard one was passed just after something that is never refused.
+    pub forced_excess: i64,
 }
 
 impl Account {
@@ -168,6 +170,15 @@ impl Model {
         own[place.zone] += size;
         self.moments.push(own);
         block.place = Place { parcel: block.place.parcel, ..place };
+    }
+
+    /// Follows a charge, an adoption or a shrink, for those who hold the block now.
+    pub fn note_forced(&mut self, place: Place) {
+        for id in self.accounts_of(place) {
+            let account = &mut self.accounts[id];
+            let excess = account.limits[1].map_or(0, |limit| account.current.now - limit as i64);
+            account.forced_excess = account.forced_excess.max(excess);
+        }
     }
 
     pub fn reset_peaks(&mut self) {

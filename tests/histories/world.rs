@@ -226,6 +226,7 @@ impl World {
                 for block in all.filter(|block| block.place.parcel == Some(id)) {
                     self.model.adopt(thread.id, thread.place, block);
                 }
+                self.model.note_forced(thread.place);
             }
             Step::DropParcel(pick) if parcels > 0 => {
                 thread.fake.release_parcel(self.parcels.remove(pick % parcels).0)
@@ -233,6 +234,7 @@ impl World {
             Step::Charge(size) => {
                 let tag = thread.fake.writer().add_charge(size as i64, self.exact);
                 self.model.change(thread.id, thread.place, thread.place, size as i64, 1);
+                self.model.note_forced(thread.place);
                 self.charges.push((
                     tag,
                     model::Block { place: thread.place, size: size as u64, born: None },
@@ -273,6 +275,9 @@ impl World {
                     }
                 }
                 self.model.change(thread.id, thread.place, block.place, growth, 0);
+                if growth > 0 && !is_checked {
+                    self.model.note_forced(block.place);
+                }
                 block.size = size as u64;
             }
             Step::DropCharge(pick) if charges > 0 => {
@@ -334,6 +339,9 @@ impl World {
             model.free(thread.id, thread.place, self.blocks.remove(index).1);
         }
         self.blocks.push((real, model.allocate(thread.id, thread.place, size as u64)));
+        if is_shrink {
+            model.note_forced(thread.place);
+        }
     }
 }
 
@@ -355,10 +363,8 @@ fn judge(
         let account = &mut model.accounts[id];
         let Some(excess) = excess(id, account) else { continue };
         let is_alone = account.current.movers.iter().all(|&mover| mover == thread);
-        assert!(
-            is_refused || excess <= if is_alone { 0 } else { account.current.bound() },
-            "{excess} over"
-        );
+        let allowed = if is_alone { 0 } else { account.current.bound() + account.forced_excess };
+        assert!(is_refused || excess <= allowed, "{excess} over");
         account.excess = account.excess.max(excess);
         is_over |= excess > 0;
     }
