@@ -46,7 +46,12 @@ fn it_ends_with_its_window() {
 fn a_server_that_never_answers_holds_no_key_up() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut top = Top::start(format!("http://{}/", listener.local_addr().unwrap()));
-    let _unanswered = listener.accept().unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let mut unanswered = None;
+    top.wait_until("a connection", |_| {
+        unanswered = listener.accept().ok();
+        unanswered.is_some()
+    });
     top.shows(&["waiting for a report"]).press("?").shows(&["choose a view"]);
     assert!(!top.screen().contains("Still trying"));
     assert!(top.press("q").ends().success() && top.is_restored());

@@ -134,7 +134,11 @@ impl Top {
     }
 
     #[track_caller]
-    pub fn wait_until(&mut self, what: &str, is_so: impl Fn(&mut Self) -> bool) -> &mut Self {
+    pub fn wait_until(
+        &mut self,
+        what: &str,
+        mut is_so: impl FnMut(&mut Self) -> bool,
+    ) -> &mut Self {
         let start = Instant::now();
         while !is_so(self) {
             assert!(start.elapsed() < PATIENCE, "expected {what} on:\n{}", self.screen());
