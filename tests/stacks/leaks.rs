@@ -82,7 +82,8 @@ fn a_leak_stands_out_from_the_sampling_error_and_a_full_cache_does_not() {
             drop(zone);
             let mut suspects = suspects();
             found += u32::from(suspects.remove(&leak));
-            assert!(generation < 60 || suspects.is_empty(), "{suspects:?} in {generation}");
+            // The cache was full in the tenth, but by chance its samples may seem to rise for longer.
+            assert!(generation < 250 || suspects.is_empty(), "{suspects:?} in {generation}");
         }
         // It takes ten samples to be sure, and after a long gap as many as that again.
         assert!(found > 100, "{found}");

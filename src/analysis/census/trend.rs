@@ -11,8 +11,8 @@ const FIRST_VERDICT: u64 = AGES as u64 + 1;
 /// Growth must exceed this many standard errors of a row's estimate.
 const ERRORS: f64 = 3.0;
 
-/// A sampled pile has stopped once it has missed this many samples that its rate promised.
-const MISSED_SAMPLES: f64 = 8.0;
+/// A sampled pile has stopped once it lags by this many samples, and by half its deepest dip.
+const MISSED_SAMPLES: f64 = 5.0;
 
 /// What a row holds at the end of a generation.
 #[derive(Clone, Copy, Default)]
@@ -117,10 +117,12 @@ struct Streak {
     generations: u64,
     /// Those in which it rose.
     rises: u64,
-    /// Those since the last rise.
-    level: u64,
     /// The bytes that it gained.
     growth: u64,
+    /// The furthest that it has been below its high: how much it moves by chance.
+    dip: u64,
+    /// The bytes by which it has lately fallen short of growing at half its rate so far.
+    lag: f64,
 }
 
 impl Pile {
@@ -134,22 +136,25 @@ impl Pile {
 
         let streak = &mut self.streak;
         streak.generations += 1;
+        let rate = streak.growth as f64 / streak.generations as f64;
+        streak.lag = (streak.lag + rate / 2.0 - gain as f64).max(0.0);
         if gain > 0 {
-            (streak.rises, streak.level) = (streak.rises + 1, 0);
+            streak.rises += 1;
             streak.growth = streak.growth.saturating_add(gain);
             self.high = oldest.bytes;
         } else {
+            streak.dip = streak.dip.max(self.high - oldest.bytes);
             // It rises only when a sample arrives, so it gets the time for several to do so.
-            streak.level += 1;
-            let missed = streak.level as f64 * streak.growth as f64 / streak.generations as f64;
             let sample = self.variance / self.high.max(1) as f64;
-            if self.high > ceiling || missed > MISSED_SAMPLES * sample {
+            let most_lag = MISSED_SAMPLES * sample + streak.dip as f64 / 2.0;
+            if self.high > ceiling || streak.lag > most_lag {
                 *streak = Streak::default();
             }
             self.high = self.high.min(ceiling);
         }
         (self.blocks, self.arriving) = (oldest.blocks, now.live_by_age[AGES - 2].bytes);
-        streak.rises >= 3 && streak.growth as f64 > error
+        // The error alone is not enough: given time, a level pile passes it by chance.
+        streak.rises >= 3 && streak.growth as f64 > error + streak.dip as f64
     }
 
     /// The bytes that the pile gained in this generation.
@@ -222,5 +227,63 @@ impl Replacements {
         let more_blocks = (live.blocks as f64 / before.blocks as f64).max(1.0);
         let by_size = live.bytes as f64 - before.bytes as f64 * more_blocks;
         survivors < before.blocks && by_size >= rise / 2.0
+    }
+}
+
+#[cfg(all(test, feature = "stacks"))]
+mod tests {
+    use super::*;
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    const GENERATIONS: usize = 300;
+    const RUNS: u64 = 200;
+    /// The bytes that each sample stands for.
+    const WEIGHT: u64 = 10_000;
+
+    /// How many samples arrive in a generation, when they do so at random with this mean.
+    fn arrivals(mean: f64, seed: &mut u64) -> u64 {
+        let mut gap = || {
+            *seed = BuildHasherDefault::<DefaultHasher>::new().hash_one(*seed);
+            -(*seed as f64 / u64::MAX as f64).ln()
+        };
+        std::iter::successors(Some(gap()), |time| Some(time + gap()))
+            .take_while(|&time| time < mean)
+            .count() as u64
+    }
+
+    /// The share of runs that end as a suspect. In each generation the row gains `leaked` samples on
+    /// average for good, and `cached` ones that live for `life` generations.
+    fn share_of_suspects(leaked: f64, cached: f64, life: usize) -> f64 {
+        let is_suspect = |mut seed: u64| {
+            let (mut trend, mut born) = (Trend::default(), Vec::new());
+            for generation in 0..GENERATIONS {
+                born.push([leaked, cached].map(|mean| arrivals(mean, &mut seed)));
+                let mut now = Holding::default();
+                for (age, [leaked, cached]) in born.iter().rev().enumerate() {
+                    let blocks = leaked + if age < life { *cached } else { 0 };
+                    let bytes = blocks * WEIGHT;
+                    now.add(age, Count { blocks, bytes }, (bytes * (WEIGHT - 50)) as f64);
+                }
+                trend = trend.after(generation as u64, &now);
+            }
+            trend.is_growing()
+        };
+        (0..RUNS).filter(|&seed| is_suspect(seed)).count() as f64 / RUNS as f64
+    }
+
+    #[test]
+    fn a_full_cache_is_no_suspect_however_few_its_samples() {
+        for (cached, life) in [(1.0, 10), (2.0, 10), (10.0, 10), (0.2, 30), (0.5, 30)] {
+            let share = share_of_suspects(0.0, cached, life);
+            assert!(share < 0.01, "{share} with {cached} samples that live for {life}");
+        }
+    }
+
+    #[test]
+    fn a_leak_is_a_suspect_also_in_the_row_of_a_cache() {
+        for (leaked, cached) in [(0.1, 0.0), (0.5, 1.0), (0.5, 10.0), (2.0, 10.0), (2.0, 50.0)] {
+            let share = share_of_suspects(leaked, cached, 10);
+            assert!(share > 0.95, "{share} with {leaked} samples beside {cached}");
+        }
     }
 }
