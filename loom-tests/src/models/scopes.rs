@@ -109,6 +109,22 @@ fn the_exact_allocator_counts_a_block_once_that_is_published_while_a_thread_ente
     });
 }
 
+/// The first free may be found before it is published, which must leave no room to miss the second.
+#[test]
+fn the_exact_allocator_sees_each_free_after_one_that_is_published_while_a_thread_enters() {
+    explore(2, |world| {
+        let [outside, inside] = [(); 2].map(|()| world.exact_thread_in(world.root));
+        let scope = outside.add_scope(None);
+        outside.go(world.root, 0, Some(scope));
+        let [first, second] = [10, 5].map(|size| outside.allocate(size));
+        outside.go(world.root, 0, None);
+        race(|| outside.free(first), || inside.go(world.root, 0, Some(scope)));
+        outside.free(second);
+        inside.allocate(100);
+        assert_eq!(scope.stats().max, 100);
+    });
+}
+
 #[test]
 fn racing_updates_of_arenas_add_up() {
     explore(2, |world| {
