@@ -3,7 +3,7 @@
 use super::{BOUND, assert_among, assert_within, explore};
 use crate::explore::{race, race_of_three};
 use crate::ledger::Scope;
-use crate::ledger::counters::local::highest;
+use crate::ledger::counters::highest::highest;
 
 /// The part of a scope's reading that finds its `max`.
 fn max_of(scope: &Scope) -> u64 {

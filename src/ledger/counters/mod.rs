@@ -3,6 +3,7 @@
 pub(crate) mod account;
 pub(crate) mod batch;
 pub(crate) mod census;
+pub(crate) mod highest;
 pub(crate) mod local;
 pub(crate) mod lot;
 pub(crate) mod meter;

@@ -1,7 +1,7 @@
 //! Reading a scope.
 
 use crate::ledger::base::figures::{ScopeStats, Stats};
-use crate::ledger::counters::local::highest;
+use crate::ledger::counters::highest::highest;
 use crate::ledger::tree::records::Scope;
 
 impl Scope {

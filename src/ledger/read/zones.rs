@@ -3,7 +3,7 @@
 use crate::ledger::base::figures::{Count, Stats};
 use crate::ledger::base::tag::Aside;
 use crate::ledger::base::word::Amount;
-use crate::ledger::counters::local::highest;
+use crate::ledger::counters::highest::highest;
 use crate::ledger::counters::shared::Sum;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};

@@ -1,0 +1,67 @@
+//! How a reader finds an account's `max`, with the highs that its threads have yet to apply.
+
+use super::account::Account;
+use super::batch::{Batch, SCOPES};
+use super::local::LocalBalance;
+use crate::ledger::base::word::same;
+
+/// How many times at most a reader looks for a high that is moving outwards.
+const MOST_PASSES: usize = 66;
+
+impl LocalBalance {
+    /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
+    /// covers all that the thread has done.
+    ///
+    /// The highs are read before the base, which only falls during a stay, and not before `peak` has
+    /// any high that it matters to.
+    #[inline]
+    pub(crate) fn open_peak(&self) -> Option<i64> {
+        self.meter.while_running(|| {
+            let (batch, tree) = (self.batch.get()?, self.tree());
+            let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
+            if tree < SCOPES {
+                return Some(in_batch.wrapping_add(self.base()));
+            }
+            // A high moves outwards when its balance is left, and can slip past a pass that goes
+            // inwards. It can do so once for each level, so that many more passes find it.
+            let (high, levels) = self.inner_highs(batch);
+            let later = (0..levels.min(MOST_PASSES)).map(|_| self.inner_highs(batch).0);
+            let high = later.fold(in_batch.max(high), i64::max);
+            Some(high.wrapping_add(self.base()))
+        })
+    }
+
+    /// The highest `high` from here inwards, and how many balances below this one were looked at.
+    fn inner_highs(&self, batch: &Batch) -> (i64, usize) {
+        let (mut high, mut levels) = (self.high.read(), 0);
+        let mut next = self.inner.get();
+        while let Some(balance) = next {
+            levels += 1;
+            let is_ours = || same(balance.batch.get(), Some(batch));
+            let read = || is_ours().then(|| (balance.high.read(), balance.inner.get()));
+            let Some((found, inner)) = balance.meter.while_running(read) else { break };
+            (high, next) = (high.max(found), inner);
+        }
+        (high.max(self.high.read()), levels)
+    }
+}
+
+/// For a reader: an account's `max`, from its threads' balances and a figure that it has `reached`.
+/// The last two arguments are as for [`Account::max`].
+#[inline(always)]
+pub(crate) fn highest(
+    account: &Account,
+    balances: impl Iterator<Item = &'static LocalBalance>,
+    reached: i64,
+    resets: i64,
+    is_latest: impl Fn() -> bool,
+) -> u64 {
+    let (mut lasting, mut passing) = (0, reached);
+    for balance in balances {
+        // A zone's stay may end without a peak, if the thread has only looked at the others.
+        let found = if balance.tree() < SCOPES { &mut passing } else { &mut lasting };
+        *found = balance.open_peak().unwrap_or(0).max(*found);
+        lasting = lasting.max(balance.peak.read());
+    }
+    account.max(lasting, passing, resets, is_latest)
+}
