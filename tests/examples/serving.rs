@@ -44,9 +44,10 @@ fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
             heapzones::snapshot().overhead
         };
         // Scopes that were not reused would add at least 64 bytes for each request of every round.
-        // A round that reaches a new number of threads grows too, so wait for one that doesn't.
+        // A round that reaches a new number of threads grows too, and so does the table of tags until
+        // addresses are reused, which AddressSanitizer puts off for 256 MB. So wait for a flat round.
         let mut overhead = round();
-        let is_flat = (0..50).any(|_| {
+        let is_flat = (0..200).any(|_| {
             let before = std::mem::replace(&mut overhead, round());
             overhead < before + 4 * requests * 16
         });
