@@ -44,11 +44,10 @@ impl Word {
         sum
     }
 
+    /// It has no branch, since new highs come at random.
     #[inline(always)]
     pub(crate) fn raise(&self, value: i64) {
-        if value > self.get() {
-            self.set(value);
-        }
+        self.set(value.max(self.get()));
     }
 }
 

@@ -8,7 +8,7 @@
 use super::meter::{Flow, Totals};
 use crate::ledger::base::limits::{LARGE, UNLIMITED};
 use crate::ledger::base::tag::Tag;
-use crate::ledger::base::word::{Amount, Link, Own, Tally, Word};
+use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, unlikely};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
 /// The four trees of accounts that a thread is in a branch of.
@@ -138,19 +138,22 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn try_allocate(&self, size: usize) -> bool {
         let total = self.totals.allocated.bytes.get().wrapping_add(size as i64);
-        total < self.total_limit.get() && self.try_rise(total)
+        if total >= self.total_limit.get() {
+            unlikely();
+            return false;
+        }
+        self.try_rise(total)
     }
 
     /// Counts the allocation that takes the total of bytes to `total`, unless it passes the ceiling.
     #[inline(always)]
     pub(crate) fn try_rise(&self, total: i64) -> bool {
         let level = total.wrapping_sub(self.totals.freed.bytes.get());
-        if level > self.high.get() {
-            if level > self.ceiling.get() {
-                return false;
-            }
-            self.high.set(level);
+        if level > self.ceiling.get() {
+            unlikely();
+            return false;
         }
+        self.high.raise(level);
         self.totals.allocated.bytes.set(total);
         self.totals.allocated.blocks.add(1);
         true
@@ -161,6 +164,7 @@ impl Batch {
     pub(crate) fn try_fall(&self, amount: Amount) -> bool {
         let freed = self.totals.freed.bytes.get().wrapping_add(amount.bytes);
         if self.totals.allocated.bytes.get().wrapping_sub(freed) < self.floor.get() {
+            unlikely();
             return false;
         }
         self.totals.freed.bytes.set(freed);

@@ -3,7 +3,7 @@
 //! Who held what at the peak needs no scan when it happens. Whoever changes a figure first saves it,
 //! if there has been a new peak since the last change: see [`AtPeak`].
 
-use crate::ledger::base::word::Word;
+use crate::ledger::base::word::{Word, unlikely};
 use crate::sync::{AtomicI64, AtomicU64, Ordering, constructor, sized};
 
 const NUMBER_BITS: u32 = sized(15, 3) as u32;
@@ -121,6 +121,7 @@ impl AtPeak {
     #[inline(always)]
     pub(crate) fn add(&self, change: i64, peak: i64) {
         if self.saved_for.get() != peak {
+            unlikely();
             self.saved.set(self.balance.get());
             self.saved_for.set(peak);
         }
