@@ -47,6 +47,9 @@ impl World {
                 exact_figures(account)
             );
             assert_eq!(stats.net, account.net.now);
+            for thread in &self.threads {
+                assert_eq!(scope.stats_for(thread.fake.batch()), stats);
+            }
             self.check_max(
                 stats.max,
                 &account.current,

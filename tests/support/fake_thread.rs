@@ -56,11 +56,11 @@ impl Host for &FakeThread {
     }
 
     fn freeing_batch(self) -> &'static Batch {
-        self.writer.borrow().batch()
+        self.batch()
     }
 
     fn allocating_batch(self) -> &'static Batch {
-        self.freeing_batch()
+        self.batch()
     }
 
     fn catch_up(self) {}
@@ -109,6 +109,10 @@ impl FakeThread {
         let mut writer = Writer::new(ledger).unwrap();
         writer.start();
         Self { writer: RefCell::new(writer), ledger, heap: FakeHeap { exact } }
+    }
+
+    pub fn batch(&self) -> &'static Batch {
+        self.writer.borrow().batch()
     }
 
     /// As the handles get it.

@@ -1,6 +1,6 @@
 //! Threads' counters for a scope: who holds them, and what a reader finds in them.
 
-use super::{explore, live};
+use super::{assert_within, explore, live};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
 
@@ -122,6 +122,24 @@ fn the_exact_allocator_sees_each_free_after_one_that_is_published_while_a_thread
         outside.free(second);
         inside.allocate(100);
         assert_eq!(scope.stats().max, 100);
+    });
+}
+
+#[test]
+fn a_scope_s_only_thread_reads_it_while_a_second_comes() {
+    explore(3, |world| {
+        let [first, second] = [(); 2].map(|()| world.thread_in(world.root));
+        let scope = first.add_scope(None);
+        first.go(world.root, 0, Some(scope));
+        first.allocate(10);
+        let visit = || {
+            second.go(world.root, 0, Some(scope));
+            second.free_stranded(second.allocate(1000));
+        };
+        let ((), stats) = race(visit, || scope.stats_for(first.batch()));
+        // A read that has met the second thread may fall short, within the bound.
+        assert_within(stats.current, if stats.max == 10 { 10..=10 } else { 0..=1010 });
+        assert_eq!([first, second].map(|it| scope.stats_for(it.batch())), [scope.stats(); 2]);
     });
 }
 

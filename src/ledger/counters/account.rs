@@ -87,7 +87,13 @@ impl Account {
 
     #[inline(always)]
     pub(crate) fn sum<I: Iterator<Item = Part>>(&self, parts: impl Fn() -> I) -> Sum {
-        self.balance.sum(parts, || self.freed_without_counters.read())
+        self.balance.sum(parts, || self.freed_elsewhere())
+    }
+
+    /// The frees that are in no thread's counters.
+    #[inline(always)]
+    pub(crate) fn freed_elsewhere(&self) -> Amount {
+        self.freed_without_counters.read()
     }
 
     pub(crate) fn credit_without_counters(&self, amount: Amount) {

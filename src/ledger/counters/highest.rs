@@ -1,8 +1,9 @@
 //! How a reader finds an account's `max`, with the highs that its threads have yet to apply.
 
 use super::account::Account;
-use super::batch::{Batch, SCOPES};
+use super::batch::{Batch, SCOPES, Tree};
 use super::local::LocalBalance;
+use super::meter::Flow;
 use crate::ledger::base::word::same;
 
 /// How many times at most a reader looks for a high that is moving outwards.
@@ -29,6 +30,19 @@ impl LocalBalance {
             let high = later.fold(in_batch.max(high), i64::max);
             Some(high.wrapping_add(self.base()))
         })
+    }
+
+    /// For the thread that holds a scope's balance: its flow and its peak. `None` while the thread is
+    /// in a scope below.
+    #[inline(always)]
+    pub(crate) fn read_own(&self, batch: &Batch, tree: Tree) -> Option<(Flow, u64)> {
+        let mut peak = self.peak.get();
+        if self.meter.is_running() {
+            self.inner.get().is_none().then_some(())?;
+            let in_batch = batch.high.get() - batch.credited[tree].bytes.get();
+            peak = peak.max(self.base() + in_batch.max(self.high.get()));
+        }
+        Some((self.flow(self.meter.get(batch.now(tree))), peak as u64))
     }
 
     /// The highest `high` from here inwards, and how many balances below this one were looked at.

@@ -386,7 +386,7 @@ impl LocalBalance {
     }
 
     #[inline(always)]
-    fn flow(&self, metered: Flow) -> Flow {
+    pub(super) fn flow(&self, metered: Flow) -> Flow {
         Flow { freed: metered.freed + self.credited.read_frees(), ..metered }
     }
 

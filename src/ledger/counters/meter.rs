@@ -123,6 +123,12 @@ impl Meter {
         self.offset.allocated.bytes.read().wrapping_sub(self.offset.freed.bytes.read())
     }
 
+    /// For its writer alone: the value, at the batch's totals `now`.
+    #[inline(always)]
+    pub(crate) fn get(&self, now: Flow) -> Flow {
+        if self.is_running() { self.offset.get() + now } else { self.resting.get() }
+    }
+
     /// For a reader: what `read` gives, if the meter ran all the while.
     #[inline(always)]
     pub(crate) fn while_running<R>(&self, read: impl FnOnce() -> Option<R>) -> Option<R> {
