@@ -43,9 +43,12 @@ pub(crate) fn insert<T: Branches>(
 }
 
 /// Visits each member after those below it, so `visit` may let go of it.
+#[inline(always)]
 pub(crate) fn each<T: Branches>(root: &Link<T>, visit: &mut impl FnMut(&'static T)) {
-    if let Some(member) = root.get() {
-        member.branches().iter().for_each(|branch| each(branch, visit));
-        visit(member);
-    }
+    root.get().inspect(|member| each_from(*member, visit));
+}
+
+fn each_from<T: Branches>(member: &'static T, visit: &mut impl FnMut(&'static T)) {
+    member.branches().iter().for_each(|branch| each(branch, visit));
+    visit(member);
 }

@@ -20,15 +20,18 @@ impl Accounts {
     }
 
     /// Publishes what is due in those that are not entered.
-    #[cold]
+    #[inline]
     pub(super) fn publish_frees(self, keep: Option<i64>) {
-        for innermost in [Some(self.zone.own()), self.owned()].into_iter().flatten() {
-            let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
-            let is_due =
-                |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
-            resting.filter(is_due).for_each(|balance| balance.publish(keep));
-        }
+        publish_resting(self.zone.own(), keep);
+        self.owned().inspect(|innermost| publish_resting(innermost, keep));
     }
+}
+
+#[inline(never)]
+fn publish_resting(innermost: &'static LocalBalance, keep: Option<i64>) {
+    let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
+    let is_due = |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
+    resting.filter(is_due).for_each(|balance| balance.publish(keep));
 }
 
 impl PartialEq for Accounts {

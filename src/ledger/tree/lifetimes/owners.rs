@@ -3,12 +3,14 @@
 use super::Records;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::refs::{Refs, pin};
-use crate::ledger::base::search::{insert, search};
+use crate::ledger::base::search::{each, insert, search};
 use crate::ledger::base::tag::ZoneAndKind;
 use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::lot::Lot;
-use crate::ledger::tree::records::{LotRecord, Owner, OwnerRecord, Parcel, ParcelRecord, Scope};
+use crate::ledger::tree::records::{
+    LotRecord, Node, Owner, OwnerRecord, Parcel, ParcelRecord, Scope,
+};
 use crate::sync::{AtomicI64, Ordering};
 
 /// The references that a search tree has to an owner. Blocks may be freed before their thread has
@@ -103,15 +105,26 @@ impl Records {
         Ok(())
     }
 
-    /// Empties a search tree that nobody can search any more.
-    pub(super) fn release_tree(&mut self, link: &Link<Owner>) {
-        let Some(owner) = link.get() else { return };
-        link.set(None);
-        owner.branches.iter().for_each(|branch| self.release_tree(branch));
-        if owner.refs.get() > IN_TREE {
-            self.shorten(&owner.node, None);
-        }
-        self.release_owner(owner, IN_TREE);
+    /// Empties a search tree that nobody can search any more. `shorten` gets the link of each owner
+    /// that outlives it.
+    #[inline]
+    pub(super) fn release_tree(
+        &mut self,
+        root: &Link<Owner>,
+        mut shorten: impl FnMut(&mut Self, &'static Link<Node>),
+    ) {
+        each(root, &mut |owner| {
+            owner.branches.iter().for_each(|branch| branch.set(None));
+            if owner.refs.get() > IN_TREE {
+                shorten(self, &owner.node);
+            }
+            self.release_owner(owner, IN_TREE);
+        });
+        root.set(None);
+    }
+
+    fn release_members(&mut self, round: &Owner) {
+        self.release_tree(round.members(), |records, link| records.shorten(link, None));
     }
 
     #[inline]
@@ -122,6 +135,7 @@ impl Records {
         }
     }
 
+    #[inline]
     fn close(&mut self, owner: &Owner) {
         // A swap, since a thread that came by a garbled tag may be shortening the link.
         if owner.node.get().is_some() {
@@ -157,7 +171,7 @@ impl Records {
 
     /// Follows the release of a parcel's last handle. Its round stays, for the blocks that it holds.
     pub(crate) fn end_parcel(&mut self, parcel: &'static Parcel) {
-        parcel.round.get().inspect(|round| self.release_tree(round.members()));
+        parcel.round.get().inspect(|round| self.release_members(round));
         self.release_parcel(parcel);
     }
 
@@ -188,7 +202,7 @@ impl Records {
 
     pub(crate) fn release_round(&mut self, round: &'static Owner) {
         if round.refs.release(1) {
-            self.release_tree(round.members());
+            self.release_members(round);
             self.close(round);
             self.slabs.rounds.give(&mut self.spare.rounds, round);
         }

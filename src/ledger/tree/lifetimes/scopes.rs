@@ -83,10 +83,17 @@ impl Records {
         }
     }
 
+    /// The scope keeps its node meanwhile, and the owners that outlive it pass to the node's parent.
+    #[inline]
     fn retire(&mut self, node: &'static Node) {
         if let Some(scope) = node.scope.get() {
             node.scope.set(None);
-            self.release_tree(&scope.owners);
+            let mut pinned = None;
+            self.release_tree(&scope.owners, |records, link| {
+                let parent = *pinned.get_or_insert_with(|| records.pin_node(&node.parent));
+                records.skip(link, None, node, parent);
+            });
+            pinned.flatten().inspect(|parent| self.release_node(parent));
             self.unpin_scope(scope);
         }
     }
@@ -130,6 +137,7 @@ impl Records {
     }
 
     /// Tries to move a link from a retired node to its parent, both of which the caller has pinned.
+    #[inline]
     fn skip(
         &mut self,
         link: &Link<Node>,
@@ -197,6 +205,7 @@ impl Records {
         Ok(counters)
     }
 
+    #[inline]
     fn pin_node(&mut self, link: &Link<Node>) -> Option<&'static Node> {
         pin(link, |node| &node.refs, |node| self.release_node(node))
     }
