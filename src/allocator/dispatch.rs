@@ -344,7 +344,7 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         let tag = heap.tag(block, size);
         if try_free(batch, tag, size) {
             heap.free(block, layout)
-        } else if tag.plain_zone().is_some() {
+        } else if tag.is_plain_zone() {
             free_other::<UNSCOPED, H>(heap, host, block, layout, tag)
         } else if tag.has_birth() {
             free_other::<IN_CENSUS, H>(heap, host, block, layout, tag)

@@ -107,7 +107,7 @@ impl Zone {
     }
 
     /// Makes this the thread's current zone until the guard is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn enter(self) -> Guard {
         Guard::new(runtime::enter_zone(self.id))
     }

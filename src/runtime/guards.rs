@@ -52,7 +52,7 @@ impl Thread {
     /// The writer stays behind until it is needed, since the next thing is often another guard.
     #[inline(always)]
     fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
-        self.state.try_borrow_mut().ok()?.guards.zones.pop(ticket)?;
+        self.state.try_borrow_mut().ok()?.guards.zones.pop(ticket).then_some(())?;
         LOCAL.with(Local::lag);
         Some(())
     }
@@ -81,7 +81,7 @@ impl Thread {
             state.guards.scopes.push(serial, scope);
             sets |= SCOPE;
         }
-        state.follow_guards()?;
+        state.follow_guards(sets)?;
         Ok(Ticket(serial | sets))
     }
 
@@ -97,7 +97,7 @@ impl Thread {
         }
         let scope = if sets & SCOPE != 0 { guards.scopes.remove(serial) } else { None };
         let parcel = if sets & PARCEL != 0 { guards.parcels.remove(serial) } else { None };
-        let followed = state.follow_guards();
+        let followed = state.follow_guards(sets);
         drop(state);
         drop((
             scope.flatten().and_then(ScopeHandle::of_guard),
@@ -124,10 +124,14 @@ pub(crate) fn catch_up() {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn enter_zone(zone: u32) -> Ticket {
-    let quick = thread::settled().and_then(|thread| thread.try_enter_zone(zone));
-    quick.unwrap_or_else(|| enter_zone_slowly(zone))
+    if let Some(thread) = thread::settled()
+        && let Some(ticket) = thread.try_enter_zone(zone)
+    {
+        return ticket;
+    }
+    enter_zone_slowly(zone)
 }
 
 #[cold]
@@ -148,13 +152,18 @@ pub(crate) fn leave(ticket: Ticket) {
     }
 }
 
-/// A guard of a scope alone, which ends at each poll, has a copy of its own.
+/// Guards of a zone alone or of a scope alone are common, so each has a copy of its own.
+#[cold]
 #[inline(never)]
 fn leave_slowly(Ticket(ticket): Ticket) {
     const ONLY_SCOPE: u64 = NO_ZONE | SCOPE;
-    match thread::settled().filter(|_| ticket & FLAGS == ONLY_SCOPE) {
-        Some(thread) => or_abort(thread.leave(ticket & !FLAGS, ONLY_SCOPE)),
-        None => leave_any(ticket),
+    match (thread::settled(), ticket & FLAGS) {
+        (Some(thread), 0) => {
+            thread.state.borrow_mut().guards.zones.remove(ticket);
+            LOCAL.with(Local::lag);
+        }
+        (Some(thread), ONLY_SCOPE) => or_abort(thread.leave(ticket & !FLAGS, ONLY_SCOPE)),
+        _ => leave_any(ticket),
     }
 }
 

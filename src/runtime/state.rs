@@ -41,20 +41,20 @@ pub(super) struct Guards {
 }
 
 impl Guards {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(root: &'static ZoneCounters) -> Self {
         // Each record numbers its guards in a range of its own, so that a guard which is dropped after
         // its thread's exit hook matches nothing in the one that it borrows. Relaxed: only unique.
         static NEXT_RANGE: AtomicU64 = AtomicU64::new(0);
         Self {
-            zones: Stack::new(),
-            scopes: Stack::new(),
-            parcels: Stack::new(),
-            kinds: Stack::new(),
+            zones: Stack::new(root),
+            scopes: Stack::new(None),
+            parcels: Stack::new(None),
+            kinds: Stack::new(0),
             serial: NEXT_RANGE.fetch_add(1 << 46, Ordering::Relaxed),
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&mut self) -> bool {
         self.zones.is_empty()
             && self.scopes.is_empty()
             && self.parcels.is_empty()
@@ -76,15 +76,15 @@ pub(super) struct State {
 impl State {
     /// The current zone's counters, which the writer may not have reached yet.
     #[inline(always)]
-    pub(super) fn zone(&self) -> &'static ZoneCounters {
-        self.guards.zones.top().unwrap_or_else(|| self.writer.root())
+    pub(super) fn zone(&mut self) -> &'static ZoneCounters {
+        self.guards.zones.top()
     }
 
     /// Takes the writer to the current zone. Without memory for an owner, the thread's blocks are in
     /// no scope or parcel until its next guard of one.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) {
-        let _ = self.writer.go_to_zone(self.zone());
+        let _ = self.writer.go_to_zone(self.guards.zones.top());
         LOCAL.with(Local::caught_up);
     }
 
@@ -107,20 +107,25 @@ impl State {
         LOCAL.with(Local::caught_up);
     }
 
-    /// Takes the writer to the tops of all stacks.
+    /// Takes the writer to the tops of the stacks, after a guard with the flags `sets` has begun or ended.
     #[inline(always)]
-    pub(super) fn follow_guards(&mut self) -> Result<(), NoMemory> {
-        let place = Place {
-            kind: self.guards.kinds.top().unwrap_or(0),
-            scope: self.guards.scopes.top().flatten().map(|hold| hold.record),
-            parcel: self.guards.parcels.top().flatten().map(|hold| hold.record),
-        };
+    pub(super) fn follow_guards(&mut self, sets: u64) -> Result<(), NoMemory> {
+        let mut place = self.writer.place();
+        if sets & KIND != 0 {
+            place.kind = self.guards.kinds.top();
+        }
+        if sets & SCOPE != 0 {
+            place.scope = self.guards.scopes.top().map(|hold| hold.record);
+        }
+        if sets & PARCEL != 0 {
+            place.parcel = self.guards.parcels.top().map(|hold| hold.record);
+        }
         if place.is_bare() {
             // As after a guard of a zone alone.
             LOCAL.with(Local::lag);
             return self.writer.go(self.writer.zone(), place);
         }
         LOCAL.with(Local::caught_up);
-        self.writer.go(self.zone(), place)
+        self.writer.go(self.guards.zones.top(), place)
     }
 }

@@ -1,6 +1,7 @@
 //! The ledger itself, and the runtime's one lock.
 
 use crate::ledger::{Ledger, Lock, NoMemory};
+use std::alloc::{Layout, handle_alloc_error};
 use std::cell::UnsafeCell;
 
 pub(crate) static LEDGER: Ledger = Ledger::new();
@@ -31,5 +32,10 @@ impl<T> Locked<T> {
 /// Off the allocation path, a lack of memory for a record is an allocation failure like any other.
 #[inline]
 pub(crate) fn or_abort<T>(result: Result<T, NoMemory>) -> T {
-    result.unwrap_or_else(|NoMemory(layout)| std::alloc::handle_alloc_error(layout))
+    #[cold]
+    fn abort(size: usize) -> ! {
+        handle_alloc_error(Layout::array::<u8>(size).unwrap_or(Layout::new::<u8>()))
+    }
+
+    result.unwrap_or_else(|NoMemory(size)| abort(size))
 }

@@ -61,7 +61,7 @@ impl Thread {
 
     fn new(writer: Writer, identity: Identity, names: Names) -> Self {
         Self {
-            state: RefCell::new(State { writer, guards: Guards::new() }),
+            state: RefCell::new(State { guards: Guards::new(writer.root()), writer }),
             names,
             spare_pages: Cell::default(),
             #[cfg(feature = "stacks")]
@@ -72,7 +72,7 @@ impl Thread {
     }
 
     fn has_guards(&self) -> bool {
-        !self.state.borrow().guards.is_empty()
+        !self.state.borrow_mut().guards.is_empty()
     }
 }
 

@@ -59,7 +59,7 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 #[inline]
 pub(crate) fn enter_named(name: &str) -> Ticket {
     let quick = thread::settled().and_then(|thread| {
-        let current = thread.state.try_borrow().ok()?.zone().zone;
+        let current = thread.state.try_borrow_mut().ok()?.zone().zone;
         thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id)
     });
     quick.unwrap_or_else(|| enter_named_slowly(name))
@@ -73,7 +73,7 @@ fn enter_named_slowly(name: &str) -> Ticket {
 /// The zone that [`enter_named`] would enter.
 pub(crate) fn zone_for(name: &str) -> &'static ZoneRecord {
     let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
-    let current = thread.state.borrow().zone().zone;
+    let current = thread.state.borrow_mut().zone().zone;
     thread.names.zones.get_or(folding_key(current, name), || {
         let ancestor = current.chain().find(|zone| zone.name == name);
         ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))

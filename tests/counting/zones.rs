@@ -36,6 +36,29 @@ fn the_newest_of_many_guards_decides() {
     assert_eq!(Zone::current(), Zone::root());
 }
 
+/// Every sequence of seven steps. Only an allocation looks at the guards.
+#[test]
+fn a_block_goes_to_the_newest_live_guard_whatever_came_and_went_before() {
+    let outer = Zone::named("any sequence");
+    let zones = [0, 1, 2, 3, 4, 5, 6].map(|step| outer.child(&step.to_string()));
+    let (mut guards, mut expected) = (Vec::with_capacity(7), [0; 7]);
+    for sequence in 0..4_usize.pow(7) {
+        for (step, zone) in zones.iter().enumerate() {
+            match (sequence >> (2 * step)) % 4 {
+                0 => guards.push((step, zone.enter())),
+                1 => drop(guards.pop()),
+                2 if !guards.is_empty() => drop(guards.remove(0)),
+                _ => {
+                    drop(block(1));
+                    guards.last().inspect(|&&(newest, _)| expected[newest] += 1);
+                }
+            }
+        }
+        guards.clear();
+    }
+    assert_eq!(zones.map(|zone| zone.stats().total), expected);
+}
+
 #[test]
 fn unwinding_leaves_and_forgetting_stays() {
     let zone = Zone::named("unwound");

@@ -5,13 +5,13 @@ use crate::sync::{AtomicUsize, Ordering, System, constructor, repeat};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
 
-/// `System` refused a record of this layout.
+/// `System` refused a record of this size. It is one word, so that results fit in registers.
 #[derive(Debug)]
-pub(crate) struct NoMemory(pub(crate) Layout);
+pub(crate) struct NoMemory(pub(crate) usize);
 
 impl NoMemory {
     pub(crate) fn of<T>() -> Self {
-        Self(Layout::new::<T>())
+        Self(size_of::<T>())
     }
 }
 
@@ -98,7 +98,7 @@ impl Memory {
     fn take(&self, layout: Layout) -> Result<NonNull<u8>, NoMemory> {
         let layout = if layout.size() == 0 { Layout::new::<u128>() } else { layout };
         // SAFETY: the size is not zero.
-        let place = NonNull::new(unsafe { System.alloc(layout) }).ok_or(NoMemory(layout))?;
+        let place = NonNull::new(unsafe { System.alloc(layout) }).ok_or(NoMemory(layout.size()))?;
         self.taken.fetch_add(layout.size(), Ordering::Relaxed);
         Ok(place)
     }

@@ -96,10 +96,16 @@ impl Tag {
         }
     }
 
-    /// The zone, if the tag names one and has no birth in it.
+    /// Whether it names a zone, and has no birth in it.
     #[inline(always)]
-    pub(crate) fn plain_zone(self) -> Option<u32> {
-        (self.0 < FIRST_ASIDE.into()).then(|| ZoneAndKind(self.0 as u32).zone())
+    pub(crate) fn is_plain_zone(self) -> bool {
+        self.0 < FIRST_ASIDE.into()
+    }
+
+    /// That zone, or else a number that no zone has.
+    #[inline(always)]
+    pub(crate) fn plain_zone(self) -> u64 {
+        self.0 >> KIND_BITS
     }
 
     #[inline]

@@ -82,7 +82,7 @@ impl Claims {
     }
 
     /// Gets the counters that are not yet entered ready for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prepare(&mut self, innermost: Counters) {
         for counters in outwards(Some(innermost)).take_while(|it| !it.owned.meter.is_running()) {
             let scope = counters.scope.get();
@@ -136,7 +136,7 @@ impl Claims {
     fn take_chain(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
         let innermost = self.take(scope)?;
         let mut below = innermost;
-        while let Some(node) = below.scope.get().node.get() {
+        while let Some(node) = below.scope.get().node.get().filter(|it| it.parent.get().is_some()) {
             match self.above(&node.parent, Some(node)) {
                 Above::Nothing => break,
                 Above::Held(counters) => {
@@ -156,7 +156,7 @@ impl Claims {
 
     /// Takes counters for a pinned scope, which then keep the pin: those that the thread had before,
     /// or any that are free, or new ones.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
         let batch = Some(self.batch);
         let was_ours = |counters: &Counters| same(counters.owned.batch.get(), batch);
@@ -192,6 +192,7 @@ pub(super) fn hold(counters: Counters) -> Counters {
 
 /// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
 /// that moves between threads, until two are inside at once.
+#[inline(never)]
 fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
     if !counters.was_entered.get() {
         counters.was_entered.set(true);

@@ -131,6 +131,11 @@ impl Counting {
         if !self.is_calm(batch, batch.high.get()) {
             self.calm_down();
         }
+        self.end_calm_stay(batch);
+    }
+
+    #[inline(always)]
+    fn end_calm_stay(&mut self, batch: &Batch) {
         let level = batch.level();
         self.holders.settle(level, &self.here.zone.at_peak);
         self.restart_high(batch, level);
@@ -186,10 +191,27 @@ impl Counting {
         self.holders.below_peak(self.batch)
     }
 
-    #[inline(always)]
+    /// Each call in it comes last, so it has no registers to save.
+    #[inline(never)]
     pub(super) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
+        #[cold]
+        #[inline(never)]
+        fn calm_down_and_move(counting: &mut Counting, zone: &'static ZoneCounters) {
+            counting.calm_down();
+            counting.move_calmly(zone);
+        }
+
+        if self.is_calm(self.batch, self.batch.high.get()) {
+            self.move_calmly(zone);
+        } else {
+            calm_down_and_move(self, zone);
+        }
+    }
+
+    #[inline(always)]
+    fn move_calmly(&mut self, zone: &'static ZoneCounters) {
         let batch = self.batch;
-        self.end_stay(batch);
+        self.end_calm_stay(batch);
         self.here.zone = zone;
         let own = zone.own();
         std::mem::replace(&mut self.own, own).leave(batch, OWN);
@@ -197,6 +219,7 @@ impl Counting {
         if self.zones.is_at(own.parent.get()) {
             self.set_limits(batch, limits);
         } else {
+            unlikely();
             self.move_zones_above();
         }
     }
@@ -205,12 +228,6 @@ impl Counting {
     fn move_zones_above(&mut self) {
         self.zones.move_to(self.batch, self.own.parent.get());
         self.set_all_limits();
-    }
-
-    /// The same, for the paths that are not worth a copy of it.
-    #[inline(never)]
-    pub(super) fn step_to_zone(&mut self, zone: &'static ZoneCounters) {
-        self.move_to_zone(zone);
     }
 
     /// It ends parking, even if the scope is the same.
@@ -319,6 +336,7 @@ impl Counting {
         }
         let floor = batch.floor.get() + amount.bytes;
         if batch.level() < floor || (is_elsewhere && !self.scopes.has_room(batch, high)) {
+            unlikely();
             return None;
         }
         batch.floor.set(floor);

@@ -19,7 +19,7 @@ pub(super) fn try_credit<const SCOPED: bool>(
     amount: Amount,
 ) -> Option<bool> {
     if !SCOPED {
-        let zone = books.zones.find(tag.plain_zone()?)?;
+        let zone = books.zones.find(tag.plain_zone())?;
         return books.counting.try_credit(Accounts { zone, scope: None }, amount);
     }
     let (accounts, entry) = books.owners.get_plain(tag)?;

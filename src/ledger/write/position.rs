@@ -57,6 +57,7 @@ impl Position {
             return Ok(());
         }
         if self.home.is_some() {
+            unlikely();
             return self.go_to_zone_from_home(books, zone);
         }
         books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
@@ -115,7 +116,7 @@ impl Position {
     fn leave_for(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
         self.leave_home(books);
         if !std::ptr::eq(zone, books.counting.here.zone) {
-            books.counting.step_to_zone(zone);
+            books.counting.move_to_zone(zone);
         }
     }
 
@@ -144,24 +145,31 @@ impl Position {
     #[inline(never)]
     fn go_home(&mut self, books: &mut Books, zone: &'static ZoneCounters) -> Result<(), NoMemory> {
         self.leave_for(books, zone);
-        let place = self.place;
-        let pair = ZoneAndKind::new(zone.id, place.kind);
+        let pair = ZoneAndKind::new(zone.id, self.place.kind);
         let Books { counting, claims, owners, .. } = books;
         owners.reserve(claims)?;
-        let in_scope = place.scope.filter(|_| place.parcel.is_none());
-        let in_scope =
-            in_scope.map(|scope| claims.records.owner_in_scope(scope, pair)).transpose()?;
-        let is_of = |counters: &&ScopeCounters| same(Some(counters.scope.get()), place.scope);
-        let cached = || owners.get_plain(in_scope?.tag())?.0.scope.filter(is_of);
-        let scope = match counting.here.scope.filter(is_of).or_else(cached) {
-            Some(counters) => Some(hold(counters)),
-            None => place.scope.map(|scope| claims.hold_scope(scope)).transpose()?,
+        let Place { scope: Some(scope), parcel: None, .. } = self.place else {
+            return self.go_into_parcel(books, pair);
         };
-        self.enter(books, scope);
-        if let Some(owner) = in_scope {
-            self.settle_in(books, owner, None);
-        } else if let Some(parcel) = place.parcel {
-            let (owner, round) = enter_lot(books, parcel, pair, place.scope)?;
+        let owner = claims.records.owner_in_scope(scope, pair)?;
+        let is_of = |counters: &&ScopeCounters| std::ptr::eq(counters.scope.get(), scope);
+        let cached = || owners.get_plain(owner.tag())?.0.scope.filter(is_of);
+        let counters = match counting.here.scope.filter(is_of).or_else(cached) {
+            Some(counters) => hold(counters),
+            None => claims.hold_scope(scope)?,
+        };
+        self.enter(books, Some(counters));
+        self.settle_in(books, owner, None);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn go_into_parcel(&mut self, books: &mut Books, pair: ZoneAndKind) -> Result<(), NoMemory> {
+        let Place { scope, parcel, .. } = self.place;
+        let counters = scope.map(|scope| books.claims.hold_scope(scope)).transpose()?;
+        self.enter(books, counters);
+        if let Some(parcel) = parcel {
+            let (owner, round) = enter_lot(books, parcel, pair, scope)?;
             self.settle_in(books, owner, Some((parcel, round)));
         }
         Ok(())
@@ -205,7 +213,6 @@ impl Position {
 }
 
 /// The thread's owner in the parcel's present round, with its meter running, and that round.
-#[inline(never)]
 fn enter_lot(
     books: &mut Books,
     parcel: &'static Parcel,

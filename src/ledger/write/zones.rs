@@ -14,8 +14,8 @@ use std::iter::successors;
 const RECENT: usize = sized(16, 2);
 
 pub(super) struct Zones {
-    /// Open counters with their zones' numbers, by the low bits of those. The root's fill the gaps.
-    recent: [(u32, &'static ZoneCounters); RECENT],
+    /// Zones' numbers and their open counters, by the low bits of those. The root's fill the gaps.
+    recent: ([u64; RECENT], [&'static ZoneCounters; RECENT]),
     pub(super) root: &'static ZoneCounters,
     table: &'static ByZone<ZoneCounters>,
     /// The last that were opened.
@@ -33,7 +33,7 @@ impl Zones {
     ) -> Result<Self, NoMemory> {
         let table: &ByZone<ZoneCounters> = memory.keep_page()?;
         let root = table.find_or_insert(0, memory, || add(root, None, batch, memory))?;
-        Ok(Self { recent: [(0, root); RECENT], root, table, open: None, resets: 0, memory })
+        Ok(Self { recent: ([0; _], [root; _]), root, table, open: None, resets: 0, memory })
     }
 
     pub(super) fn start(&mut self, resets: i64) {
@@ -49,20 +49,20 @@ impl Zones {
             each(&counters.census, &mut |part| part.publish(None));
             counters.is_open.set(false);
         }
-        (self.recent, self.open) = ([(0, self.root); RECENT], None);
+        (self.recent, self.open) = (([0; _], [self.root; _]), None);
     }
 
     /// The counters of a zone that the thread has used before. Any number is safe.
     #[inline(always)]
-    pub(super) fn find(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
+    pub(super) fn find(&mut self, zone: impl Into<u64>) -> Option<&'static ZoneCounters> {
+        let (zone, (numbers, recent)) = (zone.into(), &mut self.recent);
         let index = zone as usize % RECENT;
-        let (id, counters) = self.recent[index];
-        if id == zone {
-            return Some(counters);
+        if numbers[index] == zone {
+            return Some(recent[index]);
         }
         unlikely();
-        let counters = self.table.find(zone as usize).filter(|it| it.is_open.get())?;
-        self.recent[index] = (zone, counters);
+        let counters = self.table.find(zone.try_into().ok()?).filter(|it| it.is_open.get())?;
+        (numbers[index], recent[index]) = (zone, counters);
         Some(counters)
     }
 
