@@ -127,7 +127,7 @@ impl StatsScope {
     /// The figures of this scope with all its descendants, on all threads.
     #[inline]
     pub fn stats(&self) -> ScopeStats {
-        self.0.record().stats_for(runtime::freeing_batch())
+        self.0.stats()
     }
 }
 

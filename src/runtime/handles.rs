@@ -4,11 +4,12 @@
 //! `notes`. The run goes with the last handle. The name stays until the record is used again, since
 //! a budget can outlive the handles, and an allocation that lets go of the record can't free it.
 
+use super::local::own_batch;
 use super::run_note::RunNote;
 use super::state::Hold;
 use super::statics::{LEDGER, or_abort};
 use super::thread::with_state;
-use crate::ledger::{Parcel, Scope};
+use crate::ledger::{Parcel, Scope, ScopeStats};
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -115,6 +116,11 @@ impl ScopeHandle {
     #[inline]
     pub(crate) fn record(&self) -> &'static Scope {
         self.0
+    }
+
+    #[inline]
+    pub(crate) fn stats(&self) -> ScopeStats {
+        self.0.stats_for(own_batch())
     }
 
     /// The run that the thread's current scope is in.

@@ -113,6 +113,12 @@ pub(crate) fn freeing_batch() -> &'static Batch {
     LOCAL.with(|local| local.batch.get())
 }
 
+/// The batch that the thread's counters follow, also while the fast path is shut.
+#[inline(always)]
+pub(super) fn own_batch() -> &'static Batch {
+    LOCAL.with(|local| local.own_batch.get())
+}
+
 /// Whether the thread's new blocks belong to no zone.
 pub(crate) fn is_aside() -> bool {
     LOCAL.with(|local| local.aside.get().is_some())

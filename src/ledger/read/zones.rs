@@ -10,7 +10,7 @@ use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 
 /// How often to read the holders again when a new peak spoils the reading.
-const HOLDER_ATTEMPTS: usize = sized(3, 2);
+const HOLDER_ATTEMPTS: usize = sized(3, 1);
 
 /// One zone's figures.
 pub(crate) struct Surveyed {
@@ -44,12 +44,15 @@ impl Ledger {
 
     /// Every zone, by number. The holders at the peak leave out stays that have not ended.
     pub(crate) fn survey(&'static self) -> Vec<Surveyed> {
-        let resets = self.peak.resets();
+        let (number, resets) = (self.peak.look().number, self.peak.resets());
+        // The holders are read while the zone's counters are in the cache, which takes half the time.
         let row = |zone| {
-            let stats = self.zone_stats(zone);
-            Surveyed { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak: 0 }
+            let (stats, own_at_peak) = (self.zone_stats(zone), held_at(zone, number, resets));
+            Surveyed { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak }
         };
         let mut rows: Vec<_> = self.zones().map(row).collect();
+        let are_holders_sound = self.peak.look().number == number
+            || (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut rows));
         for row in &mut rows {
             if let Some(own) = own_sum(row.zone) {
                 row.own_current = own.live.live().bytes.min(row.stats.current);
@@ -60,7 +63,6 @@ impl Ledger {
             }
             row.own_total = row.stats.total;
         }
-        let are_holders_sound = (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut rows));
 
         // Children come after their parents, so backwards each zone is complete when it is reached.
         for id in (0..rows.len()).rev() {
@@ -83,16 +85,7 @@ impl Ledger {
     /// Returns whether the process had no new peak meanwhile.
     fn read_holders(&self, rows: &mut [Surveyed]) -> bool {
         let (number, resets) = (self.peak.look().number, self.peak.resets());
-        // A thread that has yet to hear of a reset, even after its balance was read, has done
-        // nothing since.
-        let held = |counters: &'static ZoneCounters| {
-            let has_heard = || counters.resets.read() == resets;
-            let balance = (!has_heard()).then(|| counters.own().part().flow.net().bytes);
-            balance.filter(|_| !has_heard()).unwrap_or_else(|| counters.at_peak.read(number))
-        };
-        for row in rows {
-            row.own_at_peak = row.zone.counters().map(held).sum::<i64>().max(0) as u64;
-        }
+        rows.iter_mut().for_each(|row| row.own_at_peak = held_at(row.zone, number, resets));
         self.peak.look().number == number
     }
 
@@ -110,6 +103,18 @@ impl Ledger {
             .map(|it| Amount { bytes: it.charged.read(), blocks: it.untagged.read() });
         parts.fold(Amount::ZERO, |sum, part| sum + part).live()
     }
+}
+
+/// A zone's own bytes at the process's peak of this number, after so many resets.
+fn held_at(zone: &ZoneRecord, number: i64, resets: i64) -> u64 {
+    // A thread that has yet to hear of a reset, even after its balance was read, has done nothing
+    // since.
+    let held = |counters: &'static ZoneCounters| {
+        let has_heard = || counters.resets.read() == resets;
+        let balance = (!has_heard()).then(|| counters.own().part().flow.net().bytes);
+        balance.filter(|_| !has_heard()).unwrap_or_else(|| counters.at_peak.read(number))
+    };
+    zone.counters().map(held).sum::<i64>().max(0) as u64
 }
 
 /// A zone's sum without its descendants. `None` if no thread has used any yet.

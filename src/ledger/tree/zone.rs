@@ -88,21 +88,22 @@ pub(crate) struct ZoneCounters {
     pub(crate) own: Link<LocalBalance>,
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
-    /// With all descendants. Its first fields end the cache line that a free needs.
+    /// With all descendants. Its first fields end the cache line that a free needs, and its last share
+    /// one with the next two, which readers need as well.
     pub(crate) all: LocalBalance,
+    /// Another thread's, for the same zone.
+    pub(crate) next: Link<ZoneCounters>,
+    /// The number of resets of the peaks that the peak in `all` is from.
+    pub(crate) resets: Word,
     /// A copy of the zone's, to spare guards a cache line.
     pub(crate) id: u32,
     /// Whether the present thread has used them.
     pub(crate) is_open: Own<bool>,
     pub(crate) next_open: Own<Option<&'static ZoneCounters>>,
-    /// The number of resets of the peaks that the peak in `all` is from.
-    pub(crate) resets: Word,
     /// The root of a search tree.
     pub(crate) census: Link<LinePart>,
     pub(crate) zone: &'static ZoneRecord,
     pub(crate) parent: Option<&'static ZoneCounters>,
-    /// Another thread's, for the same zone.
-    pub(crate) next: Link<ZoneCounters>,
 }
 
 impl ZoneCounters {

@@ -307,7 +307,7 @@ impl Counting {
     pub(super) fn allocate(&mut self, bytes: i64, exact: bool) {
         let allocated = &self.batch.totals.allocated;
         if exact || !self.batch.try_rise(allocated.bytes.get().wrapping_add(bytes)) {
-            self.end_stay_slowly();
+            self.end_stay(self.batch);
             allocated.add(Amount { bytes, blocks: 1 });
             self.flush(self.here.zone, bytes, exact);
         }
@@ -317,7 +317,7 @@ impl Counting {
     #[inline(always)]
     pub(super) fn free(&mut self, amount: Amount, exact: bool) {
         if exact || !self.batch.try_fall(amount) {
-            self.end_stay_slowly();
+            self.end_stay(self.batch);
             self.batch.totals.freed.add(amount);
             self.flush(self.here.zone, -amount.bytes, exact);
         }
@@ -357,7 +357,7 @@ impl Counting {
                 owner.publish_frees(keep)
             };
         }
-        self.end_stay_slowly();
+        self.end_stay(batch);
         if self.credit_chains(batch, owner, amount) || exact {
             owner.publish_frees(keep);
         }
