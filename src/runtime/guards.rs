@@ -47,7 +47,7 @@ impl Thread {
         Some(Ticket(serial))
     }
 
-    /// The quick way out: the guard sets only the zone, and is the newest that does.
+    /// The quick way out: the guard sets only the zone, and is on top of that stack.
     ///
     /// The writer stays behind until it is needed, since the next thing is often another guard.
     #[inline(always)]
@@ -152,17 +152,26 @@ pub(crate) fn leave(ticket: Ticket) {
     }
 }
 
-/// Guards of a zone alone or of a scope alone are common, so each has a copy of its own.
+/// Guards of a zone alone and of a scope alone are common, so each sort has a copy of its own.
 #[cold]
 #[inline(never)]
 fn leave_slowly(Ticket(ticket): Ticket) {
     const ONLY_SCOPE: u64 = NO_ZONE | SCOPE;
+
+    #[inline(never)]
+    fn leave_zone(thread: &Thread, serial: u64) {
+        thread.state.borrow_mut().guards.zones.remove(serial);
+        LOCAL.with(Local::lag);
+    }
+
+    #[inline(never)]
+    fn leave_scope(thread: &Thread, serial: u64) {
+        or_abort(thread.leave(serial, ONLY_SCOPE));
+    }
+
     match (thread::settled(), ticket & FLAGS) {
-        (Some(thread), 0) => {
-            thread.state.borrow_mut().guards.zones.remove(ticket);
-            LOCAL.with(Local::lag);
-        }
-        (Some(thread), ONLY_SCOPE) => or_abort(thread.leave(ticket & !FLAGS, ONLY_SCOPE)),
+        (Some(thread), 0) => leave_zone(thread, ticket),
+        (Some(thread), ONLY_SCOPE) => leave_scope(thread, ticket & !FLAGS),
         _ => leave_any(ticket),
     }
 }

@@ -22,13 +22,23 @@ impl<T: Copy> Stack<T> {
 
     #[inline(always)]
     pub(super) fn top(&mut self) -> T {
-        while self.is_gap_on_top()
-            && let Some((serial, value)) = self.below.pop()
-        {
-            self.top = (serial, value);
-            self.gaps -= (serial & REMOVED) as usize;
+        if self.take_gap() && self.is_gap_on_top() {
+            self.take_gaps_from_below();
         }
         self.top.1
+    }
+
+    /// Takes off a gap that is on top, and returns whether there was one.
+    #[inline(always)]
+    fn take_gap(&mut self) -> bool {
+        self.is_gap_on_top() && self.below.pop().map(|next| self.top = next).is_some()
+    }
+
+    #[cold]
+    fn take_gaps_from_below(&mut self) {
+        while self.take_gap() {
+            self.gaps -= 1;
+        }
     }
 
     #[inline(always)]

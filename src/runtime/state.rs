@@ -80,11 +80,13 @@ impl State {
         self.guards.zones.top()
     }
 
-    /// Takes the writer to the current zone. Without memory for an owner, the thread's blocks are in
-    /// no scope or parcel until its next guard of one.
+    /// Takes the writer to the current zone, and out of the scopes that it is parked in. Without memory
+    /// for an owner, the thread's blocks are in no scope until its next guard of one, and likewise in no
+    /// parcel.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) {
         let _ = self.writer.go_to_zone(self.guards.zones.top());
+        self.writer.unpark();
         LOCAL.with(Local::caught_up);
     }
 

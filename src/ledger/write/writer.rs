@@ -65,7 +65,7 @@ impl Writer {
     /// Ends where it began, and publishes everything.
     pub(crate) fn finish(&mut self) {
         debug_assert!(self.place().is_bare() && std::ptr::eq(self.zone(), self.root()));
-        Position::unpark(&mut self.books);
+        self.unpark();
         let Books { counting, zones, claims, owners, .. } = &mut self.books;
         owners.clear(claims);
         claims.records.give_all();
@@ -77,7 +77,7 @@ impl Writer {
     /// turned away begins with this.
     #[inline(always)]
     pub(crate) fn attend(&mut self) {
-        Position::unpark(&mut self.books);
+        self.unpark();
         if self.batch().needs_attention(self.books.counting.fast) {
             self.follow_settings();
         }
@@ -93,7 +93,7 @@ impl Writer {
         if self.place().parcel.is_some() {
             // Without memory for a new lot, the thread's blocks are in no scope or parcel.
             let _ = self.go(self.zone(), self.place());
-            Position::unpark(&mut self.books);
+            self.unpark();
         }
         self.books.counting.review_budgets();
         // An allocation that was under way has not heard of a new budget.
@@ -143,6 +143,12 @@ impl Writer {
     ) -> Result<&'static ZoneCounters, NoMemory> {
         let Books { zones, counting, .. } = &mut self.books;
         zones.find(zone.id).map_or_else(|| zones.open(zone, counting), Ok)
+    }
+
+    /// Leaves the scopes that the thread is parked in.
+    #[inline(always)]
+    pub(crate) fn unpark(&mut self) {
+        Position::unpark(&mut self.books);
     }
 
     /// Changes the zone alone. On failure the thread is in no scope or parcel.
@@ -214,7 +220,7 @@ impl Writer {
     /// until the next sample.
     #[inline(always)]
     pub(crate) fn is_sampled(&mut self, size: usize, gap: impl FnOnce() -> i64) -> bool {
-        Position::unpark(&mut self.books);
+        self.unpark();
         let total = self.batch().totals.allocated.bytes.get();
         let at = self.sample_at.unwrap_or_else(|| total.saturating_add(gap()));
         let is_sampled = total.wrapping_add(size as i64) >= at;
