@@ -5,7 +5,7 @@ use std::{mem, process, ptr, thread};
 
 use libc::{SIGABRT, SIGINT, SIGTERM, c_int};
 
-use crate::child::forked;
+use crate::child::{forked, is_under_tsan};
 use crate::host::{Host, Outcome, STATUS, say_ready, tables};
 use crate::{block, work};
 
@@ -56,7 +56,9 @@ fn assert_reported(outcome: Outcome, signal: c_int) -> String {
 #[test]
 fn each_signal_leaves_one_report_and_then_ends_the_process() {
     let host = Host::of(waits_in_a_run);
-    for signal in [SIGINT, SIGTERM, SIGABRT] {
+    // ThreadSanitizer can crash if SIGABRT interrupts its own code: google/sanitizers, issue 1541.
+    let is_safe = |&signal: &c_int| signal != SIGABRT || !is_under_tsan();
+    for signal in [SIGINT, SIGTERM, SIGABRT].into_iter().filter(is_safe) {
         // `timeout` sends its signal twice.
         let stderr = assert_reported(send(&host.case(""), "signals", &[signal, signal]), signal);
         assert!(stderr.contains("port 80"), "{stderr}");
@@ -201,7 +203,7 @@ fn the_librarys_threads_leave_a_blocked_signal_to_the_host() {
         });
         assert_eq!(status, 0);
     });
-    if crate::child::is_under_tsan() {
+    if is_under_tsan() {
         return eprintln!("not run: the copy needs threads");
     }
     host.stderr(if cfg!(feature = "reports") { "signals,html=a.html" } else { "signals" });
@@ -227,7 +229,7 @@ fn a_forked_child_reports_only_when_its_guard_drops() {
         eprintln!("so far");
         assert_eq!(forked(|| drop(report.take())), 0);
     });
-    if crate::child::is_under_tsan() {
+    if is_under_tsan() {
         return eprintln!("not run: the copy needs its signal handler");
     }
     let stderr = host.stderr("signals");
