@@ -89,7 +89,7 @@ pub(crate) fn pipe<C: Contestant>(bench: &Bench) {
     const BLOCKS: usize = 256;
     let (mut scope, mut source) = (C::scope(), small(0));
     let fill = |blocks: &mut _| C::run_in(&mut scope, || source.keep(BLOCKS, blocks));
-    C::run(&mut C::zone("a"), || hand_over::<C, _>(bench, BLOCKS, fill, ring::free));
+    C::run(&mut C::zone("a"), || hand_over::<C, _>(bench, BLOCKS, Vec::new(), fill, ring::free));
 }
 
 /// Two threads allocate and free large blocks in one zone, and write nothing to them.

@@ -59,9 +59,9 @@ fn best_nanos(limit: Duration, batch: &mut dyn FnMut()) -> f64 {
         (0..batches).for_each(|_| batch());
         start.elapsed() / batches
     };
-    let start = Instant::now();
     // The first batch finds an empty heap, so it only warms up.
     sample(1);
+    let start = Instant::now();
     let mut best = sample(1);
     while start.elapsed() < limit {
         let batches = SAMPLE.div_duration_f64(best).clamp(1.0, 1e4);

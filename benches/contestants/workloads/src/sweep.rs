@@ -72,10 +72,12 @@ fn take_turns<C: Contestant, Owner>(
     mut owners: Vec<Owner>,
     enter: impl Fn(&mut Owner, Turn),
 ) {
-    // An owner's first block sets up its records, which is not what is measured here.
+    // A thread sets up its records for an owner at the first block that it makes or frees, which is
+    // not what is measured here.
     let mut warm = Ring::new(1, Source::new(0, ring::SMALL));
+    let mut first = Vec::with_capacity(2 * owners.len());
     for owner in &mut owners {
-        enter(owner, Turn { ring: &mut warm, steps: 1, old: None });
+        enter(owner, Turn { ring: &mut warm, steps: 2, old: Some(&mut first) });
     }
 
     let (steps, (smallest, largest)) = (point.number("steps"), point.sizes());
@@ -94,8 +96,13 @@ fn take_turns<C: Contestant, Owner>(
         batch(None);
     }
     match point.word("freer") {
-        "same" => bench.run(turns * steps, &mut || batch(None)),
-        "other" => hand_over::<C, _>(bench, turns * steps, |old| batch(Some(old)), ring::free),
+        "same" => {
+            drop(first);
+            bench.run(turns * steps, &mut || batch(None));
+        }
+        "other" => {
+            hand_over::<C, _>(bench, turns * steps, first, |old| batch(Some(old)), ring::free)
+        }
         other => panic!("freer cannot be {other}"),
     }
 }

@@ -17,20 +17,23 @@ pub(crate) fn churn<C: Contestant>(bench: &Bench) {
 
 pub(crate) fn remote<C: Contestant>(bench: &Bench) {
     let fill = |list: &mut _| blocks::build(list, BATCH);
-    C::run(&mut C::zone("a"), || hand_over::<C, _>(bench, BATCH, fill, blocks::free));
+    C::run(&mut C::zone("a"), || hand_over::<C, _>(bench, BATCH, Vec::new(), fill, blocks::free));
 }
 
 /// This thread fills a list with `count` blocks while another frees the list that was filled before.
+/// That one begins with `first`, while the work warms up.
 pub(crate) fn hand_over<C: Contestant, T: Send>(
     bench: &Bench,
     count: usize,
+    mut first: Vec<T>,
     mut fill: impl FnMut(&mut Vec<T>),
     free: fn(&mut Vec<T>),
 ) {
     #[repr(align(128))]
     struct List<T>(Mutex<Vec<T>>);
 
-    let lists = [(); 2].map(|()| List(Mutex::new(Vec::with_capacity(count))));
+    first.reserve(count);
+    let lists = [Vec::with_capacity(count), first].map(|list| List(Mutex::new(list)));
     let from = |first| (first..).map(|turn: usize| lists[turn % 2].0.lock().unwrap());
     let mut to_fill = from(0);
     let freer = || {
