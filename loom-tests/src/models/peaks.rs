@@ -143,6 +143,46 @@ fn a_peak_is_neither_lost_nor_raised_while_its_balance_is_published() {
     });
 }
 
+/// The root goes 300, 400, 300, 1300, 1000. The thread learns of the other's block as it publishes.
+#[test]
+fn an_old_high_is_not_added_to_a_new_sight_of_the_others() {
+    explore(2, |world| {
+        let [thread, other] = [(); 2].map(|()| world.thread_in(world.root));
+        let block = thread.allocate(300);
+        thread.free(thread.allocate(100));
+        other.allocate(1000);
+        assert_eq!(race(|| thread.free(block), || world.stats(world.root)).1.max, 1300);
+    });
+}
+
+/// The same in a scope, where the high waits in a child.
+#[test]
+fn an_old_high_inside_a_scope_is_not_added_to_a_new_sight_of_the_others() {
+    explore(2, |world| {
+        let [thread, other] = [(); 2].map(|()| world.thread_in(world.root));
+        let outer = thread.add_scope(None);
+        thread.go(world.root, 0, Some(thread.add_scope(Some(outer))));
+        let block = thread.allocate(300);
+        thread.free(thread.allocate(100));
+        other.go(world.root, 0, Some(outer));
+        other.allocate(1000);
+        assert_eq!(race(|| thread.free(block), || max_of(outer)).1, 1300);
+    });
+}
+
+/// A flush passes the high outwards, while every meter runs on.
+#[test]
+fn a_high_inside_a_scope_is_found_during_a_flush() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.root);
+        let outer = thread.add_scope(None);
+        thread.go(world.root, 0, Some(thread.add_scope(Some(outer))));
+        let block = thread.allocate(300);
+        thread.free(thread.allocate(100));
+        assert_eq!(race(|| thread.free(block), || max_of(outer)).1, 400);
+    });
+}
+
 /// Neither thread sees the other's block, so only a reader finds the two together.
 #[test]
 fn a_max_that_was_reported_never_falls() {

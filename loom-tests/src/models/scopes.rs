@@ -126,7 +126,7 @@ fn the_exact_allocator_sees_each_free_after_one_that_is_published_while_a_thread
 }
 
 #[test]
-fn a_scope_s_only_thread_reads_it_while_a_second_comes() {
+fn the_only_thread_of_a_scope_reads_it_while_a_second_comes() {
     explore(3, |world| {
         let [first, second] = [(); 2].map(|()| world.thread_in(world.root));
         let scope = first.add_scope(None);

@@ -2,7 +2,7 @@
 
 use super::account::Account;
 use super::batch::{Batch, SCOPES, Tree};
-use super::local::LocalBalance;
+use super::local::{LocalBalance, inwards};
 use super::meter::Flow;
 use crate::ledger::base::word::same;
 
@@ -32,17 +32,16 @@ impl LocalBalance {
         })
     }
 
-    /// For the thread that holds a scope's balance: its flow and its peak. `None` while the thread is
-    /// in a scope below.
+    /// For the thread that holds a scope's balance, and so has no race to allow for: its flow and its
+    /// peak.
     #[inline(always)]
-    pub(crate) fn read_own(&self, batch: &Batch, tree: Tree) -> Option<(Flow, u64)> {
-        let mut peak = self.peak.get();
-        if self.meter.is_running() {
-            self.inner.get().is_none().then_some(())?;
-            let in_batch = batch.high.get() - batch.credited[tree].bytes.get();
-            peak = peak.max(self.base() + in_batch.max(self.high.get()));
+    pub(crate) fn read_own(&'static self, batch: &Batch, tree: Tree) -> (Flow, u64) {
+        if !self.meter.is_running() {
+            return (self.flow(self.meter.resting.get()), self.peak.get() as u64);
         }
-        Some((self.flow(self.meter.get(batch.now(tree))), peak as u64))
+        let in_batch = batch.high.get() - batch.credited[tree].bytes.get();
+        let high = inwards(Some(self)).fold(in_batch, |high, it| high.max(it.high.get()));
+        (self.flow(self.meter.at(batch.now(tree))), self.peak.get().max(self.base() + high) as u64)
     }
 
     /// The highest `high` from here inwards, and how many balances below this one were looked at.

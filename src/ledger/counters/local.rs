@@ -10,7 +10,7 @@
 use super::account::Account;
 use super::batch::{Batch, FastLimit, NETS, OWN, SCOPES, Tree, ZONES};
 use super::meter::{Flow, Meter};
-use super::shared::{Part, is_due};
+use super::shared::{Part, to_keep};
 use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
 use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, unlikely};
 use std::iter::successors;
@@ -109,6 +109,14 @@ pub(crate) struct LocalBalance {
     tree: Word,
 }
 
+/// `first`, and each balance that its `inner` leads to.
+#[inline(always)]
+pub(crate) fn inwards(
+    first: Option<&'static LocalBalance>,
+) -> impl Iterator<Item = &'static LocalBalance> {
+    successors(first, |balance| balance.inner.get())
+}
+
 impl LocalBalance {
     pub(crate) fn new(account: &'static Account, tree: Tree) -> Self {
         Self {
@@ -191,24 +199,32 @@ impl LocalBalance {
 
     /// Enters below a balance with this room and these limits. Returns its own.
     #[inline(always)]
-    pub(crate) fn enter(
-        &self,
-        batch: &Batch,
-        tree: Tree,
-        (room, above): (i64, Limits),
-    ) -> (i64, Limits) {
-        debug_assert!((0..=2 * WINDOW).contains(&self.to_floor.get()));
+    pub(crate) fn enter(&self, batch: &Batch, tree: Tree, above: (i64, Limits)) -> (i64, Limits) {
         debug_assert_eq!(self.to_floor.get(), self.unpublished().bytes + WINDOW);
         if tree >= SCOPES {
             self.high.set(batch.now(tree).net().bytes);
         }
         let lead = self.meter.start(batch.now(tree), tree != NETS);
+        self.set_limits(batch, tree, lead, above)
+    }
+
+    /// The end of entering, and of a flush: works out the room and the limits, with the meter's lead.
+    #[inline(always)]
+    pub(crate) fn set_limits(
+        &self,
+        batch: &Batch,
+        tree: Tree,
+        lead: i64,
+        (room, above): (i64, Limits),
+    ) -> (i64, Limits) {
+        debug_assert!((0..=2 * WINDOW).contains(&self.to_floor.get()));
+        let level = batch.level();
+        let (lowest, floor) = (level - self.to_floor.get(), batch.net(level) - self.to_floor.get());
         let own = (self.peak.get() - self.others.get() + self.credited.bytes.get()) - lead;
         let room = if tree == OWN { own } else { room.min(own) };
         self.room.set(room);
-        let lowest = batch.level() - self.to_floor.get();
         self.to_floor.set(UNLIMITED);
-        let limits = Limits { ceiling: lowest + 2 * WINDOW, floor: batch.net(lowest), ..above };
+        let limits = Limits { ceiling: lowest + 2 * WINDOW, floor, ..above };
         let mut limits = if tree == OWN { limits } else { limits.and(above) };
         let budget = self.account.get().watched_limit(tree);
         if budget != UNLIMITED {
@@ -249,69 +265,110 @@ impl LocalBalance {
     /// What it has not published. It is not entered.
     #[inline]
     fn unpublished(&self) -> Amount {
-        self.meter.resting.get().net() - self.credited.get() - self.published.get()
+        self.unpublished_of(self.meter.resting.get())
+    }
+
+    #[inline(always)]
+    fn unpublished_of(&self, metered: Flow) -> Amount {
+        metered.net() - self.credited.get() - self.published.get()
     }
 
     /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
     #[inline(always)]
     pub(crate) fn publish(&self, keep: Option<i64>) {
-        if let Some(shared) = self.send(keep) {
+        debug_assert!(!self.meter.is_running());
+        if let Some(shared) = self.send(self.tree(), self.unpublished(), keep) {
             self.estimate_from(shared);
+        }
+    }
+
+    /// The same while it is entered, once its peak has the highs. `now` is what its meter follows.
+    /// [`Self::set_limits`] must follow.
+    #[inline(always)]
+    pub(crate) fn flush(&self, tree: Tree, now: Flow, keep: Option<i64>) {
+        if tree >= SCOPES {
+            self.high.set(-UNLIMITED);
+        }
+        let mut unpublished = self.unpublished_of(self.meter.at(now));
+        if tree == NETS {
+            unpublished.blocks = 0;
+        }
+        let Some(shared) = self.send(tree, unpublished, keep) else {
+            return self.to_floor.set(unpublished.bytes + WINDOW);
+        };
+        let others = self.within_leeway(tree, self.others.get(), shared);
+        if others > self.others.get() {
+            // A reader must not add a high from before to the higher base.
+            self.meter.stop(now, tree != NETS);
+            self.set_others(others);
+            self.meter.start(now, tree != NETS);
+        } else {
+            self.set_others(others);
         }
     }
 
     /// Publishes likewise, but leaves the estimate alone. Returns the shared balance, if it added to it.
     #[inline(always)]
-    fn send(&self, keep: Option<i64>) -> Option<i64> {
-        debug_assert!(!self.meter.is_running());
-        let unpublished = self.unpublished();
-        // It keeps only of what it has, so one that has never moved has nothing unpublished.
-        let keep = keep.map(|keep| keep.clamp(unpublished.bytes.min(0), unpublished.bytes.max(0)));
-        if keep.map_or(unpublished == Amount::ZERO, |keep| !is_due(unpublished.bytes, keep)) {
-            return None;
-        }
-        let keep = keep.unwrap_or(0);
+    fn send(&self, tree: Tree, unpublished: Amount, keep: Option<i64>) -> Option<i64> {
+        let keep = to_keep(unpublished, keep)?;
         let amount = Amount { bytes: unpublished.bytes - keep, ..unpublished };
         let account = self.account.get();
         let shared = account.balance.add(amount);
-        self.twin.get().inspect(|twin| _ = twin.balance.add(amount));
+        if let Some(twin) = self.twin.get().filter(|_| tree == OWN) {
+            twin.balance.add(amount);
+        }
         match self.reserved.get() {
             // A net has no budget.
-            _ if self.tree() == NETS => {}
+            _ if tree == NETS => {}
             NO_RESERVATION => account.claim(amount.bytes),
-            reserved if reserved >= amount.bytes => self.reserved.set(reserved - amount.bytes),
-            // The claims must never fall behind the balance, or a near budget would seem far.
-            reserved => {
-                account.claim(amount.bytes - reserved);
-                self.reserved.set(0);
-            }
+            reserved => self.use_reservation(reserved, amount.bytes),
         }
         self.published.add(amount);
         self.to_floor.set(keep + WINDOW);
         Some(shared)
     }
 
-    /// Brings the estimate up to date, and raises the peak to it. It is not entered.
-    #[inline(always)]
-    fn estimate_from(&self, shared: i64) {
-        self.follow_others(self.others.get(), shared);
-        let own = self.published.bytes.get() + self.to_floor.get() - WINDOW;
-        self.peak.raise(self.others.get() + own);
+    /// The claims must never fall behind the balance, or a near budget would seem far.
+    #[cold]
+    fn use_reservation(&self, reserved: i64, bytes: i64) {
+        if bytes > reserved {
+            self.account.get().claim(bytes - reserved);
+        }
+        self.reserved.set((reserved - bytes).max(0));
     }
 
-    /// Takes the others to hold `bytes`, as far as the shared balance allows. So what was found in
-    /// their counters doesn't count a second time when it is published.
+    /// Brings the estimate up to date. It is not entered.
     #[inline(always)]
-    fn follow_others(&self, bytes: i64, shared: i64) {
+    fn estimate_from(&self, shared: i64) {
+        self.set_others(self.within_leeway(self.tree(), self.others.get(), shared));
+    }
+
+    /// Follows publishing, and raises the peak to the new estimate.
+    #[inline(always)]
+    fn set_others(&self, others: i64) {
+        let own = self.published.bytes.get() + self.to_floor.get() - WINDOW;
+        self.others.set(others);
+        self.peak.raise(others + own);
+    }
+
+    /// What the others hold, as near to `bytes` as the shared balance allows. So what was found in
+    /// their counters for a scope doesn't count a second time when it is published.
+    #[inline(always)]
+    fn within_leeway(&self, tree: Tree, bytes: i64, shared: i64) -> i64 {
         let (published, leeway) = (shared - self.published.bytes.get(), self.leeway.get());
-        self.others.set(bytes.max(published - leeway).min(published + leeway));
+        if tree < SCOPES {
+            published
+        } else {
+            bytes.max(published - leeway).min(published + leeway)
+        }
     }
 
     /// Looks at the others' balances again. It is not entered.
     #[inline]
     pub(crate) fn look(&self, sight: Sight) {
         self.leeway.set(sight.leeway);
-        self.follow_others(sight.bytes, self.account.get().balance.bytes());
+        let shared = self.account.get().balance.bytes();
+        self.others.set(self.within_leeway(SCOPES, sight.bytes, shared));
     }
 
     /// Takes the others to hold up to a window less than they have published. That is safe, since
@@ -329,7 +386,7 @@ impl LocalBalance {
     /// The same, as it passes to another thread. That makes no peak: the last thread's sight of the
     /// others is old, and the new one has none.
     pub(crate) fn change_hands(&self, batch: &'static Batch) {
-        self.send(None);
+        self.send(self.tree(), self.unpublished(), None);
         self.note_quiet();
         self.leeway.set(0);
         self.batch.set(Some(batch));
@@ -354,7 +411,8 @@ impl LocalBalance {
     }
 
     fn publish_change(&self) {
-        let shared = self.send(None).unwrap_or_else(|| self.account.get().balance.bytes());
+        let shared = self.send(self.tree(), self.unpublished(), None);
+        let shared = shared.unwrap_or_else(|| self.account.get().balance.bytes());
         self.to_floor.set(WINDOW);
         self.estimate_from(shared);
     }

@@ -103,8 +103,7 @@ impl Meter {
     /// Stops likewise, and returns the balance in bytes.
     #[inline(always)]
     pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) -> i64 {
-        debug_assert!(self.is_running());
-        let value = self.offset.get() + now;
+        let value = self.at(now);
         self.change_state(&self.resting, value, counts_blocks);
         value.net().bytes
     }
@@ -123,10 +122,11 @@ impl Meter {
         self.offset.allocated.bytes.read().wrapping_sub(self.offset.freed.bytes.read())
     }
 
-    /// For its writer alone: the value, at the batch's totals `now`.
+    /// For its writer, while it runs: the value, at the batch's totals `now`.
     #[inline(always)]
-    pub(crate) fn get(&self, now: Flow) -> Flow {
-        if self.is_running() { self.offset.get() + now } else { self.resting.get() }
+    pub(crate) fn at(&self, now: Flow) -> Flow {
+        debug_assert!(self.is_running());
+        self.offset.get() + now
     }
 
     /// For a reader: what `read` gives, if the meter ran all the while.

@@ -2,7 +2,7 @@
 
 use super::meter::Flow;
 use crate::ledger::base::limits::WINDOW;
-use crate::ledger::base::word::Amount;
+use crate::ledger::base::word::{Amount, unlikely};
 use crate::sync::{AtomicI64, Ordering, constructor};
 
 /// An [`Amount`] that any thread may add to. AcqRel on the bytes: whoever sees an addition has seen
@@ -34,6 +34,20 @@ pub(crate) struct Sum {
 #[inline]
 pub(crate) fn is_due(unpublished: i64, keep: i64) -> bool {
     unpublished.abs() > WINDOW || (unpublished - keep).abs() > WINDOW / 8
+}
+
+/// How many of its unpublished bytes a balance keeps, if it is due. Without `keep` it has to publish
+/// everything.
+#[inline(always)]
+pub(crate) fn to_keep(unpublished: Amount, keep: Option<i64>) -> Option<i64> {
+    let bytes = unpublished.bytes;
+    let Some(keep) = keep else { return (unpublished != Amount::ZERO).then_some(0) };
+    if !(-WINDOW..=WINDOW).contains(&bytes) {
+        return Some(keep);
+    }
+    unlikely();
+    // It keeps only of what it has, so one that has never moved has nothing unpublished.
+    Some(keep.clamp(bytes.min(0), bytes.max(0))).filter(|&keep| is_due(bytes, keep))
 }
 
 /// What to leave unpublished after an event of this many bytes: half of it, so that a buffer which

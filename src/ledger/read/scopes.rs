@@ -29,8 +29,8 @@ impl Scope {
         let freed_elsewhere = self.owned.freed_elsewhere();
         let counters = self.counters.get().filter(|it| it.listing.next.get().is_none())?;
         same(counters.listing.holder.get(), Some(batch)).then_some(())?;
-        let (flow, max) = counters.owned.read_own(batch, SCOPES)?;
-        let (net, max_net) = counters.net.read_own(batch, NETS)?;
+        let (flow, max) = counters.owned.read_own(batch, SCOPES);
+        let (net, max_net) = counters.net.read_own(batch, NETS);
         let stats = Stats::of(flow.allocated, flow.net() - freed_elsewhere, max);
         Some(self.figures(stats, net.net().bytes, max_net))
     }

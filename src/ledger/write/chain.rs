@@ -7,7 +7,7 @@
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same, unlikely};
 use crate::ledger::counters::batch::{Batch, SCOPES, Tree};
-use crate::ledger::counters::local::{Limits, LocalBalance};
+use crate::ledger::counters::local::{Limits, LocalBalance, inwards};
 
 type Balance = Option<&'static LocalBalance>;
 
@@ -150,18 +150,11 @@ impl<const TREE: Tree> Chain<TREE> {
             (leaving, self.len) = (balance.parent.get(), self.len - 1);
         }
         shared.inspect(|shared| shared.inner.set(entering));
-        self.len += Self::enter_inwards(batch, shared, entering);
-    }
-
-    /// Enters `first` and each that its `inner` leads to, and returns how many those were.
-    #[inline(always)]
-    fn enter_inwards(batch: &Batch, above: Balance, first: Balance) -> usize {
-        let (mut limits, mut next, mut count) = (Self::limits_below(above), first, 0);
-        while let Some(balance) = next {
-            limits = balance.enter(batch, TREE, limits);
-            (next, count) = (balance.inner.get(), count + 1);
+        let mut above = Self::limits_below(shared);
+        for balance in inwards(entering) {
+            above = balance.enter(batch, TREE, above);
+            self.len += 1;
         }
-        count
     }
 
     #[inline(always)]
@@ -189,17 +182,22 @@ impl<const TREE: Tree> Chain<TREE> {
 
     /// Publishes what is due, if the batch has gone past a limit, and leaves `keep` bytes of it. With
     /// `None` it publishes everything.
-    #[inline]
+    #[inline(never)]
     pub(super) fn flush(&self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
         if keep.is_none() || innermost.limits.get().are_passed(batch) {
+            let now = batch.now(TREE);
             let outermost = innermost.chain().fold(None, |inner, balance| {
-                Self::leave(balance, batch);
-                balance.publish(keep);
+                if Self::HIGHS_WAIT {
+                    balance.pass_high();
+                }
+                balance.flush(TREE, now, keep);
                 balance.inner.set(inner);
                 Some(balance)
             });
-            Self::enter_inwards(batch, None, outermost);
+            inwards(outermost).fold(Self::limits_below(None), |above, balance| {
+                balance.set_limits(batch, TREE, balance.meter.lead(), above)
+            });
         }
     }
 

@@ -396,9 +396,8 @@ impl Counting {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
         }
         if keep.is_none() || self.own.limits.get().are_passed(batch) {
-            self.leave_own();
-            self.own.publish(keep);
-            self.enter_own();
+            self.own.flush(OWN, batch.now(OWN), keep);
+            self.own.set_limits(batch, OWN, self.own.meter.lead(), (UNLIMITED, Limits::NONE));
         }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
