@@ -4,6 +4,7 @@ use super::keep;
 use crate::explore::{explore, race};
 use crate::ledger::base::memory::Memory;
 use crate::ledger::base::refs::{Refs, pin};
+use crate::ledger::base::roster::Roster;
 use crate::ledger::base::search::{Branches, each, insert};
 use crate::ledger::base::slab::{Entry, Slab, Stash};
 use crate::ledger::base::tag_table::TagTable;
@@ -84,6 +85,25 @@ fn racing_additions_to_a_pool_are_both_found() {
         let (one, other) = race(add, add);
         assert_eq!((one.max(other), pool.iter().count()), (2, 2));
     });
+}
+
+/// A row has two places here. So they race for the first row's last, for a new row, and for its last.
+#[test]
+fn racing_additions_to_a_roster_are_both_found() {
+    for earlier in 1..=3 {
+        explore(3, move || {
+            let (roster, memory) = (Roster::new(), Memory::new());
+            let add = |number| {
+                roster.add(keep(number), &memory).unwrap();
+                assert!(roster.iter().any(|&it| it == number));
+            };
+            (0..earlier).for_each(add);
+            race(|| add(earlier), || add(earlier + 1));
+            let mut found: Vec<_> = roster.iter().copied().collect();
+            found.sort_unstable();
+            assert_eq!(found, Vec::from_iter(0..earlier + 2));
+        });
+    }
 }
 
 struct Counts(Slab<Own<u32>, 2>, Memory);

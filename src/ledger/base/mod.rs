@@ -1,4 +1,4 @@
-//! What the rest of the ledger is built from: tags, limits, atomics, tables, pools and the lock.
+//! What the rest of the ledger is built from: tags, limits, atomics, tables, lists, pools and the lock.
 
 pub(crate) mod figures;
 pub(crate) mod limits;
@@ -6,6 +6,7 @@ pub(crate) mod lock;
 pub(crate) mod memory;
 pub(crate) mod pool;
 pub(crate) mod refs;
+pub(crate) mod roster;
 pub(crate) mod search;
 pub(crate) mod slab;
 pub(crate) mod tag;

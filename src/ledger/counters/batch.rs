@@ -8,7 +8,7 @@
 use super::meter::{Flow, Totals};
 use crate::ledger::base::limits::{LARGE, UNLIMITED};
 use crate::ledger::base::tag::Tag;
-use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, unlikely};
+use crate::ledger::base::word::{Amount, Own, Tally, Word, unlikely};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
 /// The four trees of accounts that a thread is in a branch of.
@@ -68,7 +68,6 @@ pub(crate) struct Batch {
     pub(crate) aside: [Totals; 2],
     /// Nonzero while the thread may have room reserved under a budget.
     pub(crate) is_reserving: Word,
-    pub(crate) next: Link<Batch>,
 }
 
 impl Batch {
@@ -91,7 +90,6 @@ impl Batch {
                 charged: Word::new(0),
                 aside: repeat!(Totals::new()),
                 is_reserving: Word::new(0),
-                next: Link::null(),
             }
         }
     }

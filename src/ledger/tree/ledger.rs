@@ -5,13 +5,13 @@ use super::records::Scope;
 use super::zone::{ByZone, ZoneRecord};
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::memory::{Memory, NoMemory, Page};
+use crate::ledger::base::slab::{Slab, Stash};
 use crate::ledger::base::tag_table::TagTable;
-use crate::ledger::base::word::{Link, Word};
+use crate::ledger::base::word::Word;
 use crate::ledger::counters::account::Budget;
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::peak::ProcessPeak;
-use crate::sync::{AtomicBool, AtomicI64, Ordering, constructor, fence};
-use std::iter::successors;
+use crate::sync::{AtomicBool, AtomicI64, Ordering, constructor, fence, sized};
 
 /// All the counters of one process.
 pub(crate) struct Ledger {
@@ -25,7 +25,9 @@ pub(crate) struct Ledger {
     is_exact: AtomicBool,
     /// Relaxed: all that matters is that it never goes back along a chain of events.
     generation: AtomicI64,
-    batches: Link<Batch>,
+    /// None is given back. They lie side by side, since at the same offset in each thread's part of the
+    /// heap they would drive one another out of a reader's cache.
+    batches: Slab<Batch, { sized(8, 1) }>,
     /// All zones but the root.
     zones: ByZone<ZoneRecord>,
     last_zone: Word,
@@ -43,7 +45,7 @@ impl Ledger {
                 is_census_on: AtomicBool::new(false),
                 is_exact: AtomicBool::new(true),
                 generation: AtomicI64::new(0),
-                batches: Link::null(),
+                batches: Slab::new(),
                 zones: Page::new(),
                 last_zone: Word::new(0),
                 slabs: Slabs::new(),
@@ -83,15 +85,15 @@ impl Ledger {
 
     /// A batch for one more thread. It starts out alerted, so it misses no setting.
     pub(crate) fn add_batch(&self) -> Result<&'static Batch, NoMemory> {
-        let batch = self.memory.keep(Batch::new())?;
-        self.batches.push(batch, &batch.next);
+        let batch = self.batches.take(&mut Stash::default(), &self.memory, Batch::new)?;
         // Pairs with the fence in `alert_all`: either that finds the batch, or its thread the setting.
         fence(Ordering::SeqCst);
         Ok(batch)
     }
 
-    pub(crate) fn batches(&self) -> impl Iterator<Item = &'static Batch> + use<> {
-        successors(self.batches.get(), |batch| batch.next.get())
+    /// Those too that no thread has had yet.
+    pub(crate) fn batches(&self) -> impl Iterator<Item = &'static Batch> {
+        self.batches.iter().map(|batch| &**batch)
     }
 
     /// Makes each thread's next event look at the settings.

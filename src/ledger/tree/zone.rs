@@ -1,6 +1,7 @@
 //! A zone, and each thread's counters for it. Both are kept for good.
 
 use crate::ledger::base::memory::Page;
+use crate::ledger::base::roster::Roster;
 use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::OWN;
@@ -25,7 +26,7 @@ pub(crate) struct ZoneRecord {
     pub(crate) account: Account,
     /// Without.
     pub(crate) own: Account,
-    pub(crate) counters: Link<ZoneCounters>,
+    pub(crate) counters: Roster<ZoneCounters>,
     /// How many of those have split off an own balance. Each adds one before it enters a child.
     pub(crate) splits: AtomicI64,
     /// The root of a search tree.
@@ -47,7 +48,7 @@ impl ZoneRecord {
             Self {
                 account: Account::new(),
                 own: Account::new(),
-                counters: Link::null(),
+                counters: Roster::new(),
                 splits: AtomicI64::new(0),
                 census: Link::null(),
                 id,
@@ -65,13 +66,13 @@ impl ZoneRecord {
 
     /// The counters of each thread that has used the zone or a descendant.
     #[inline]
-    pub(crate) fn counters(&self) -> impl Iterator<Item = &'static ZoneCounters> + use<> {
-        successors(self.counters.get(), |counters| counters.next.get())
+    pub(crate) fn counters(&self) -> impl Iterator<Item = &'static ZoneCounters> {
+        self.counters.iter()
     }
 
     /// With all descendants.
     #[inline]
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
         self.counters().map(|counters| counters.all.part())
     }
 
@@ -89,10 +90,8 @@ pub(crate) struct ZoneCounters {
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
     /// With all descendants. Its first fields end the cache line that a free needs, and its last share
-    /// one with the next two, which readers need as well.
+    /// one with the next, which readers need as well.
     pub(crate) all: LocalBalance,
-    /// Another thread's, for the same zone.
-    pub(crate) next: Link<ZoneCounters>,
     /// The number of resets of the peaks that the peak in `all` is from.
     pub(crate) resets: Word,
     /// A copy of the zone's, to spare guards a cache line.
@@ -123,7 +122,6 @@ impl ZoneCounters {
             census: Link::null(),
             zone,
             parent,
-            next: Link::null(),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::counting::Counting;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
-use crate::ledger::base::word::unlikely;
+use crate::ledger::base::word::{same, unlikely};
 use crate::ledger::counters::batch::{Batch, OWN};
 use crate::ledger::counters::local::{LocalBalance, Sight};
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
@@ -131,8 +131,8 @@ fn add(
 ) -> Result<&'static ZoneCounters, NoMemory> {
     let counters = memory.keep(ZoneCounters::new(zone, parent))?;
     counters.all.batch.set(Some(batch));
-    zone.counters.push(counters, &counters.next);
-    if counters.next.get().is_some() {
+    zone.counters.add(counters, memory)?;
+    if !same(zone.counters().next(), Some(counters)) {
         zone.account.add_part();
     }
     Ok(counters)

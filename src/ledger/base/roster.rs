@@ -1,0 +1,46 @@
+//! A list that any thread may add to, and that only grows.
+//!
+//! Its members are far apart in memory, each in its own thread's part of the heap. It keeps them in
+//! small arrays, so that a reader waits for several at once, and not for one link after another.
+
+use super::memory::{Memory, NoMemory};
+use super::word::Link;
+use crate::sync::{constructor, repeat, sized};
+use std::iter::successors;
+
+const ROW: usize = sized(7, 2);
+
+pub(crate) struct Roster<T> {
+    /// They fill up in order.
+    members: [Link<T>; ROW],
+    /// From the first row it leads to the newest, and from there to the older ones.
+    next: Link<Roster<T>>,
+}
+
+impl<T: Sync + 'static> Roster<T> {
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { members: repeat!(Link::null()), next: Link::null() }
+        }
+    }
+
+    pub(crate) fn add(&self, member: &'static T, memory: &Memory) -> Result<(), NoMemory> {
+        let mut places = self.rows().take(2).flat_map(|row| &row.members);
+        if !places.any(|place| place.get().is_none() && place.replace(None, Some(member))) {
+            let row = memory.keep(Self::new())?;
+            row.members[0].set(Some(member));
+            self.next.push(row, &row.next);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static T> {
+        self.rows().flat_map(|row| row.members.iter().map_while(Link::get))
+    }
+
+    #[inline(always)]
+    fn rows(&self) -> impl Iterator<Item = &Self> {
+        successors(Some(self), |row| row.next.get())
+    }
+}
