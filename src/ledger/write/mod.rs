@@ -6,7 +6,7 @@ mod books;
 mod census;
 mod chain;
 mod claims;
-pub(crate) mod counting;
+mod counting;
 mod frees;
 mod holders;
 mod owners;

@@ -1,0 +1,150 @@
+//! The events that the fast path turns away, and publishing what they take out of the window.
+
+use super::Counting;
+use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::word::{Amount, same, unlikely};
+use crate::ledger::counters::batch::{Batch, NETS, OWN};
+use crate::ledger::counters::local::Limits;
+use crate::ledger::counters::shared::keep_after;
+use crate::ledger::tree::records::outwards;
+use crate::ledger::tree::zone::ZoneCounters;
+use crate::ledger::write::accounts::Accounts;
+
+impl Counting {
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, bytes: i64, exact: bool) {
+        let allocated = &self.batch.totals.allocated;
+        if exact || !self.batch.try_rise(allocated.bytes.get().wrapping_add(bytes)) {
+            self.end_stay(self.batch);
+            allocated.add(Amount { bytes, blocks: 1 });
+            self.flush(self.here.zone, bytes, exact);
+        }
+    }
+
+    /// Counts a free of the current owner's.
+    #[inline(always)]
+    pub(crate) fn free(&mut self, amount: Amount, exact: bool) {
+        if exact || !self.batch.try_fall(amount) {
+            self.end_stay(self.batch);
+            self.batch.totals.freed.add(amount);
+            self.flush(self.here.zone, -amount.bytes, exact);
+        }
+    }
+
+    /// Counts a free of another owner's, unless a limit or a peak needs attention first. Returns
+    /// whether [`Accounts::publish_frees`] must follow.
+    #[inline(always)]
+    pub(crate) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
+        let (batch, high) = (self.batch, self.batch.high.get());
+        let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
+        if !self.is_calm(batch, high) {
+            unlikely();
+            self.find_room(batch);
+            self.is_calm(batch, high).then_some(())?;
+        }
+        let floor = batch.floor.get() + amount.bytes;
+        if batch.level() < floor || (is_elsewhere && !self.scopes.has_room(batch, high)) {
+            unlikely();
+            return None;
+        }
+        batch.floor.set(floor);
+        owner.zone.at_peak.add(-amount.bytes, self.holders.number());
+        Some(self.credit_chains(batch, owner, amount))
+    }
+
+    /// Counts any free of another owner's.
+    #[inline(never)]
+    pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
+        let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
+        self.apply_highs(batch);
+        if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
+            self.scopes.apply_highs(batch, batch.high.get());
+        }
+        if let Some(is_due) = if exact { None } else { self.try_credit(owner, amount) } {
+            return if is_due {
+                owner.publish_frees(keep)
+            };
+        }
+        self.end_stay(batch);
+        if self.credit_chains(batch, owner, amount) || exact {
+            owner.publish_frees(keep);
+        }
+        self.flush(owner.zone, -amount.bytes, exact);
+    }
+
+    #[inline(always)]
+    fn credit_chains(&mut self, batch: &Batch, owner: Accounts, amount: Amount) -> bool {
+        self.note_high_in_scopes(batch);
+        batch.credited[NETS].add(amount);
+        let own = owner.zone.own();
+        let mut is_due = own.credit(amount);
+        if let Some(is_above_due) = self.zones.credit(batch, own.parent.get(), amount) {
+            // The net has fallen, and the innermost may not have.
+            self.room = self.room.wrapping_sub(amount.bytes);
+            is_due |= is_above_due;
+        }
+        if owner.scope.is_some() {
+            is_due |= self.scopes.credit(batch, owner.owned(), amount) == Some(true);
+        }
+        is_due
+    }
+
+    /// Follows an event that ended a stay, and changed the own balance of `zone` by `change`.
+    ///
+    /// The high takes in a rise only after the balances have looked at the other threads' again: on
+    /// top of an old estimate, a large block would make a peak that never was.
+    ///
+    /// The process's peak hears of a rise before the balances, and of a fall after them. So blocks that
+    /// meet in the root's `max` meet in the holders too.
+    #[inline(never)]
+    fn flush(&mut self, zone: &ZoneCounters, change: i64, exact: bool) {
+        let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
+        batch.high.set(batch.high.get().min(batch.level()));
+        if change > 0 {
+            self.holders.note_event(batch, &zone.at_peak, change, keep);
+        }
+        if keep.is_none() || self.own.limits.get().are_passed(batch) {
+            self.own.flush(OWN, batch.now(OWN), keep);
+            self.own.set_limits(batch, OWN, self.own.meter.lead(), (UNLIMITED, Limits::NONE));
+        }
+        self.zones.flush(batch, keep);
+        self.scopes.flush(batch, keep);
+        self.nets.flush(batch, keep);
+        batch.high.set(batch.level());
+        if change <= 0 {
+            self.holders.note_event(batch, &zone.at_peak, change, keep);
+        }
+        self.set_all_limits();
+    }
+
+    /// Counts more bytes for a block of `owner`'s, which need not be where the thread is.
+    pub(crate) fn grow(&mut self, owner: Accounts, bytes: i64) {
+        self.end_stay_slowly();
+        let (batch, here) = (self.batch, self.here);
+        self.leave_zone();
+        let Self { scopes, nets, holders, .. } = self;
+        scopes.while_left(batch, || {
+            nets.while_left(batch, || {
+                batch.totals.allocated.bytes.add(bytes);
+                holders.note_event(batch, &owner.zone.at_peak, bytes, None);
+                owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
+                outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
+                outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
+            });
+        });
+        batch.high.set(batch.level());
+        self.enter_zone();
+    }
+
+    /// Moves live blocks from one owner's accounts to another's.
+    pub(crate) fn transfer(&mut self, from: Accounts, to: Accounts, amount: Amount) {
+        self.end_stay_slowly();
+        from.zone.at_peak.add(-amount.bytes, self.holders.number());
+        to.zone.at_peak.add(amount.bytes, self.holders.number());
+        self.leave_own();
+        self.zones.transfer(self.batch, Some(from.zone.own()), Some(to.zone.own()), amount);
+        self.enter_own();
+        self.scopes.transfer(self.batch, from.owned(), to.owned(), amount);
+        self.set_all_limits();
+    }
+}

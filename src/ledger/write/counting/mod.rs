@@ -1,0 +1,235 @@
+//! The accounts that a thread is in: their peaks, and how far the fast path may go in them.
+//!
+//! A *stay* is the time for which the batch's high has run. It ends when the thread changes its place,
+//! when the process has a new peak, and before a *flush*, which publishes what has left the window.
+
+mod events;
+mod moves;
+
+use super::accounts::Accounts;
+use super::chain::Chain;
+use super::holders::Holders;
+use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::counters::batch::{Batch, FastLimit, NETS, OWN, SCOPES, ZONES};
+use crate::ledger::counters::local::{Limits, LocalBalance};
+use crate::ledger::tree::ledger::Ledger;
+use crate::ledger::tree::zone::ZoneCounters;
+
+pub(super) struct Counting {
+    pub(super) batch: &'static Batch,
+    /// Where the thread is.
+    pub(super) here: Accounts,
+    /// The own balance of that zone, which has no chain: its parent is the innermost of `zones`.
+    own: &'static LocalBalance,
+    zones: Chain<ZONES>,
+    scopes: Chain<SCOPES>,
+    nets: Chain<NETS>,
+    holders: Holders,
+    /// A net up to which neither the process nor one of `zones` has a new peak.
+    room: i64,
+    /// The limits of the holders and of `zones`.
+    of_zones: Limits,
+    /// Those and the scopes': all but the own balance's, which change most often.
+    outer: Limits,
+    /// What the batch's fast limit was last set to.
+    pub(super) fast: FastLimit,
+    /// The batch's limit of that name, unless the thread is parked.
+    total_limit: i64,
+    pub(super) is_parked: bool,
+}
+
+impl Counting {
+    pub(super) fn new(
+        ledger: &'static Ledger,
+        batch: &'static Batch,
+        root: &'static ZoneCounters,
+    ) -> Self {
+        Self {
+            batch,
+            here: Accounts { zone: root, scope: None },
+            own: root.own(),
+            zones: Chain::default(),
+            scopes: Chain::default(),
+            nets: Chain::default(),
+            holders: Holders::new(&ledger.peak, &ledger.root().account),
+            room: 0,
+            of_zones: Limits::NONE,
+            outer: Limits::NONE,
+            fast: FastLimit::Nothing,
+            total_limit: i64::MIN,
+            is_parked: false,
+        }
+    }
+
+    /// Enters the zone, which is the root.
+    pub(super) fn start(&mut self) {
+        self.holders.start();
+        self.enter_zone();
+    }
+
+    fn enter_zone(&mut self) {
+        self.own = self.here.zone.own();
+        self.zones.step_to(self.batch, self.own.parent.get());
+        self.enter_own();
+        self.set_all_limits();
+    }
+
+    fn leave_zone(&mut self) {
+        self.leave_own();
+        self.zones.step_to(self.batch, None);
+    }
+
+    fn enter_own(&self) {
+        self.own.enter(self.batch, OWN, (UNLIMITED, Limits::NONE));
+    }
+
+    fn leave_own(&self) {
+        self.own.leave(self.batch, OWN);
+    }
+
+    /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
+    pub(super) fn finish(&mut self) {
+        self.tell_all();
+        self.leave_zone();
+    }
+
+    pub(super) fn tell_all(&mut self) {
+        self.end_stay_slowly();
+        self.holders.note_event(self.batch, &self.here.zone.at_peak, 0, None);
+        self.set_all_limits();
+    }
+
+    /// Whether a high is no new peak for the process or a zone, and no other thread has reported one.
+    #[inline(always)]
+    fn is_calm(&self, batch: &Batch, high: i64) -> bool {
+        high <= self.own.room.get() && batch.net(high) <= self.room && self.holders.is_still()
+    }
+
+    #[inline(always)]
+    fn find_room(&mut self, batch: &Batch) {
+        let of_zones = self.zones.room(batch).map_or(UNLIMITED, |room| batch.net(room));
+        self.room = of_zones.min(self.holders.summit);
+    }
+
+    /// Raises the zones' peaks that the batch's high has passed.
+    #[inline(always)]
+    fn apply_highs(&mut self, batch: &Batch) {
+        let high = batch.high.get();
+        if high > self.own.room.get() {
+            self.own.room.set(self.own.raise_peak(high));
+        }
+        self.zones.apply_highs(batch, high);
+    }
+
+    /// Hands the batch's high to all that need it, and starts it again.
+    #[inline(always)]
+    fn end_stay(&mut self, batch: &Batch) {
+        if !self.is_calm(batch, batch.high.get()) {
+            self.calm_down();
+        }
+        self.end_calm_stay(batch);
+    }
+
+    #[inline(always)]
+    fn end_calm_stay(&mut self, batch: &Batch) {
+        let level = batch.level();
+        self.holders.settle(level, &self.here.zone.at_peak);
+        self.restart_high(batch, level);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn calm_down(&mut self) {
+        if self.holders.has_news(self.batch) {
+            return self.end_stay_slowly();
+        }
+        self.apply_highs(self.batch);
+        self.find_room(self.batch);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_stay_slowly(&mut self) {
+        self.holders.settle_news(self.batch, &self.here.zone.at_peak);
+        self.apply_highs(self.batch);
+        self.restart_high(self.batch, self.batch.level());
+        self.set_all_limits();
+    }
+
+    /// The zones have the high.
+    #[inline(always)]
+    fn restart_high(&self, batch: &Batch, level: i64) {
+        self.note_high_in_scopes(batch);
+        batch.high.set(level);
+    }
+
+    #[inline(always)]
+    fn note_high_in_scopes(&self, batch: &Batch) {
+        if let Some(scope) = self.here.scope {
+            let high = batch.high.get();
+            Chain::<SCOPES>::note_high(&scope.owned, batch, high);
+            Chain::<NETS>::note_high(&scope.net, batch, high);
+        }
+    }
+
+    /// The number of the process's last peak, this thread's so far included.
+    #[inline]
+    pub(super) fn peak_number(&mut self) -> i64 {
+        if self.holders.has_news(self.batch) {
+            self.end_stay_slowly();
+        }
+        self.holders.number()
+    }
+
+    /// How far the process is below its peak.
+    pub(super) fn below_peak(&mut self) -> i64 {
+        self.peak_number();
+        self.holders.below_peak(self.batch)
+    }
+
+    #[inline(always)]
+    fn scope_limits(&self) -> Limits {
+        self.here.scope.map_or(Limits::NONE, |it| it.owned.limits.get().and(it.net.limits.get()))
+    }
+
+    /// Calls `change` while no zone is entered.
+    pub(super) fn outside_zones(&mut self, change: impl FnOnce()) {
+        self.end_stay_slowly();
+        self.leave_zone();
+        change();
+        self.enter_zone();
+    }
+
+    /// Looks at every budget again, and sets the fast limit even if it seems to be right.
+    pub(super) fn review_budgets(&mut self) {
+        self.outside_zones(|| ());
+        self.scopes.while_left(self.batch, || ());
+        self.set_all_limits();
+        self.batch.set_fast_limit(self.fast);
+    }
+
+    #[inline]
+    fn set_all_limits(&mut self) {
+        let batch = self.batch;
+        self.find_room(batch);
+        self.of_zones = self.holders.limits(batch).and(self.zones.limits());
+        self.outer = self.of_zones.and(self.scope_limits());
+        if self.is_parked {
+            self.outer.floor = UNLIMITED;
+        }
+        self.set_limits(batch, self.own.limits.get());
+    }
+
+    #[inline(always)]
+    fn set_limits(&mut self, batch: &Batch, own: Limits) {
+        let limits = own.and(self.outer);
+        batch.ceiling.set(limits.ceiling);
+        batch.floor.set(limits.floor + batch.credited[NETS].bytes.get());
+        if limits.fast != self.fast {
+            self.fast = limits.fast;
+            batch.set_fast_limit(limits.fast);
+        }
+        debug_assert!(self.is_parked || batch.floor.get() <= batch.level());
+        debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high.get()));
+    }
+}

@@ -1,0 +1,106 @@
+//! Moving to another zone or scope.
+//!
+//! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast path
+//! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
+//! cost it nothing. Any other event makes it leave them first.
+
+use super::Counting;
+use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::word::{same, unlikely};
+use crate::ledger::counters::batch::OWN;
+use crate::ledger::counters::local::Limits;
+use crate::ledger::tree::records::ScopeCounters;
+use crate::ledger::tree::zone::ZoneCounters;
+
+impl Counting {
+    /// Each call in it comes last, so it has no registers to save.
+    #[inline(never)]
+    pub(crate) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
+        #[cold]
+        #[inline(never)]
+        fn calm_down_and_move(counting: &mut Counting, zone: &'static ZoneCounters) {
+            counting.calm_down();
+            counting.move_calmly(zone);
+        }
+
+        if self.is_calm(self.batch, self.batch.high.get()) {
+            self.move_calmly(zone);
+        } else {
+            calm_down_and_move(self, zone);
+        }
+    }
+
+    #[inline(always)]
+    fn move_calmly(&mut self, zone: &'static ZoneCounters) {
+        let batch = self.batch;
+        self.end_calm_stay(batch);
+        self.here.zone = zone;
+        let own = zone.own();
+        std::mem::replace(&mut self.own, own).leave(batch, OWN);
+        let (_, limits) = own.enter(batch, OWN, (UNLIMITED, Limits::NONE));
+        if self.zones.is_at(own.parent.get()) {
+            self.set_limits(batch, limits);
+        } else {
+            unlikely();
+            self.move_zones_above();
+        }
+    }
+
+    #[inline(never)]
+    fn move_zones_above(&mut self) {
+        self.zones.move_to(self.batch, self.own.parent.get());
+        self.set_all_limits();
+    }
+
+    /// It ends parking, even if the scope is the same.
+    #[inline(never)]
+    pub(crate) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
+        let batch = self.batch;
+        let limits = if same(self.here.scope, scope) {
+            self.scope_limits()
+        } else {
+            self.end_stay(batch);
+            match std::mem::replace(&mut self.here.scope, scope).zip(scope) {
+                Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
+                    let of_nets = self.nets.swap(batch, &from.net, &to.net);
+                    self.scopes.swap(batch, &from.owned, &to.owned).and(of_nets)
+                }
+                _ => {
+                    self.nets.step_to(batch, scope.map(|scope| &scope.net));
+                    self.scopes.step_to(batch, self.here.owned());
+                    self.scope_limits()
+                }
+            }
+        };
+        if std::mem::take(&mut self.is_parked) {
+            batch.total_limit.set(self.total_limit);
+            batch.unpark();
+        }
+        self.outer = limits.and(self.of_zones);
+        self.set_limits(batch, self.own.limits.get());
+    }
+
+    /// How many scopes are entered.
+    #[inline(always)]
+    pub(crate) fn depth(&self) -> usize {
+        self.scopes.len
+    }
+
+    /// No allocation is below the limit of the total then, and no free above the floor.
+    #[inline(always)]
+    pub(crate) fn park(&mut self) {
+        if self.here.scope.is_some() && !std::mem::replace(&mut self.is_parked, true) {
+            self.outer.floor = UNLIMITED;
+            self.batch.floor.set(UNLIMITED);
+            self.batch.total_limit.set(i64::MIN);
+            self.batch.park();
+        }
+    }
+
+    /// The thread is not parked.
+    #[inline(always)]
+    pub(crate) fn set_total_limit(&mut self, limit: i64) {
+        self.total_limit = limit;
+        self.batch.total_limit.set(limit);
+    }
+}
