@@ -57,6 +57,13 @@ impl Thread {
         Some(())
     }
 
+    /// The same for one that is not on top, as when a guard inside it has left a gap there.
+    #[inline(never)]
+    fn leave_zone(&self, serial: u64) {
+        self.state.borrow_mut().guards.zones.remove(serial);
+        LOCAL.with(Local::lag);
+    }
+
     #[inline(always)]
     fn enter(&self, context: Context) -> Result<Ticket, NoMemory> {
         context.zone.inspect(|_| self.make_room(|guards| &mut guards.zones));
@@ -81,7 +88,7 @@ impl Thread {
             state.guards.scopes.push(serial, scope);
             sets |= SCOPE;
         }
-        state.follow_guards(sets)?;
+        state.follow_guards()?;
         Ok(Ticket(serial | sets))
     }
 
@@ -97,7 +104,7 @@ impl Thread {
         }
         let scope = if sets & SCOPE != 0 { guards.scopes.remove(serial) } else { None };
         let parcel = if sets & PARCEL != 0 { guards.parcels.remove(serial) } else { None };
-        let followed = state.follow_guards(sets);
+        let followed = state.follow_guards();
         drop(state);
         drop((
             scope.flatten().and_then(ScopeHandle::of_guard),
@@ -152,17 +159,11 @@ pub(crate) fn leave(ticket: Ticket) {
     }
 }
 
-/// Guards of a zone alone and of a scope alone are common, so each sort has a copy of its own.
+/// Guards of a scope alone are common, so they have a copy of [`Thread::leave`] that tests no flags.
 #[cold]
 #[inline(never)]
 fn leave_slowly(Ticket(ticket): Ticket) {
     const ONLY_SCOPE: u64 = NO_ZONE | SCOPE;
-
-    #[inline(never)]
-    fn leave_zone(thread: &Thread, serial: u64) {
-        thread.state.borrow_mut().guards.zones.remove(serial);
-        LOCAL.with(Local::lag);
-    }
 
     #[inline(never)]
     fn leave_scope(thread: &Thread, serial: u64) {
@@ -170,7 +171,7 @@ fn leave_slowly(Ticket(ticket): Ticket) {
     }
 
     match (thread::settled(), ticket & FLAGS) {
-        (Some(thread), 0) => leave_zone(thread, ticket),
+        (Some(thread), 0) => thread.leave_zone(ticket),
         (Some(thread), ONLY_SCOPE) => leave_scope(thread, ticket & !FLAGS),
         _ => leave_any(ticket),
     }

@@ -81,11 +81,11 @@ impl State {
     }
 
     /// Takes the writer to the current zone, and out of the scopes that it is parked in. Without memory
-    /// for an owner, the thread's blocks are in no scope until its next guard of one, and likewise in no
-    /// parcel.
+    /// for an owner, the thread's blocks are in no scope or parcel until it next follows its guards.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) {
-        let _ = self.writer.go_to_zone(self.guards.zones.top());
+        let zone = self.zone();
+        let _ = self.writer.go_to_zone(zone);
         self.writer.unpark();
         LOCAL.with(Local::caught_up);
     }
@@ -109,25 +109,21 @@ impl State {
         LOCAL.with(Local::caught_up);
     }
 
-    /// Takes the writer to the tops of the stacks, after a guard with the flags `sets` has begun or ended.
+    /// Takes the writer to the tops of the stacks.
     #[inline(always)]
-    pub(super) fn follow_guards(&mut self, sets: u64) -> Result<(), NoMemory> {
-        let mut place = self.writer.place();
-        if sets & KIND != 0 {
-            place.kind = self.guards.kinds.top();
-        }
-        if sets & SCOPE != 0 {
-            place.scope = self.guards.scopes.top().map(|hold| hold.record);
-        }
-        if sets & PARCEL != 0 {
-            place.parcel = self.guards.parcels.top().map(|hold| hold.record);
-        }
+    pub(super) fn follow_guards(&mut self) -> Result<(), NoMemory> {
+        let place = Place {
+            kind: self.guards.kinds.top(),
+            scope: self.guards.scopes.top().map(|hold| hold.record),
+            parcel: self.guards.parcels.top().map(|hold| hold.record),
+        };
         if place.is_bare() {
             // As after a guard of a zone alone.
             LOCAL.with(Local::lag);
             return self.writer.go(self.writer.zone(), place);
         }
         LOCAL.with(Local::caught_up);
-        self.writer.go(self.guards.zones.top(), place)
+        let zone = self.zone();
+        self.writer.go(zone, place)
     }
 }

@@ -13,8 +13,11 @@ const KIND_BITS: u32 = 13;
 const SCOPED: u32 = 1 << 31;
 const IN_CENSUS: u32 = 1 << 31;
 
-/// The last two pairs stand for [`Aside`]; there are not that many zones.
+/// The last two pairs stand for [`Aside`].
 const FIRST_ASIDE: u32 = SCOPED - 2;
+
+/// Zones' numbers are below this.
+pub(crate) const ZONE_NUMBERS: u32 = FIRST_ASIDE >> KIND_BITS;
 
 /// A kind's number. Zero is no kind.
 pub(crate) type KindId = u16;

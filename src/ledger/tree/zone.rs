@@ -2,6 +2,7 @@
 
 use crate::ledger::base::memory::Page;
 use crate::ledger::base::roster::Roster;
+use crate::ledger::base::tag::ZONE_NUMBERS;
 use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::OWN;
@@ -15,10 +16,15 @@ use std::iter::successors;
 /// How many zones may be named, besides the root.
 pub(crate) const MAX_ZONES: usize = sized(1 << 16, 4);
 
+/// The root and each named zone can also have an `(overflow)` child.
+const ZONES: usize = 2 * (MAX_ZONES + 1);
+
+static_assertions::const_assert!(ZONES <= ZONE_NUMBERS as usize);
+
 const PAGE: usize = sized(256, 4);
 
-/// A table by zone number. The root and each named zone can also have an `(overflow)` child.
-pub(crate) type ByZone<T> = Page<Page<T, PAGE>, { (2 * (MAX_ZONES + 1)).div_ceil(PAGE) }>;
+/// A table by zone number.
+pub(crate) type ByZone<T> = Page<Page<T, PAGE>, { ZONES.div_ceil(PAGE) }>;
 
 #[repr(C, align(64))]
 pub(crate) struct ZoneRecord {

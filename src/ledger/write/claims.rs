@@ -33,10 +33,18 @@ impl Claims {
         Self { records: Records::new(&ledger.slabs, &ledger.memory), ledger, batch }
     }
 
-    /// Holds the counters for a scope that the caller has a handle of.
-    #[inline]
-    pub(super) fn hold_scope(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
-        if let Some(counters) = self.find(scope) {
+    /// Holds the counters for a scope that the caller has a handle of. `likely` are some that the thread
+    /// holds, which may spare it a search among those of all threads.
+    #[inline(always)]
+    pub(super) fn hold_scope<const N: usize>(
+        &mut self,
+        scope: &'static Scope,
+        likely: [Option<Counters>; N],
+    ) -> Result<Counters, NoMemory> {
+        let is_of = |counters: &Counters| std::ptr::eq(counters.scope.get(), scope);
+        if let Some(counters) =
+            likely.iter().find_map(|it| it.filter(is_of)).or_else(|| self.find(scope))
+        {
             return Ok(hold(counters));
         }
         scope.users.add(1);
@@ -136,7 +144,7 @@ impl Claims {
     fn take_chain(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
         let innermost = self.take(scope)?;
         let mut below = innermost;
-        while let Some(node) = below.scope.get().node.get().filter(|it| it.parent.get().is_some()) {
+        while let Some(node) = below.scope.get().node.get() {
             match self.above(&node.parent, Some(node)) {
                 Above::Nothing => break,
                 Above::Held(counters) => {

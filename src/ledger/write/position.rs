@@ -1,7 +1,6 @@
 //! Where a thread is: finding the owner and the counters for a place, and entering them.
 
 use super::books::Books;
-use super::claims::hold;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{KindId, Tag, ZoneAndKind};
 use crate::ledger::base::word::{same, unlikely};
@@ -92,11 +91,15 @@ impl Position {
         place: Place,
     ) -> Result<(), NoMemory> {
         self.place = place;
-        if place.is_bare() {
-            self.go_out(books, zone);
-            return Ok(());
-        }
-        self.go_home(books, zone).inspect_err(|_| self.give_up(books, zone))
+        let gone = match place {
+            Place { parcel: Some(parcel), .. } => self.go_into_parcel(books, zone, parcel),
+            Place { scope: Some(scope), .. } => self.go_into_scope(books, zone, scope),
+            _ => {
+                self.go_out(books, zone);
+                Ok(())
+            }
+        };
+        gone.inspect_err(|_| self.give_up(books, zone))
     }
 
     #[cold]
@@ -141,53 +144,41 @@ impl Position {
         books.counting.batch.tag.set(owner.tag());
     }
 
-    /// Finds the owner, and enters the scope.
     #[inline(never)]
-    fn go_home(&mut self, books: &mut Books, zone: &'static ZoneCounters) -> Result<(), NoMemory> {
+    fn go_into_scope(
+        &mut self,
+        books: &mut Books,
+        zone: &'static ZoneCounters,
+        scope: &'static Scope,
+    ) -> Result<(), NoMemory> {
         self.leave_for(books, zone);
-        let pair = ZoneAndKind::new(zone.id, self.place.kind);
         let Books { counting, claims, owners, .. } = books;
         owners.reserve(claims)?;
-        let Place { scope: Some(scope), parcel: None, .. } = self.place else {
-            return self.go_into_parcel(books, pair);
-        };
+        let pair = ZoneAndKind::new(zone.id, self.place.kind);
         let owner = claims.records.owner_in_scope(scope, pair)?;
-        let is_of = |counters: &&ScopeCounters| std::ptr::eq(counters.scope.get(), scope);
-        let cached = || owners.get_plain(owner.tag())?.0.scope.filter(is_of);
-        let counters = match counting.here.scope.filter(is_of).or_else(cached) {
-            Some(counters) => hold(counters),
-            None => claims.hold_scope(scope)?,
-        };
+        let cached = owners.get_plain(owner.tag()).and_then(|(accounts, _)| accounts.scope);
+        let counters = claims.hold_scope(scope, [cached, counting.here.scope])?;
         self.enter(books, Some(counters));
         self.settle_in(books, owner, None);
         Ok(())
     }
 
     #[inline(never)]
-    fn go_into_parcel(&mut self, books: &mut Books, pair: ZoneAndKind) -> Result<(), NoMemory> {
-        let Place { scope, parcel, .. } = self.place;
-        let counters = scope.map(|scope| books.claims.hold_scope(scope)).transpose()?;
+    fn go_into_parcel(
+        &mut self,
+        books: &mut Books,
+        zone: &'static ZoneCounters,
+        parcel: &'static Parcel,
+    ) -> Result<(), NoMemory> {
+        self.leave_for(books, zone);
+        let (Books { counting, claims, owners, .. }, Place { kind, scope, .. }) =
+            (&mut *books, self.place);
+        owners.reserve(claims)?;
+        let counters = scope.map(|it| claims.hold_scope(it, [counting.here.scope])).transpose()?;
         self.enter(books, counters);
-        if let Some(parcel) = parcel {
-            let (owner, round) = enter_lot(books, parcel, pair, scope)?;
-            self.settle_in(books, owner, Some((parcel, round)));
-        }
+        let (owner, round) = enter_lot(books, parcel, ZoneAndKind::new(zone.id, kind), scope)?;
+        self.settle_in(books, owner, Some((parcel, round)));
         Ok(())
-    }
-
-    /// Leaves the scopes that the thread is parked in.
-    #[inline(always)]
-    pub(super) fn unpark(books: &mut Books) {
-        #[inline(never)]
-        fn leave(books: &mut Books) {
-            let from = books.counting.here.scope;
-            books.counting.move_to_scope(None);
-            books.claims.release(from);
-        }
-
-        if books.counting.is_parked {
-            leave(books);
-        }
     }
 
     /// Takes over the caller's hold on the scope's counters.

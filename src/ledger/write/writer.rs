@@ -148,7 +148,16 @@ impl Writer {
     /// Leaves the scopes that the thread is parked in.
     #[inline(always)]
     pub(crate) fn unpark(&mut self) {
-        Position::unpark(&mut self.books);
+        #[inline(never)]
+        fn leave(Books { counting, claims, .. }: &mut Books) {
+            let from = counting.here.scope;
+            counting.move_to_scope(None);
+            claims.release(from);
+        }
+
+        if self.books.counting.is_parked {
+            leave(&mut self.books);
+        }
     }
 
     /// Changes the zone alone. On failure the thread is in no scope or parcel.
