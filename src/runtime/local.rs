@@ -9,20 +9,21 @@ use std::ptr::NonNull;
 /// path a test.
 static CLOSED: Batch = Batch::new();
 
+/// The same, for allocations while the writer may not have followed a guard that was dropped.
+static LAGGING: Batch = Batch::new();
+
 /// A thread's record, which only `thread` knows the type of.
 pub(super) type Record = NonNull<()>;
 
 pub(super) struct Local {
     /// The thread's own batch if it is `settled` and counts normally, otherwise `CLOSED`.
     batch: Cell<&'static Batch>,
-    /// The same, but closed as well while the writer may lag behind the guards. A free doesn't
-    /// depend on the current zone, so only allocations use this one.
+    /// The same, or else `LAGGING`. A free doesn't depend on the current zone, so only allocations
+    /// use this one.
     allocating_batch: Cell<&'static Batch>,
     /// Set from the thread's first event until its exit hook.
     settled: Cell<Option<Record>>,
     own_batch: Cell<&'static Batch>,
-    /// Whether the writer may not have followed a guard that was dropped.
-    is_lagging: Cell<bool>,
     pub(super) has_exited: Cell<bool>,
     /// After the exit hook: what the thread holds during a visit, or while it has guards.
     pub(super) borrowed: Cell<Option<Record>>,
@@ -48,7 +49,6 @@ os::per_thread! {
             allocating_batch: Cell::new(&CLOSED),
             settled: Cell::new(None),
             own_batch: Cell::new(&CLOSED),
-            is_lagging: Cell::new(false),
             has_exited: Cell::new(false),
             borrowed: Cell::new(None),
             visits: Cell::new(0),
@@ -78,26 +78,26 @@ impl Local {
     pub(super) fn choose_batch(&self) {
         let is_normal = self.aside.get().is_none() && self.watched.get().is_none();
         self.batch.set(if is_normal { self.own_batch.get() } else { &CLOSED });
-        self.allocating_batch.set(if self.is_lagging.get() { &CLOSED } else { self.batch.get() });
+        if !self.is_lagging() {
+            self.caught_up();
+        }
     }
 
     /// Makes the next allocation look at the guards first.
     #[inline(always)]
     pub(super) fn lag(&self) {
-        self.is_lagging.set(true);
-        self.allocating_batch.set(&CLOSED);
+        self.allocating_batch.set(&LAGGING);
     }
 
     /// Says that the writer is where the guards say.
     #[inline(always)]
     pub(super) fn caught_up(&self) {
-        self.is_lagging.set(false);
         self.allocating_batch.set(self.batch.get());
     }
 
     #[inline(always)]
     pub(super) fn is_lagging(&self) -> bool {
-        self.is_lagging.get()
+        std::ptr::eq(self.allocating_batch.get(), &LAGGING)
     }
 }
 

@@ -80,6 +80,20 @@ fn the_census_reaches_a_thread_that_is_allocating() {
     });
 }
 
+/// The thread is elsewhere when it hears of the budget, and then moves to a sibling.
+#[test]
+fn a_zones_budget_reaches_a_thread_that_enters_later() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.b);
+        world.ledger.alert_all();
+        let forbid = || world.ledger.set_zone_budget(world.a, Budget::Hard, Some(0));
+        race(|| thread.allocate(1), forbid);
+        thread.allocate(1);
+        thread.go(world.a, 0, None);
+        assert!(thread.try_allocate(1, None).is_none());
+    });
+}
+
 #[test]
 fn a_scopes_budget_reaches_a_thread_that_is_entering() {
     for has_been_inside in [false, true] {

@@ -95,25 +95,38 @@ impl Meter {
     #[inline(always)]
     pub(crate) fn start(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(!self.is_running());
-        let offset = self.resting.get() - now;
-        self.change_state(&self.offset, offset, counts_blocks);
-        offset.net().bytes
+        self.change_state(&self.offset, &self.resting, now, counts_blocks, i64::wrapping_sub)
     }
 
-    /// Stops likewise, and returns the balance in bytes.
+    /// Stops likewise.
     #[inline(always)]
-    pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) -> i64 {
-        let value = self.at(now);
-        self.change_state(&self.resting, value, counts_blocks);
-        value.net().bytes
+    pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) {
+        debug_assert!(self.is_running());
+        self.change_state(&self.resting, &self.offset, now, counts_blocks, i64::wrapping_add);
     }
 
+    /// Returns the balance of `to`, in bytes. One word at a time takes the fewest registers.
     #[inline(always)]
-    fn change_state(&self, totals: &Totals, Flow { allocated, freed }: Flow, counts_blocks: bool) {
-        for (tally, amount) in [(&totals.allocated, allocated), (&totals.freed, freed)] {
-            if counts_blocks { tally.set(amount) } else { tally.bytes.set(amount.bytes) }
-        }
+    fn change_state(
+        &self,
+        to: &Totals,
+        from: &Totals,
+        now: Flow,
+        counts_blocks: bool,
+        combine: impl Fn(i64, i64) -> i64,
+    ) -> i64 {
+        let fill = |to: &Tally, from: &Tally, now: Amount| {
+            if counts_blocks {
+                to.blocks.set(combine(from.blocks.get(), now.blocks));
+            }
+            let bytes = combine(from.bytes.get(), now.bytes);
+            to.bytes.set(bytes);
+            bytes
+        };
+        let allocated = fill(&to.allocated, &from.allocated, now.allocated);
+        let freed = fill(&to.freed, &from.freed, now.freed);
         self.state.add(1);
+        allocated.wrapping_sub(freed)
     }
 
     /// While it runs: its balance in bytes, less the batch's.

@@ -17,8 +17,10 @@ use crate::sync::{AtomicBool, AtomicI64, Ordering, constructor, fence, sized};
 pub(crate) struct Ledger {
     root: ZoneRecord,
     pub(crate) peak: ProcessPeak,
-    /// Relaxed: a change reaches a thread through an alert.
+    /// Relaxed, as the next: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
+    /// Whether any zone has had a hard budget.
+    has_zone_budgets: AtomicBool,
     /// Whether every block so far has come from an exact allocator. A program may call one by hand
     /// beside one that is not. Relaxed: it is cleared before any other is counted, and read after a
     /// count has been seen.
@@ -43,6 +45,7 @@ impl Ledger {
                 root: ZoneRecord::new(0, None, ""),
                 peak: ProcessPeak::new(),
                 is_census_on: AtomicBool::new(false),
+                has_zone_budgets: AtomicBool::new(false),
                 is_exact: AtomicBool::new(true),
                 generation: AtomicI64::new(0),
                 batches: Slab::new(),
@@ -136,8 +139,13 @@ impl Ledger {
     pub(crate) fn set_zone_budget(&self, zone: &ZoneRecord, budget: Budget, bytes: Option<u64>) {
         zone.account.set_limit(budget, bytes);
         if matches!(budget, Budget::Hard) {
+            self.has_zone_budgets.store(true, Ordering::Relaxed);
             self.alert_all();
         }
+    }
+
+    pub(crate) fn has_zone_budgets(&self) -> bool {
+        self.has_zone_budgets.load(Ordering::Relaxed)
     }
 
     /// In a forked child: gives back the room that the vanished threads had reserved.

@@ -30,7 +30,8 @@ impl Accounts {
 #[inline(never)]
 fn publish_resting(innermost: &'static LocalBalance, keep: Option<i64>) {
     let resting = innermost.chain().take_while(|balance| !balance.meter.is_running());
-    let is_due = |balance: &&LocalBalance| keep.is_none() || balance.to_floor.get() < WINDOW / 2;
+    let is_due =
+        |balance: &&LocalBalance| keep.is_none() || balance.unpublished().bytes < -WINDOW / 2;
     resting.filter(is_due).for_each(|balance| balance.publish(keep));
 }
 

@@ -133,7 +133,7 @@ impl<const TREE: Tree> Chain<TREE> {
             to.inner.set(None);
             parent.inspect(|parent| parent.inner.set(Some(to)));
         }
-        to.enter(batch, TREE, Self::limits_below(parent)).1
+        Self::enter(to, batch, Self::limits_below(parent)).1
     }
 
     /// Leaves and enters balances until `target` is the innermost.
@@ -152,9 +152,29 @@ impl<const TREE: Tree> Chain<TREE> {
         shared.inspect(|shared| shared.inner.set(entering));
         let mut above = Self::limits_below(shared);
         for balance in inwards(entering) {
-            above = balance.enter(batch, TREE, above);
+            above = Self::enter(balance, batch, above);
             self.len += 1;
         }
+    }
+
+    /// Enters below a balance with this room and these limits. Returns its own.
+    #[inline(always)]
+    fn enter(balance: &LocalBalance, batch: &Batch, above: (i64, Limits)) -> (i64, Limits) {
+        Self::set_limits(balance, batch, balance.enter(TREE, batch.now(TREE)), above)
+    }
+
+    #[inline(always)]
+    fn set_limits(
+        balance: &LocalBalance,
+        batch: &Batch,
+        lead: i64,
+        (room, limits): (i64, Limits),
+    ) -> (i64, Limits) {
+        let room = room.min(balance.own_room(lead));
+        balance.room.set(room);
+        let limits = limits.and(balance.own_limits(batch, TREE, lead));
+        balance.limits.set(limits);
+        (room, limits)
     }
 
     #[inline(always)]
@@ -162,7 +182,7 @@ impl<const TREE: Tree> Chain<TREE> {
         if Self::HIGHS_WAIT {
             balance.pass_high();
         }
-        balance.leave(batch, TREE);
+        balance.leave(TREE, batch.now(TREE));
     }
 
     /// The room and the limits that an entered balance passes inwards.
@@ -196,7 +216,7 @@ impl<const TREE: Tree> Chain<TREE> {
                 Some(balance)
             });
             inwards(outermost).fold(Self::limits_below(None), |above, balance| {
-                balance.set_limits(batch, TREE, balance.meter.lead(), above)
+                Self::set_limits(balance, batch, balance.lead(), above)
             });
         }
     }

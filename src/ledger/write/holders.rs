@@ -4,7 +4,7 @@
 //! The thread's *net* is all that it has allocated less all that it has freed. Like any balance, that
 //! is told to the others when it has moved by a window; and also when it makes a new peak.
 
-use crate::ledger::base::limits::{MARGIN, WINDOW};
+use crate::ledger::base::limits::MARGIN;
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::{Batch, NETS};
 use crate::ledger::counters::local::Limits;
@@ -61,8 +61,7 @@ impl Holders {
 
     #[inline]
     pub(super) fn limits(&self, batch: &Batch) -> Limits {
-        let ceiling = self.told + WINDOW + batch.credited[NETS].bytes.get();
-        Limits { ceiling, floor: self.told - WINDOW, ..Limits::NONE }
+        Limits::around(batch, self.told + batch.credited[NETS].bytes.get())
     }
 
     /// Whether no other thread has reported since this one looked.

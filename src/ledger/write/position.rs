@@ -222,7 +222,7 @@ fn enter_lot(
         if same(parcel.round.get(), Some(round)) {
             return Ok((owner, round));
         }
-        meter.inspect(|meter| _ = meter.stop(batch.totals.get(), true));
+        meter.inspect(|meter| meter.stop(batch.totals.get(), true));
         records.release_round(round);
     }
 }

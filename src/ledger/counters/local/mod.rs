@@ -37,6 +37,12 @@ impl Limits {
     pub(crate) const NONE: Self =
         Self { ceiling: UNLIMITED, floor: -UNLIMITED, fast: FastLimit::Everything };
 
+    /// A window either way from a level of the batch.
+    #[inline(always)]
+    pub(crate) fn around(batch: &Batch, level: i64) -> Self {
+        Self { ceiling: level + WINDOW, floor: batch.net(level) - WINDOW, ..Self::NONE }
+    }
+
     /// The narrower of each.
     #[inline(always)]
     pub(crate) fn and(self, other: Self) -> Self {
@@ -55,14 +61,11 @@ impl Limits {
 pub(crate) struct LocalBalance {
     /// Frees by other ways than the meter, less what was adopted.
     pub(crate) credited: Tally,
-    /// While it is not entered: how many more bytes can be credited before publishing is due, which
-    /// is a window more than it has not published.
-    pub(crate) to_floor: Own<i64>,
     pub(crate) parent: Own<Option<&'static LocalBalance>>,
     /// While it is entered: a level up to which neither it nor any above it has a new peak.
     pub(crate) room: Own<i64>,
-    pub(crate) meter: Meter,
     published: Tally,
+    pub(crate) meter: Meter,
     /// The other threads' balances.
     others: Word,
     /// The highest estimate, but for the highs that are still to be applied.
@@ -72,6 +75,7 @@ pub(crate) struct LocalBalance {
     pub(crate) high: Word,
     /// The entered balance below this one.
     pub(crate) inner: Link<LocalBalance>,
+    /// While it is entered in a chain: its limits, and those of all above it.
     pub(crate) limits: Own<Limits>,
     pub(crate) account: Own<&'static Account>,
     /// A second account with the same balance: a zone's own, until the thread uses a child of it.
@@ -101,7 +105,6 @@ impl LocalBalance {
     pub(crate) fn new(account: &'static Account, tree: Tree) -> Self {
         Self {
             credited: Tally::new(),
-            to_floor: Own::new(WINDOW),
             parent: Own::new(None),
             room: Own::new(0),
             meter: Meter::new(),
@@ -128,7 +131,6 @@ impl LocalBalance {
         self.meter.resting.set(Flow::default());
         self.credited.set(Amount::ZERO);
         self.published.set(Amount::ZERO);
-        self.to_floor.set(WINDOW);
         self.others.set(0);
         self.leeway.set(0);
         self.peak.set(0);
@@ -142,7 +144,6 @@ impl LocalBalance {
         self.meter.resting.set(whole.meter.resting.read());
         self.credited.set(whole.credited.read());
         self.published.set(whole.published.read());
-        self.to_floor.set(whole.to_floor.get());
         self.quiet_at.set(whole.quiet_at.get());
         self.batch.set(whole.batch.get());
         self.parent.set(Some(whole));
@@ -157,10 +158,16 @@ impl LocalBalance {
         successors(Some(self), |balance| balance.parent.get())
     }
 
+    /// While it is entered: the balance, less the level.
+    #[inline(always)]
+    pub(crate) fn lead(&self) -> i64 {
+        self.meter.lead().wrapping_sub(self.credited.bytes.read())
+    }
+
     /// While it is entered: the estimate, less the level.
     #[inline(always)]
     pub(crate) fn base(&self) -> i64 {
-        self.meter.lead().wrapping_sub(self.credited.bytes.read()).wrapping_add(self.others.read())
+        self.lead().wrapping_add(self.others.read())
     }
 
     #[inline(always)]
@@ -168,53 +175,57 @@ impl LocalBalance {
         self.tree.read() as Tree % 4
     }
 
-    /// Counts a free that the meter doesn't see, and returns whether publishing is due.
+    /// Counts a free that the meter doesn't see, and returns whether publishing is due. While it is
+    /// entered, the batch's floor watches over that.
     #[inline(always)]
     pub(crate) fn credit(&self, amount: Amount) -> bool {
         self.credited.add(amount);
-        self.room.set(self.room.get().wrapping_add(amount.bytes));
-        self.to_floor.set(self.to_floor.get().wrapping_sub(amount.bytes));
-        self.to_floor.get() < 0
-    }
-
-    /// Enters below a balance with this room and these limits. Returns its own.
-    #[inline(always)]
-    pub(crate) fn enter(&self, batch: &Batch, tree: Tree, above: (i64, Limits)) -> (i64, Limits) {
-        debug_assert_eq!(self.to_floor.get(), self.unpublished().bytes + WINDOW);
-        if tree >= SCOPES {
-            self.high.set(batch.now(tree).net().bytes);
+        if self.meter.is_running() {
+            self.room.set(self.room.get().wrapping_add(amount.bytes));
+            return false;
         }
-        let lead = self.meter.start(batch.now(tree), tree != NETS);
-        self.set_limits(batch, tree, lead, above)
+        self.unpublished().bytes < -WINDOW
     }
 
-    /// The end of entering, and of a flush: works out the room and the limits, with the meter's lead.
+    /// Starts the meter at `now`, and returns [`Self::lead`].
     #[inline(always)]
-    pub(crate) fn set_limits(
-        &self,
-        batch: &Batch,
-        tree: Tree,
-        lead: i64,
-        (room, above): (i64, Limits),
-    ) -> (i64, Limits) {
-        debug_assert!((0..=2 * WINDOW).contains(&self.to_floor.get()));
-        let level = batch.level();
-        let (lowest, floor) = (level - self.to_floor.get(), batch.net(level) - self.to_floor.get());
-        let own = (self.peak.get() - self.others.get() + self.credited.bytes.get()) - lead;
-        let room = if tree == OWN { own } else { room.min(own) };
-        self.room.set(room);
-        self.to_floor.set(UNLIMITED);
-        let limits = Limits { ceiling: lowest + 2 * WINDOW, floor, ..above };
-        let mut limits = if tree == OWN { limits } else { limits.and(above) };
+    pub(crate) fn enter(&self, tree: Tree, now: Flow) -> i64 {
+        debug_assert!(self.unpublished().bytes.abs() <= WINDOW);
+        if tree >= SCOPES {
+            self.high.set(now.net().bytes);
+        }
+        self.meter.start(now, tree != NETS).wrapping_sub(self.credited.bytes.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn leave(&self, tree: Tree, now: Flow) {
+        self.meter.stop(now, tree != NETS);
+    }
+
+    /// Its own room, whatever is above it.
+    #[inline(always)]
+    pub(crate) fn own_room(&self, lead: i64) -> i64 {
+        self.peak.get() - self.others.get() - lead
+    }
+
+    /// The level of the batch at which it would have nothing unpublished.
+    #[inline(always)]
+    pub(crate) fn middle(&self, batch: &Batch, tree: Tree, lead: i64) -> i64 {
+        let shift = if tree == OWN { 0 } else { batch.credited[tree].bytes.get() };
+        self.published.bytes.get() - lead + shift
+    }
+
+    /// Its own limits, whatever is above it.
+    #[inline(always)]
+    pub(crate) fn own_limits(&self, batch: &Batch, tree: Tree, lead: i64) -> Limits {
+        let mut limits = Limits::around(batch, self.middle(batch, tree, lead));
         let budget = self.account.get().watched_limit(tree);
         if budget != UNLIMITED {
             unlikely();
             let is_near = self.is_near(budget, LARGE as i64);
-            limits.fast =
-                limits.fast.min(if is_near { FastLimit::Nothing } else { FastLimit::Small });
+            limits.fast = if is_near { FastLimit::Nothing } else { FastLimit::Small };
         }
-        self.limits.set(limits);
-        (room, limits)
+        limits
     }
 
     /// While it is entered: raises the peak to a level, and returns the highest that needn't.
@@ -234,12 +245,6 @@ impl LocalBalance {
             self.raise_peak(high);
             self.parent.get().inspect(|parent| parent.high.raise(high));
         }
-    }
-
-    #[inline(always)]
-    pub(crate) fn leave(&self, batch: &Batch, tree: Tree) {
-        let balance = self.meter.stop(batch.now(tree), tree != NETS) - self.credited.bytes.get();
-        self.to_floor.set(balance - self.published.bytes.get() + WINDOW);
     }
 
     /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was

@@ -34,13 +34,14 @@ impl Sight {
 impl LocalBalance {
     /// What it has not published. It is not entered.
     #[inline]
-    pub(super) fn unpublished(&self) -> Amount {
-        self.unpublished_of(self.meter.resting.get())
+    pub(crate) fn unpublished(&self) -> Amount {
+        self.balance() - self.published.get()
     }
 
+    /// It is not entered.
     #[inline(always)]
-    fn unpublished_of(&self, metered: Flow) -> Amount {
-        metered.net() - self.credited.get() - self.published.get()
+    fn balance(&self) -> Amount {
+        self.meter.resting.get().net() - self.credited.get()
     }
 
     /// Publishes, if it is due, all but `keep` bytes; or everything. It is not entered.
@@ -53,27 +54,25 @@ impl LocalBalance {
     }
 
     /// The same while it is entered, once its peak has the highs. `now` is what its meter follows.
-    /// [`Self::set_limits`] must follow.
+    /// Its room and its limits must then be worked out again.
     #[inline(always)]
     pub(crate) fn flush(&self, tree: Tree, now: Flow, keep: Option<i64>) {
         if tree >= SCOPES {
             self.high.set(-UNLIMITED);
         }
-        let mut unpublished = self.unpublished_of(self.meter.at(now));
+        let mut balance = self.meter.at(now).net() - self.credited.get();
         if tree == NETS {
-            unpublished.blocks = 0;
+            balance.blocks = 0;
         }
-        let Some(shared) = self.send(tree, unpublished, keep) else {
-            return self.to_floor.set(unpublished.bytes + WINDOW);
-        };
+        let Some(shared) = self.send(tree, balance - self.published.get(), keep) else { return };
         let others = self.within_leeway(tree, self.others.get(), shared);
         if others > self.others.get() {
             // A reader must not add a high from before to the higher base.
             self.meter.stop(now, tree != NETS);
-            self.set_others(others);
+            self.set_others(others, balance.bytes);
             self.meter.start(now, tree != NETS);
         } else {
-            self.set_others(others);
+            self.set_others(others, balance.bytes);
         }
     }
 
@@ -94,7 +93,6 @@ impl LocalBalance {
             reserved => self.use_reservation(reserved, amount.bytes),
         }
         self.published.add(amount);
-        self.to_floor.set(keep + WINDOW);
         Some(shared)
     }
 
@@ -110,13 +108,13 @@ impl LocalBalance {
     /// Brings the estimate up to date. It is not entered.
     #[inline(always)]
     fn estimate_from(&self, shared: i64) {
-        self.set_others(self.within_leeway(self.tree(), self.others.get(), shared));
+        let others = self.within_leeway(self.tree(), self.others.get(), shared);
+        self.set_others(others, self.balance().bytes);
     }
 
     /// Follows publishing, and raises the peak to the new estimate.
     #[inline(always)]
-    fn set_others(&self, others: i64) {
-        let own = self.published.bytes.get() + self.to_floor.get() - WINDOW;
+    fn set_others(&self, others: i64, own: i64) {
         self.others.set(others);
         self.peak.raise(others + own);
     }
@@ -183,7 +181,6 @@ impl LocalBalance {
     fn publish_change(&self) {
         let shared = self.send(self.tree(), self.unpublished(), None);
         let shared = shared.unwrap_or_else(|| self.account.get().balance.bytes());
-        self.to_floor.set(WINDOW);
         self.estimate_from(shared);
     }
 

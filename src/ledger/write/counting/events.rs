@@ -1,10 +1,8 @@
 //! The events that the fast path turns away, and publishing what they take out of the window.
 
 use super::Counting;
-use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same, unlikely};
 use crate::ledger::counters::batch::{Batch, NETS, OWN};
-use crate::ledger::counters::local::Limits;
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::records::outwards;
 use crate::ledger::tree::zone::ZoneCounters;
@@ -103,9 +101,9 @@ impl Counting {
         if change > 0 {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
         }
-        if keep.is_none() || self.own.limits.get().are_passed(batch) {
+        if keep.is_none() || self.own_limits(batch).are_passed(batch) {
             self.own.flush(OWN, batch.now(OWN), keep);
-            self.own.set_limits(batch, OWN, self.own.meter.lead(), (UNLIMITED, Limits::NONE));
+            self.own.room.set(self.own.own_room(self.own.lead()));
         }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);

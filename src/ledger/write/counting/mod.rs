@@ -36,6 +36,8 @@ pub(super) struct Counting {
     /// The batch's limit of that name, unless the thread is parked.
     total_limit: i64,
     pub(super) is_parked: bool,
+    /// Whether any zone has had a hard budget. If not, a guard needn't look for one.
+    has_zone_budgets: bool,
 }
 
 impl Counting {
@@ -58,6 +60,7 @@ impl Counting {
             fast: FastLimit::Nothing,
             total_limit: i64::MIN,
             is_parked: false,
+            has_zone_budgets: false,
         }
     }
 
@@ -80,11 +83,11 @@ impl Counting {
     }
 
     fn enter_own(&self) {
-        self.own.enter(self.batch, OWN, (UNLIMITED, Limits::NONE));
+        self.own.room.set(self.own.own_room(self.own.enter(OWN, self.batch.now(OWN))));
     }
 
     fn leave_own(&self) {
-        self.own.leave(self.batch, OWN);
+        self.own.leave(OWN, self.batch.now(OWN));
     }
 
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
@@ -188,6 +191,11 @@ impl Counting {
     }
 
     #[inline(always)]
+    fn own_limits(&self, batch: &Batch) -> Limits {
+        self.own.own_limits(batch, OWN, self.own.lead())
+    }
+
+    #[inline(always)]
     fn scope_limits(&self) -> Limits {
         self.here.scope.map_or(Limits::NONE, |it| it.owned.limits.get().and(it.net.limits.get()))
     }
@@ -201,7 +209,8 @@ impl Counting {
     }
 
     /// Looks at every budget again, and sets the fast limit even if it seems to be right.
-    pub(super) fn review_budgets(&mut self) {
+    pub(super) fn review_budgets(&mut self, ledger: &Ledger) {
+        self.has_zone_budgets = ledger.has_zone_budgets();
         self.outside_zones(|| ());
         self.scopes.while_left(self.batch, || ());
         self.set_all_limits();
@@ -217,18 +226,23 @@ impl Counting {
         if self.is_parked {
             self.outer.floor = UNLIMITED;
         }
-        self.set_limits(batch, self.own.limits.get());
+        self.set_limits(batch, self.own_limits(batch));
     }
 
     #[inline(always)]
     fn set_limits(&mut self, batch: &Batch, own: Limits) {
         let limits = own.and(self.outer);
-        batch.ceiling.set(limits.ceiling);
-        batch.floor.set(limits.floor + batch.credited[NETS].bytes.get());
+        self.set_range(batch, limits.ceiling, limits.floor + batch.credited[NETS].bytes.get());
         if limits.fast != self.fast {
             self.fast = limits.fast;
             batch.set_fast_limit(limits.fast);
         }
+    }
+
+    #[inline(always)]
+    fn set_range(&self, batch: &Batch, ceiling: i64, floor: i64) {
+        batch.ceiling.set(ceiling);
+        batch.floor.set(floor);
         debug_assert!(self.is_parked || batch.floor.get() <= batch.level());
         debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high.get()));
     }

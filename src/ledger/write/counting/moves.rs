@@ -5,10 +5,9 @@
 //! cost it nothing. Any other event makes it leave them first.
 
 use super::Counting;
-use crate::ledger::base::limits::UNLIMITED;
+use crate::ledger::base::limits::{UNLIMITED, WINDOW};
 use crate::ledger::base::word::{same, unlikely};
-use crate::ledger::counters::batch::OWN;
-use crate::ledger::counters::local::Limits;
+use crate::ledger::counters::batch::{NETS, OWN};
 use crate::ledger::tree::records::ScopeCounters;
 use crate::ledger::tree::zone::ZoneCounters;
 
@@ -34,20 +33,27 @@ impl Counting {
     fn move_calmly(&mut self, zone: &'static ZoneCounters) {
         let batch = self.batch;
         self.end_calm_stay(batch);
+        let now = batch.now(OWN);
         self.here.zone = zone;
+        self.own.leave(OWN, now);
         let own = zone.own();
-        std::mem::replace(&mut self.own, own).leave(batch, OWN);
-        let (_, limits) = own.enter(batch, OWN, (UNLIMITED, Limits::NONE));
-        if self.zones.is_at(own.parent.get()) {
-            self.set_limits(batch, limits);
-        } else {
+        self.own = own;
+        let lead = own.enter(OWN, now);
+        own.room.set(own.own_room(lead));
+        if self.has_zone_budgets || !self.zones.is_at(own.parent.get()) {
             unlikely();
-            self.move_zones_above();
+            return self.end_move();
         }
+        let middle = own.middle(batch, OWN, lead);
+        let floor = self.outer.floor + batch.credited[NETS].bytes.get();
+        self.set_range(batch, self.outer.ceiling.min(middle + WINDOW), floor.max(middle - WINDOW));
     }
 
     #[inline(never)]
-    fn move_zones_above(&mut self) {
+    fn end_move(&mut self) {
+        if self.zones.is_at(self.own.parent.get()) {
+            return self.set_limits(self.batch, self.own_limits(self.batch));
+        }
         self.zones.move_to(self.batch, self.own.parent.get());
         self.set_all_limits();
     }
@@ -77,7 +83,7 @@ impl Counting {
             batch.unpark();
         }
         self.outer = limits.and(self.of_zones);
-        self.set_limits(batch, self.own.limits.get());
+        self.set_limits(batch, self.own_limits(batch));
     }
 
     /// How many scopes are entered.
