@@ -45,10 +45,15 @@ pub(crate) fn insert<T: Branches>(
 /// Visits each member after those below it, so `visit` may let go of it.
 #[inline(always)]
 pub(crate) fn each<T: Branches>(root: &Link<T>, visit: &mut impl FnMut(&'static T)) {
-    root.get().inspect(|member| each_from(*member, visit));
-}
+    #[inline(never)]
+    fn below<T: Branches>(member: &T, visit: &mut impl FnMut(&'static T)) {
+        member.branches().iter().for_each(|branch| each(branch, visit));
+    }
 
-fn each_from<T: Branches>(member: &'static T, visit: &mut impl FnMut(&'static T)) {
-    member.branches().iter().for_each(|branch| each(branch, visit));
-    visit(member);
+    if let Some(member) = root.get() {
+        if member.branches().iter().any(|branch| branch.get().is_some()) {
+            below(member, visit);
+        }
+        visit(member);
+    }
 }

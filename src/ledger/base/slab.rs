@@ -4,6 +4,7 @@
 //! that work which makes and drops them in turn writes nothing shared.
 
 use super::memory::{Memory, NoMemory, Page};
+use super::word::unlikely;
 use crate::sync::{AtomicU32, AtomicU64, Ordering, constructor, sized};
 use std::ops::Deref;
 
@@ -90,19 +91,26 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
     }
 
     /// A record as its last user left it, or as `make` did.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(
         &self,
         stash: &mut Stash<T>,
         memory: &Memory,
         make: impl Fn() -> T,
     ) -> Result<&'static Entry<T>, NoMemory> {
-        stash.pop().map_or_else(|| self.pop().map_or_else(|| self.grow(memory, make), Ok), Ok)
+        if let Some(entry) = stash.pop() {
+            return Ok(entry);
+        }
+        unlikely();
+        self.pop().map_or_else(|| self.grow(memory, make), Ok)
     }
 
     #[inline]
     pub(crate) fn give(&self, stash: &mut Stash<T>, entry: &'static Entry<T>) {
-        let Some(place) = stash.entries.get_mut(stash.len) else { return self.push(entry) };
+        let Some(place) = stash.entries.get_mut(stash.len) else {
+            unlikely();
+            return self.push(entry);
+        };
         *place = Some(entry);
         stash.len += 1;
     }

@@ -200,13 +200,21 @@ pub(super) fn hold(counters: Counters) -> Counters {
 
 /// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
 /// that moves between threads, until two are inside at once.
-#[inline(never)]
+#[inline(always)]
 fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
     if !counters.was_entered.get() {
         counters.was_entered.set(true);
         // Pairs with the fence in `Scope::set_budget`.
         fence(Ordering::SeqCst);
     }
+    if scope.counters().nth(1).is_some() {
+        look_at_others(ledger, counters, scope);
+    }
+    scope.last_inside.set(Some(counters));
+}
+
+#[inline(never)]
+fn look_at_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
     let (mut owned, mut net) = (Sight::default(), Sight::default());
     for other in scope.counters().filter(|&other| !std::ptr::eq(other, counters)) {
         // A thread that has stopped its meters by now is outside, whatever it is doing.
@@ -224,5 +232,4 @@ fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
     let (owned, net) = if ledger.is_exact() { Default::default() } else { (owned, net) };
     counters.owned.look(owned);
     counters.net.look(net);
-    scope.last_inside.set(Some(counters));
 }

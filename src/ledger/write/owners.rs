@@ -212,7 +212,7 @@ fn empty(claims: &mut Claims, entry: &Entry) {
     release(claims, earlier);
 }
 
-#[inline]
+#[inline(always)]
 fn release(claims: &mut Claims, (cached, refs): (Option<Cached>, i64)) {
     if let Some(cached) = cached {
         claims.release(cached.accounts.scope);
