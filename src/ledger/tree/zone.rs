@@ -95,8 +95,7 @@ pub(crate) struct ZoneCounters {
     pub(crate) own: Link<LocalBalance>,
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
-    /// With all descendants. Its first fields end the cache line that a free needs, and its last share
-    /// one with the next, which readers need as well.
+    /// With all descendants. Its first fields end the two cache lines that a free needs.
     pub(crate) all: LocalBalance,
     /// The number of resets of the peaks that the peak in `all` is from.
     pub(crate) resets: Word,
