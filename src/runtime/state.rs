@@ -81,7 +81,7 @@ impl State {
     }
 
     /// Takes the writer to the current zone, and out of the scopes that it is parked in. Without memory
-    /// for an owner, the thread's blocks are in no scope or parcel until it next follows its guards.
+    /// for an owner, the thread's blocks are in no scope or parcel until [`Self::follow_guards`].
     #[inline(always)]
     pub(super) fn catch_up(&mut self) {
         let zone = self.zone();

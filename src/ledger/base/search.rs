@@ -42,7 +42,8 @@ pub(crate) fn insert<T: Branches>(
     }
 }
 
-/// Visits each member after those below it, so `visit` may let go of it.
+/// Visits each member after those below it, so `visit` may let go of it. Most trees have one member,
+/// which takes no call.
 #[inline(always)]
 pub(crate) fn each<T: Branches>(root: &Link<T>, visit: &mut impl FnMut(&'static T)) {
     #[inline(never)]

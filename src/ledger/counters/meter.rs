@@ -70,7 +70,7 @@ impl Totals {
 }
 
 /// The writer fills in the totals that the next state uses, and then changes the state. So a
-/// reader finds a whole value wherever the writer is stopped.
+/// reader finds a whole value wherever the writer is stopped. What a free needs comes first.
 #[repr(C)]
 pub(crate) struct Meter {
     /// Counts starts and stops, so it is odd while the meter runs.

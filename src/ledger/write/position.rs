@@ -171,8 +171,8 @@ impl Position {
         parcel: &'static Parcel,
     ) -> Result<(), NoMemory> {
         self.leave_for(books, zone);
-        let (Books { counting, claims, owners, .. }, Place { kind, scope, .. }) =
-            (&mut *books, self.place);
+        let Books { counting, claims, owners, .. } = books;
+        let Place { kind, scope, .. } = self.place;
         owners.reserve(claims)?;
         let counters = scope.map(|it| claims.hold_scope(it, [counting.here.scope])).transpose()?;
         self.enter(books, counters);

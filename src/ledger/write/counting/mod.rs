@@ -83,7 +83,8 @@ impl Counting {
     }
 
     fn enter_own(&self) {
-        self.own.room.set(self.own.own_room(self.own.enter(OWN, self.batch.now(OWN))));
+        let lead = self.own.enter(OWN, self.batch.now(OWN));
+        self.own.room.set(self.own.own_room(lead));
     }
 
     fn leave_own(&self) {

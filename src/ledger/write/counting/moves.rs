@@ -44,11 +44,13 @@ impl Counting {
             unlikely();
             return self.end_move();
         }
+        // What `set_limits` comes to without a budget.
         let middle = own.middle(batch, OWN, lead);
         let floor = self.outer.floor + batch.credited[NETS].bytes.get();
         self.set_range(batch, self.outer.ceiling.min(middle + WINDOW), floor.max(middle - WINDOW));
     }
 
+    /// The rest of a move to a zone that may have a budget, or has other ancestors.
     #[inline(never)]
     fn end_move(&mut self) {
         if self.zones.is_at(self.own.parent.get()) {
