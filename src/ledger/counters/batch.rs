@@ -51,7 +51,7 @@ pub(crate) struct Batch {
     pub(crate) floor: Own<i64>,
     pub(crate) ceiling: Own<i64>,
     /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
-    /// None counts for `OWN`, and every one for `NETS`.
+    /// None counts for `OWN`, and every one for `NETS`, which so gives the thread's own figures.
     pub(crate) credited: [Tally; 4],
 
     /// As `small_limit`, for large blocks.

@@ -33,31 +33,37 @@ impl<const TREE: Tree> Chain<TREE> {
         innermost.high.raise(Self::level(batch, high));
     }
 
-    /// Whether neither the batch's high nor one that waits is above the room.
+    /// Applies the batch's high and any that waits, unless they make a peak above the innermost.
+    /// Returns whether it has.
     #[inline(always)]
-    pub(super) fn has_room(&self, batch: &Batch, high: i64) -> bool {
+    pub(super) fn try_apply_highs(&self, batch: &Batch, high: i64) -> bool {
         let Some(innermost) = self.innermost else { return true };
         let high = Self::level(batch, high);
-        high <= Self::room_below(innermost) || {
-            unlikely();
-            let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
-            high <= Self::fresh_room(innermost)
+        if high <= Self::room_below(innermost) {
+            return true;
         }
+        unlikely();
+        let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
+        let above = Self::room_above(innermost);
+        if high <= above {
+            innermost.room.set(innermost.raise_peak(high).min(above));
+        }
+        high <= above
     }
 
     /// The room, as a level of the batch.
     #[inline(always)]
     pub(super) fn room(&self, batch: &Batch) -> Option<i64> {
         let innermost = self.innermost?;
-        let room = Self::fresh_room(innermost).max(Self::room_below(innermost));
+        let fresh = Self::room_above(innermost).min(innermost.own_room(innermost.lead()));
+        let room = fresh.max(Self::room_below(innermost));
         Some(room.wrapping_add(batch.credited[TREE].bytes.get()))
     }
 
-    /// Frees in other branches make room above, which the innermost doesn't hear of.
+    /// Frees in other branches make room there, which the innermost doesn't hear of.
     #[inline(always)]
-    fn fresh_room(innermost: &LocalBalance) -> i64 {
-        let above = innermost.parent.get().map_or(UNLIMITED, Self::room_below);
-        above.min(innermost.peak.get() - innermost.base())
+    fn room_above(innermost: &LocalBalance) -> i64 {
+        innermost.parent.get().map_or(UNLIMITED, Self::room_below)
     }
 
     /// A high that waits leaves no room.
@@ -70,7 +76,7 @@ impl<const TREE: Tree> Chain<TREE> {
     /// Raises every peak that has been passed, and works out the room again.
     #[inline(always)]
     pub(super) fn apply_highs(&self, batch: &Batch, high: i64) {
-        if let Some(innermost) = self.innermost.filter(|_| !self.has_room(batch, high)) {
+        if let Some(innermost) = self.innermost.filter(|_| !self.try_apply_highs(batch, high)) {
             Self::raise_peaks(innermost, Self::level(batch, high));
         }
     }

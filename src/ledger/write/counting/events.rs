@@ -37,11 +37,12 @@ impl Counting {
         let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
         if !self.is_calm(batch, high) {
             unlikely();
+            self.apply_own_high(high);
             self.find_room(batch);
             self.is_calm(batch, high).then_some(())?;
         }
         let floor = batch.floor.get() + amount.bytes;
-        if batch.level() < floor || (is_elsewhere && !self.scopes.has_room(batch, high)) {
+        if batch.level() < floor || (is_elsewhere && !self.scopes.try_apply_highs(batch, high)) {
             unlikely();
             return None;
         }
@@ -54,7 +55,9 @@ impl Counting {
     #[inline(never)]
     pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
-        self.apply_highs(batch);
+        if !self.is_calm(batch, batch.high.get()) {
+            self.calm_down();
+        }
         if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
             self.scopes.apply_highs(batch, batch.high.get());
         }

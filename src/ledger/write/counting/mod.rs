@@ -119,10 +119,15 @@ impl Counting {
     #[inline(always)]
     fn apply_highs(&mut self, batch: &Batch) {
         let high = batch.high.get();
+        self.apply_own_high(high);
+        self.zones.apply_highs(batch, high);
+    }
+
+    #[inline(always)]
+    fn apply_own_high(&self, high: i64) {
         if high > self.own.room.get() {
             self.own.room.set(self.own.raise_peak(high));
         }
-        self.zones.apply_highs(batch, high);
     }
 
     /// Hands the batch's high to all that need it, and starts it again.
