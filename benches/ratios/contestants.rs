@@ -68,7 +68,7 @@ fn without_zones(workload: &Workload) -> bool {
 }
 
 fn with_scopes(workload: &Workload) -> bool {
-    with_zones(workload) || workload.group == Group::Mixed
+    with_zones(workload) || workload.group == Group::Mixed || workload.name == "rising"
 }
 
 fn with_sweep(workload: &Workload) -> bool {

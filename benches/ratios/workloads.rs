@@ -87,6 +87,7 @@ pub const WORKLOADS: &[Workload] = &[
     mixed("pipe"),
     mixed("buffers"),
     shared("remote", Unit::Small),
+    shared("rising", Unit::Small),
     round_a_pair("named"),
     round_a_pair("measure"),
     round_a_pair("phase"),

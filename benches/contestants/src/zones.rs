@@ -66,6 +66,10 @@ impl Contestant for Zones {
         PARENT_SCOPE.set(scopes.leak().last().cloned()).expect("no scope is made yet");
     }
 
+    fn reset_peaks() {
+        heapzones::reset_peaks();
+    }
+
     fn on_thread(work: impl FnOnce()) {
         let _scope = SCOPE.get().map(StatsScope::enter);
         let _parcel = PARCEL.get().map(Parcel::enter);

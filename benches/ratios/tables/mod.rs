@@ -14,7 +14,7 @@ pub fn print(figures: &Figures, options: &Options) {
     for (bare, label) in [("system", "`System`"), ("mimalloc", "mimalloc")] {
         let plain = group(Group::Plain).chain(["naga"]);
         tables.ratios(bare, &format!("One owner, against {label}"), plain);
-        let mixed = group(Group::Mixed).chain(["remote"]);
+        let mixed = group(Group::Mixed).chain(["remote", "rising"]);
         tables.ratios(bare, &format!("Mixed owners, against {label}"), mixed);
     }
     if let Some(sweep) = &options.sweep {

@@ -104,6 +104,27 @@ pub(crate) fn lower<C: Contestant>(bench: &Bench) {
     });
 }
 
+/// As [`lower`], but B makes two blocks for each that it frees, so each free follows a new peak of the
+/// process. An iteration is one block's life.
+pub(crate) fn rising<C: Contestant>(bench: &Bench) {
+    const BLOCKS: usize = 1000;
+    let (mut a, mut b) = (C::zone("a"), C::zone("b"));
+    let (mut old, mut new) = (Vec::with_capacity(BLOCKS), Vec::with_capacity(2 * BLOCKS));
+    bench.run(3 * BLOCKS, &mut || {
+        C::reset_peaks();
+        C::run(&mut a, || build(&mut old, BLOCKS));
+        C::run(&mut b, || {
+            double(&mut old, &mut new);
+            free(&mut new);
+        });
+    });
+}
+
+#[inline(never)]
+fn double(old: &mut Vec<Small>, new: &mut Vec<Small>) {
+    old.drain(..).for_each(|_block| new.extend([small(), small()]));
+}
+
 #[inline(never)]
 pub(crate) fn build(blocks: &mut Vec<Small>, count: usize) {
     blocks.extend((0..count).map(|_| small()));

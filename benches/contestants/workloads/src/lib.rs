@@ -40,6 +40,9 @@ pub trait Contestant {
     /// Puts the zones and scopes at this level instead of the second. It comes before any is made.
     fn set_depth(_depth: usize) {}
 
+    /// Makes the work that follows reach its peaks for the first time.
+    fn reset_peaks() {}
+
     /// Goes round all that a thread does.
     fn on_thread(work: impl FnOnce()) {
         work();
@@ -79,6 +82,7 @@ pub fn run<C: Contestant>(bench: &Bench) {
         "pair" => blocks::pair::<C>(bench),
         "churn" => blocks::churn::<C>(bench),
         "lower" => blocks::lower::<C>(bench),
+        "rising" => blocks::rising::<C>(bench),
         "guard" => blocks::guard::<C>(bench),
         "threads" => threads::churn::<C>(bench),
         "remote" => threads::remote::<C>(bench),
