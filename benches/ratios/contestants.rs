@@ -60,7 +60,7 @@ fn six(workload: &Workload) -> bool {
 }
 
 fn with_zones(workload: &Workload) -> bool {
-    six(workload) || workload.name == "naga"
+    matches!(workload.group, Group::Plain | Group::MorePlain)
 }
 
 fn without_zones(workload: &Workload) -> bool {
@@ -68,7 +68,7 @@ fn without_zones(workload: &Workload) -> bool {
 }
 
 fn with_scopes(workload: &Workload) -> bool {
-    with_zones(workload) || workload.group == Group::Mixed || workload.name == "rising"
+    with_zones(workload) || matches!(workload.group, Group::Mixed | Group::MoreMixed)
 }
 
 fn with_sweep(workload: &Workload) -> bool {

@@ -1,6 +1,6 @@
 //! The line under the tables that says where and how they were measured.
 
-use crate::options::Options;
+use crate::options::{Method, Options};
 use crate::package::output;
 use std::env::consts::{ARCH, OS};
 use std::process::Command;
@@ -13,10 +13,12 @@ pub fn describe(options: &Options) -> String {
         parts.extend(ask("getconf", &["GNU_LIBC_VERSION"]));
     }
     parts.extend(ask("rustc", &["--version"]));
-    let method = if options.instructions {
-        "Instructions counted by callgrind".to_owned()
-    } else {
-        format!("The best sample of {} rounds of {} ms", options.rounds, options.millis)
+    let method = match options.method {
+        Method::Best => {
+            format!("The best sample of {} rounds of {} ms", options.rounds, options.millis)
+        }
+        Method::Paired => format!("The median of {} paired rounds", options.rounds),
+        Method::Instructions => "Instructions counted by callgrind".to_owned(),
     };
     format!("{method}, on {}.", parts.join(", "))
 }

@@ -12,7 +12,7 @@ mod sweep;
 mod tables;
 mod workloads;
 
-use options::Options;
+use options::{Method, Options};
 use package::Package;
 use std::process::ExitCode;
 
@@ -44,10 +44,10 @@ fn run(args: &'static [String]) -> Result<()> {
     if options.build_only {
         return Ok(());
     }
-    let figures = if options.instructions {
-        rounds::count(&package, &cases)?
-    } else {
-        rounds::time(&package, &cases, &options)?
+    let figures = match options.method {
+        Method::Best => rounds::time(&package, &cases, &options)?,
+        Method::Paired => rounds::pair(&package, &cases, &options)?,
+        Method::Instructions => rounds::count(&package, &cases)?,
     };
     tables::print(&figures, &options);
     println!("{}", machine::describe(&options));

@@ -5,6 +5,16 @@ use crate::contestants::CONTESTANTS;
 use crate::sweep::{AXES, Sweep};
 use crate::workloads::{Group, WORKLOADS, Workload};
 
+/// How a figure is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// The best sample of all rounds.
+    Best,
+    /// Processor time, on a core that is shared with the bare allocator's run.
+    Paired,
+    Instructions,
+}
+
 pub struct Options {
     /// Empty for all but the optional ones.
     pub contestants: Vec<&'static str>,
@@ -14,7 +24,7 @@ pub struct Options {
     pub worst: usize,
     pub rounds: u32,
     pub millis: u32,
-    pub instructions: bool,
+    pub method: Method,
     pub build_only: bool,
 }
 
@@ -27,14 +37,15 @@ impl Options {
             worst: 3,
             rounds: 15,
             millis: 40,
-            instructions: false,
+            method: Method::Best,
             build_only: false,
         };
         let mut args = args.iter().map(String::as_str);
         while let Some(arg) = args.next() {
             match arg {
                 "--bench" => {}
-                "--instructions" => options.instructions = true,
+                "--instructions" => options.method = Method::Instructions,
+                "--paired" => options.method = Method::Paired,
                 "--build" => options.build_only = true,
                 "--rounds" => options.rounds = positive(arg, args.next())?,
                 "--millis" => options.millis = positive(arg, args.next())?,
@@ -59,7 +70,7 @@ impl Options {
         }
         if options.workloads.is_empty() && options.sweep.is_none() {
             options.workloads.extend(workloads());
-            options.sweep = (!options.instructions).then(Sweep::whole);
+            options.sweep = (options.method == Method::Best).then(Sweep::whole);
         }
         Ok(options)
     }
@@ -102,6 +113,7 @@ Options:
   --millis N      take samples for N milliseconds a run (40)
   --worst N       list the sweep's N worst points (3)
   --instructions  count instructions with valgrind instead of timing
+  --paired        time each compiler on one core together with its bare run
   --build         build what is needed, and run nothing
 ",
         contestants().collect::<Vec<_>>().join(" "),

@@ -37,6 +37,16 @@ impl Package {
         self.run(Command::new(self.binary(case)), case, "time", millis)
     }
 
+    /// Nanoseconds of processor time an iteration, while both take turns on one core.
+    pub fn together(&self, [one, other]: &[Case; 2], millis: u32) -> Result<[f64; 2]> {
+        let run = |case| self.run(Command::new(self.binary(case)), case, "share", millis);
+        std::thread::scope(|threads| {
+            let first = threads.spawn(move || run(one));
+            let second = run(other);
+            Ok([first.join().expect("a run returns its errors")?, second?])
+        })
+    }
+
     /// Instructions an iteration. The difference between two runs leaves out start-up and warm-up.
     pub fn instructions(&self, case: &Case) -> Result<f64> {
         let (few, many) = if case.workload.unit == Unit::Small { (10, 50) } else { (2, 4) };

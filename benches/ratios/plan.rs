@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::contestants::{CONTESTANTS, Contestant, contestant};
-use crate::options::Options;
+use crate::options::{Method, Options};
 use crate::workloads::{Group, Unit, Workload};
 use std::collections::HashSet;
 use std::fmt;
@@ -44,9 +44,10 @@ impl Case {
     fn is_chosen(&self, options: &Options) -> bool {
         let by_default = options.contestants.is_empty() && !self.contestant.optional;
         let measurable = match self.workload.unit {
-            Unit::Small | Unit::Large => true,
-            Unit::Pause => !options.instructions,
-            Unit::Bytes => !options.instructions && cfg!(target_os = "linux"),
+            Unit::Input => true,
+            Unit::Small | Unit::Large => options.method != Method::Paired,
+            Unit::Pause => options.method == Method::Best,
+            Unit::Bytes => options.method == Method::Best && cfg!(target_os = "linux"),
         };
         (by_default || options.contestants.contains(&self.contestant.name))
             && (self.contestant.runs)(&self.workload)

@@ -7,7 +7,7 @@ use crate::package::Package;
 use crate::plan::Case;
 use crate::sweep::{RACES, Sweep};
 use crate::workloads::{Group, Unit};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// The sweep has hundreds of points, so each gets a few short runs.
 pub const SWEEP_ROUNDS: u32 = 4;
@@ -20,6 +20,33 @@ pub fn count(package: &Package, cases: &[Case]) -> Result<Figures> {
         figures.add(case, package.instructions(case)?);
     }
     Ok(figures)
+}
+
+/// Each figure is the bare allocator's median time, multiplied by the median of the rounds' ratios.
+pub fn pair(package: &Package, cases: &[Case], options: &Options) -> Result<Figures> {
+    let pairs = cases.iter().filter_map(|&case| Some([case.bare()?, case]));
+    let pairs: Vec<_> = pairs.filter(|[bare, case]| bare.key() != case.key()).collect();
+    let (mut times, mut ratios) = (HashMap::<_, Vec<_>>::new(), vec![Vec::new(); pairs.len()]);
+    for round in 0..options.rounds {
+        eprintln!("round {} of {}", round + 1, options.rounds);
+        for (pair, ratios) in pairs.iter().zip(&mut ratios) {
+            let [bare, time] = package.together(pair, options.millis.saturating_mul(25))?;
+            times.entry(pair[0].key()).or_default().push(bare);
+            ratios.push(time / bare);
+        }
+    }
+    let mut figures = Figures::default();
+    for ([bare, case], ratios) in pairs.iter().zip(ratios) {
+        let time = median(times[&bare.key()].clone());
+        figures.add(bare, time);
+        figures.add(case, time * median(ratios));
+    }
+    Ok(figures)
+}
+
+fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    f64::midpoint(figures[(figures.len() - 1) / 2], figures[figures.len() / 2])
 }
 
 pub fn time(package: &Package, cases: &[Case], options: &Options) -> Result<Figures> {
@@ -55,7 +82,7 @@ fn millis(case: &Case, options: &Options) -> u32 {
     match (case.workload.group, case.workload.unit) {
         (Group::Sweep, _) => SWEEP_MILLIS,
         // An iteration of a compiler takes many milliseconds, and the best of a few is mostly noise.
-        (_, Unit::Large) => options.millis.saturating_mul(5),
+        (_, Unit::Large | Unit::Input) => options.millis.saturating_mul(5),
         _ => options.millis,
     }
 }

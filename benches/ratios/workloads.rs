@@ -7,6 +7,10 @@ pub enum Group {
     Plain,
     /// The seven in which owners mix.
     Mixed,
+    /// Those that follow the six in their table.
+    MorePlain,
+    /// Likewise the seven.
+    MoreMixed,
     Sweep,
     /// What a block of some size adds to resident memory.
     Blocks,
@@ -21,6 +25,8 @@ pub enum Unit {
     Small,
     /// Time or instructions for a millisecond or more of work.
     Large,
+    /// The same for a compiler, which works on one thread.
+    Input,
     /// The time of something that happens once.
     Pause,
     /// Resident memory.
@@ -77,8 +83,8 @@ pub const WORKLOADS: &[Workload] = &[
     plain("lower", Unit::Small),
     plain("guard", Unit::Small),
     plain("threads", Unit::Small),
-    plain("syn", Unit::Large),
-    shared("naga", Unit::Large),
+    plain("syn", Unit::Input),
+    Workload { group: Group::MorePlain, ..shared("naga", Unit::Input) },
     mixed("mixed"),
     mixed("tree"),
     mixed("cache"),
@@ -86,8 +92,8 @@ pub const WORKLOADS: &[Workload] = &[
     mixed("poll2"),
     mixed("pipe"),
     mixed("buffers"),
-    shared("remote", Unit::Small),
-    shared("rising", Unit::Small),
+    Workload { group: Group::MoreMixed, ..mixed("remote") },
+    Workload { group: Group::MoreMixed, ..mixed("rising") },
     round_a_pair("named"),
     round_a_pair("measure"),
     round_a_pair("phase"),

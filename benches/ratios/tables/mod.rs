@@ -6,15 +6,15 @@ mod sweep;
 
 use crate::contestants::{CONTESTANTS, Contestant};
 use crate::figures::Figures;
-use crate::options::{Options, group};
+use crate::options::{Method, Options, group};
 use crate::workloads::Group;
 
 pub fn print(figures: &Figures, options: &Options) {
-    let tables = Tables { figures, instructions: options.instructions };
+    let tables = Tables { figures, instructions: options.method == Method::Instructions };
     for (bare, label) in [("system", "`System`"), ("mimalloc", "mimalloc")] {
-        let plain = group(Group::Plain).chain(["naga"]);
+        let plain = group(Group::Plain).chain(group(Group::MorePlain));
         tables.ratios(bare, &format!("One owner, against {label}"), plain);
-        let mixed = group(Group::Mixed).chain(["remote", "rising"]);
+        let mixed = group(Group::Mixed).chain(group(Group::MoreMixed));
         tables.ratios(bare, &format!("Mixed owners, against {label}"), mixed);
     }
     if let Some(sweep) = &options.sweep {

@@ -1,6 +1,6 @@
 //! The work that every contestant does.
 //!
-//! A contestant's binary is run as `BINARY WORKLOAD time MILLISECONDS` or
+//! A contestant's binary is run as `BINARY WORKLOAD time|share MILLISECONDS` or
 //! `BINARY WORKLOAD count BATCHES`, and prints one number; see [`Bench`].
 
 pub mod blocks;

@@ -34,7 +34,7 @@ pub(crate) fn hand_over<C: Contestant, T: Send>(
 
     first.reserve(count);
     let lists = [Vec::with_capacity(count), first].map(|list| List(Mutex::new(list)));
-    let from = |first| (first..).map(|turn: usize| lists[turn % 2].0.lock().unwrap());
+    let from = |start| (start..).map(|turn: usize| lists[turn % 2].0.lock().unwrap());
     let mut to_fill = from(0);
     let freer = || {
         let mut to_free = from(1);
