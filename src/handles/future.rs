@@ -85,7 +85,10 @@ pub trait ZoneFutureExt: Future + Sized {
     fn limited(self, bytes: u64) -> Limited<Self> {
         let scope = StatsScope::new();
         scope.set_soft_budget(Some(bytes));
-        Limited { future: Some(self), scope }
+        Limited {
+            future: InContext { future: Some(self), place: Place::Scope(scope.clone()) },
+            scope,
+        }
     }
 }
 
@@ -113,7 +116,7 @@ pin_project! {
     /// A future inside a zone, scope or context. See [`ZoneFutureExt`].
     #[must_use = "futures do nothing unless they are polled"]
     pub struct InContext<F> {
-        // `None` only once it has been dropped in its place.
+        // `None` once it has been dropped in its place.
         #[pin]
         future: Option<F>,
         place: Place,
@@ -122,8 +125,10 @@ pin_project! {
     impl<F> PinnedDrop for InContext<F> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            let _guard = this.place.enter();
-            this.future.set(None);
+            if this.future.is_some() {
+                let _guard = this.place.enter();
+                this.future.set(None);
+            }
         }
     }
 }
@@ -173,19 +178,9 @@ pin_project! {
     /// A future that fails once it has passed a budget. See [`ZoneFutureExt::limited`].
     #[must_use = "futures do nothing unless they are polled"]
     pub struct Limited<F> {
-        // `None` once it has finished or failed, and has been dropped in the scope.
         #[pin]
-        future: Option<F>,
+        future: InContext<F>,
         scope: StatsScope,
-    }
-
-    impl<F> PinnedDrop for Limited<F> {
-        fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            if this.future.is_some() {
-                this.scope.run(|| this.future.set(None));
-            }
-        }
     }
 }
 
@@ -193,16 +188,16 @@ impl<F: Future> Future for Limited<F> {
     type Output = Result<F::Output, OverBudget>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        let _guard = this.scope.enter_briefly();
-        let future = this.future.as_mut().as_pin_mut().expect("`Limited` was polled after its end");
-        let polled = future.poll(cx);
+        let this = self.project();
+        let (_guard, mut future) = (this.scope.enter_briefly(), this.future.project().future);
+        let polled =
+            future.as_mut().as_pin_mut().expect("`Limited` was polled after its end").poll(cx);
         let output = match this.scope.tripped() {
             Some(over) => Poll::Ready(Err(over)),
             None => polled.map(Ok),
         };
         if output.is_ready() {
-            this.future.set(None);
+            future.set(None);
         }
         output
     }

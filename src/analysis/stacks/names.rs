@@ -19,6 +19,9 @@ static HAS_LISTED: AtomicBool = AtomicBool::new(false);
 /// Stands for a distinct frame.
 pub(super) type FrameId = u32;
 
+/// A frame's function, file and line.
+type Key = (Option<String>, Option<String>, Option<u32>);
+
 /// A frame, and what it is: a stack has many, and judging one takes long.
 struct Known {
     frame: Frame,
@@ -31,7 +34,7 @@ struct Known {
 pub(super) struct Names {
     /// A frame for each function that was inlined at the address, innermost first.
     by_address: BTreeMap<usize, Vec<FrameId>>,
-    ids: Option<HashMap<Frame, FrameId>>,
+    ids: Option<HashMap<Key, FrameId>>,
     frames: Vec<Known>,
     /// The folder of this crate's package, as the debug information spells it.
     own_folder: Option<String>,
@@ -120,10 +123,11 @@ impl Names {
                 (path.split(['/', '\\']).next()? == "src").then(|| format!("heapzones/{path}"))
             };
             frame.file = frame.file.map(|file| inside(&file).unwrap_or(file));
-            ids.push(*self.ids.get_or_insert_default().entry(frame).or_insert_with_key(|frame| {
+            let key = (frame.function.clone(), frame.file.clone(), frame.line);
+            ids.push(*self.ids.get_or_insert_default().entry(key).or_insert_with(|| {
                 let (is_shim, is_own, is_hosts) =
                     (frame.is_shim(), frame.is_own(), frame.is_hosts());
-                self.frames.push(Known { frame: frame.clone(), is_shim, is_own, is_hosts });
+                self.frames.push(Known { frame, is_shim, is_own, is_hosts });
                 self.frames.len() as FrameId - 1
             }));
         }

@@ -43,7 +43,7 @@ pub struct StackRow {
 }
 
 /// One call in a stack.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Frame {
     /// The function, demangled and without its hash.

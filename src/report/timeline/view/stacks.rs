@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use crate::analysis::figures::{Frame, StackRow, Stacks};
-use crate::report::formats::Numbering;
+use crate::report::formats::{Numbering, identity};
 use crate::text::names::printable;
 
 #[derive(Serialize)]
@@ -47,7 +47,8 @@ impl StacksView {
         let (mut frames, mut frame_numbers) = (Vec::new(), Numbering::default());
         let (mut calls, mut call_numbers) = (Vec::new(), Numbering::default());
         let (mut sites, mut site_numbers) = (Vec::new(), Numbering::default());
-        let mut number = |frame| frame_numbers.number(frame, || frames.push(FrameView::of(frame)));
+        let mut number =
+            |frame| frame_numbers.number(identity(frame), || frames.push(FrameView::of(frame)));
         for row in &stacks.rows {
             let call = row.frames.iter().rev().fold(None, |caller, frame| {
                 let call = (caller, number(frame));
