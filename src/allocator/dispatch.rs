@@ -121,7 +121,8 @@ pub(crate) unsafe fn reallocate<H: Heap>(
     let batch = host.allocating_batch();
     // SAFETY: passed on from the caller. The tag is read before the block can move.
     unsafe {
-        let (tag, make) = (heap.tag(block, layout.size()), || heap.reallocate(block, layout, size));
+        let tag = heap.tag(block, layout.size());
+        let make = move || heap.reallocate(block, layout, size);
         if heap.is_exact() || !batch.admits(size) {
             return make_slowly(heap, host, size, Some((tag, layout.size())), make);
         }

@@ -5,7 +5,7 @@
 //! eight more bytes would take a power of two into a size class that is a quarter larger.
 
 use super::dispatch::Heap;
-use crate::ledger::{LARGE, Tag};
+use crate::ledger::{LARGE, Tag, unlikely};
 use crate::runtime::{self, LEDGER};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
@@ -56,7 +56,11 @@ impl<A: GlobalAlloc> Heap for Tagged<A> {
             let layout = inner_layout(size, align);
             let block = NonNull::new(if ZEROED {
                 self.inner.alloc_zeroed(layout)
+            } else if align <= TAG_SIZE {
+                // `System` asks whether the size is below the alignment. Here the compiler can tell.
+                self.inner.alloc(layout)
             } else {
+                unlikely();
                 self.inner.alloc(layout)
             })?;
             if size >= LARGE && !has_entry(block) {

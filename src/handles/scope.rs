@@ -22,7 +22,7 @@ use std::sync::Arc;
 /// ```
 pub fn measure<R>(f: impl FnOnce() -> R) -> (R, ScopeStats) {
     let scope = StatsScope::new();
-    (scope.run(f), scope.stats())
+    (scope.run(f), scope.into_stats())
 }
 
 /// An account for one piece of work: a request, a query, a tenant, a test. It is independent of zones.
@@ -103,11 +103,13 @@ impl StatsScope {
 
     /// Makes this the thread's current scope until the guard is dropped. The guard keeps the scope
     /// alive.
+    #[inline]
     pub fn enter(&self) -> Guard {
         self.enter_with(true)
     }
 
     /// [`Self::enter`], for a guard that is dropped before this handle.
+    #[inline]
     pub(crate) fn enter_briefly(&self) -> Guard {
         self.enter_with(false)
     }
@@ -125,8 +127,12 @@ impl StatsScope {
     }
 
     /// The figures of this scope with all its descendants, on all threads.
-    #[inline]
     pub fn stats(&self) -> ScopeStats {
+        self.0.stats()
+    }
+
+    #[inline(never)]
+    fn into_stats(self) -> ScopeStats {
         self.0.stats()
     }
 }

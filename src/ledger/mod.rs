@@ -32,7 +32,7 @@ pub(crate) use base::memory::{NoMemory, Page};
 pub(crate) use base::pool::{Lease, Pool};
 pub(crate) use base::tag::{Aside, KindId, Tag};
 pub(crate) use base::tag_table::SparePages;
-pub(crate) use base::word::{Amount, Link};
+pub(crate) use base::word::{Amount, Link, unlikely};
 pub(crate) use counters::account::Budget;
 pub(crate) use counters::batch::{Batch, NETS};
 pub(crate) use counters::census::AGES;

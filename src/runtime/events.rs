@@ -5,7 +5,7 @@ use super::local::{LOCAL, library};
 use super::sampler::{self, Event, Sampler};
 use super::statics::LEDGER;
 use super::thread::{Visit, ask_name, settled, try_with_state};
-use crate::ledger::{Aside, Count, SparePages, Tag, Writer};
+use crate::ledger::{Aside, Count, SparePages, Tag, Writer, unlikely};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU8, Ordering};
 
@@ -29,7 +29,13 @@ pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
 /// The same, only between the thread's first event and its exit hook.
 #[inline(always)]
 pub(crate) fn with_ready_writer<R>(f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
-    f(&mut settled()?.state.try_borrow_mut().ok()?.writer)
+    match settled().map(|thread| thread.state.try_borrow_mut()) {
+        Some(Ok(mut state)) => f(&mut state.writer),
+        _ => {
+            unlikely();
+            None
+        }
+    }
 }
 
 /// Why a new block belongs to no zone, if so. It also answers [`installation`].

@@ -148,7 +148,10 @@ fn enter_zone_slowly(zone: u32) -> Ticket {
 
 #[inline(always)]
 pub(crate) fn enter(context: Context) -> Ticket {
-    or_abort(or_abort(Visit::begin()).enter(context))
+    thread::with_thread(
+        #[inline(always)]
+        move |thread| or_abort(thread.enter(context)),
+    )
 }
 
 /// Ends a guard, on the thread that made it.

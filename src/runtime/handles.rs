@@ -48,6 +48,30 @@ unsafe fn replace_note<T>(scope: &Scope, index: usize, new: Option<Arc<T>>) -> O
     (!old.is_null()).then(|| unsafe { Arc::from_raw(old) })
 }
 
+#[inline(always)]
+fn has_notes(scope: &Scope) -> bool {
+    scope.notes.iter().any(|note| !note.load(Relaxed).is_null())
+}
+
+/// Gives a new scope its own notes or else its parent's, and frees those of the record's last use.
+///
+/// # Safety
+///
+/// Nobody else has the scope, and the caller holds the parent.
+#[inline(never)]
+unsafe fn annotate(
+    scope: &Scope,
+    parent: Option<&Scope>,
+    name: Option<Arc<ScopeName>>,
+    run: Option<Arc<RunNote>>,
+) {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        replace_note(scope, NAME, name.or_else(|| note(parent?, NAME)));
+        replace_note(scope, RUN, run.or_else(|| note(parent?, RUN)));
+    }
+}
+
 impl ScopeName {
     /// The name of a scope, or of its nearest ancestor that has one. The caller holds the scope, or
     /// the thread holds counters for it.
@@ -67,25 +91,27 @@ pub(crate) struct ScopeHandle(&'static Scope);
 
 impl ScopeHandle {
     /// A new scope, which is a child of the thread's current one unless it `is_detached`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
         is_detached: bool,
         name: Option<Arc<ScopeName>>,
         run: Option<Arc<RunNote>>,
     ) -> Self {
-        // The record's earlier notes are freed once the state is no longer borrowed.
-        let (mut earlier, is_named) = ((None, None), name.is_some());
-        let (mut name, mut run) = (name, run);
-        let scope = with_state(|state| {
-            let parent = state.writer.place().scope.filter(|_| !is_detached);
+        let is_named = name.is_some();
+        let (parent, scope) = with_state(
+            #[inline(always)]
+            move |state| {
+                let parent = state.writer.place().scope.filter(|_| !is_detached);
+                (parent, state.writer.records().add_scope(parent, is_named))
+            },
+        );
+        let scope = or_abort(scope);
+        if is_named || run.is_some() || has_notes(scope) || parent.is_some_and(has_notes) {
             // SAFETY: a guard holds the parent, and nobody else has the new scope yet.
-            let annotate = |scope: &Scope| unsafe {
-                earlier.0 = replace_note(scope, NAME, name.take().or_else(|| note(parent?, NAME)));
-                earlier.1 = replace_note(scope, RUN, run.take().or_else(|| note(parent?, RUN)));
-            };
-            state.writer.records().add_scope(parent, is_named, annotate)
-        });
-        Self(or_abort(scope))
+            unsafe { annotate(scope, parent, name, run) };
+        }
+        scope.open();
+        Self(scope)
     }
 
     /// The thread's current scope.
@@ -118,7 +144,7 @@ impl ScopeHandle {
         self.0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stats(&self) -> ScopeStats {
         self.0.stats_for(own_batch())
     }
@@ -159,11 +185,23 @@ impl Drop for ScopeHandle {
     #[inline]
     fn drop(&mut self) {
         if self.0.release_handle() {
-            // SAFETY: only those who have a handle read the run, and this was the last.
-            let _run = unsafe { replace_note::<RunNote>(self.0, RUN, None) };
-            with_state(|state| state.writer.end_scope(self.0));
+            // SAFETY: this was the last handle.
+            unsafe { end(self.0) };
         }
     }
+}
+
+/// # Safety
+///
+/// The scope has just lost its last handle.
+#[inline(never)]
+unsafe fn end(scope: &'static Scope) {
+    // SAFETY: only those who have a handle read the run.
+    let _run = unsafe { replace_note::<RunNote>(scope, RUN, None) };
+    with_state(
+        #[inline(always)]
+        move |state| state.writer.end_scope(scope),
+    );
 }
 
 /// Keeps a parcel open to adoption.

@@ -1,10 +1,12 @@
 //! A stack whose entries may be removed in any order.
 
+use crate::ledger::unlikely;
+
 /// Serial numbers are even; one more marks an entry as removed.
 const REMOVED: u64 = 1;
 
-/// A removed entry stays as a gap. On top it waits for a push to take its place, or for someone to
-/// look. Below, gaps stay until they outnumber the rest, so that every order of removal takes amortised
+/// A removed entry stays as a gap. On top it waits for a push to take its place, or for the next
+/// removal. Below, gaps stay until they outnumber the rest, so that every order of removal takes amortised
 /// logarithmic time and memory in proportion to what is live.
 pub(super) struct Stack<T> {
     top: (u64, T),
@@ -20,12 +22,31 @@ impl<T: Copy> Stack<T> {
         Self { top: (0, bottom), below: Vec::new(), gaps: 0 }
     }
 
+    /// The newest entry that has not been removed.
     #[inline(always)]
     pub(super) fn top(&mut self) -> T {
+        let top = self.top;
+        if top.0 & REMOVED == 0 {
+            return top.1;
+        }
+        unlikely();
+        match self.below.last() {
+            Some(&(serial, value)) if serial & REMOVED == 0 => value,
+            _ => self.top_below_gaps(),
+        }
+    }
+
+    #[cold]
+    fn top_below_gaps(&mut self) -> T {
+        self.take_gaps();
+        self.top.1
+    }
+
+    #[inline(always)]
+    fn take_gaps(&mut self) {
         if self.take_gap() && self.is_gap_on_top() {
             self.take_gaps_from_below();
         }
-        self.top.1
     }
 
     /// Takes off a gap that is on top, and returns whether there was one.
@@ -47,7 +68,7 @@ impl<T: Copy> Stack<T> {
     }
 
     pub(super) fn is_empty(&mut self) -> bool {
-        self.top();
+        self.take_gaps();
         self.below.is_empty()
     }
 
@@ -95,8 +116,8 @@ impl<T: Copy> Stack<T> {
     /// `None` if there is no such entry.
     #[inline(always)]
     pub(super) fn remove(&mut self, serial: u64) -> Option<T> {
-        let top = self.top();
-        if self.pop(serial) { Some(top) } else { self.remove_below(serial) }
+        self.take_gaps();
+        if self.pop(serial) { Some(self.top.1) } else { self.remove_below(serial) }
     }
 
     #[cold]

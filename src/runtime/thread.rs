@@ -161,11 +161,29 @@ pub(super) fn settled() -> Option<&'static Thread> {
     LOCAL.with(Local::settled).map(|record| &lease_of(record).value)
 }
 
+/// Calls `f` with the calling thread's record.
+#[inline(always)]
+pub(super) fn with_thread<R>(f: impl FnOnce(&Thread) -> R) -> R {
+    #[cold]
+    #[inline(never)]
+    fn unsettled<R>(f: impl FnOnce(&Thread) -> R) -> R {
+        let visit = or_abort(Visit::begin());
+        f(&visit)
+    }
+
+    match settled() {
+        Some(thread) => f(thread),
+        None => unsettled(f),
+    }
+}
+
 /// Calls `f`, which must not allocate, with the calling thread's state.
 #[inline(always)]
 pub(super) fn with_state<R>(f: impl FnOnce(&mut State) -> R) -> R {
-    let thread = or_abort(Visit::begin());
-    f(&mut thread.state.borrow_mut())
+    with_thread(
+        #[inline(always)]
+        |thread| f(&mut thread.state.borrow_mut()),
+    )
 }
 
 /// The same inside the allocator. `None` for lack of memory, or in a signal handler that finds the

@@ -15,8 +15,11 @@ mod check;
 mod model;
 mod world;
 
+use fake_thread::FakeThread;
+use ledger::Ledger;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use std::collections::{HashSet, VecDeque};
 use world::{Step, World};
 
 /// Enough threads for a scope's counters to change hands often.
@@ -118,6 +121,26 @@ fn counters_that_change_hands_make_no_peak() {
         (4, poll(&[])),
     ];
     play(5, 0, false, history);
+}
+
+/// At most 9 owners have a block at a time, and 15 more wait to be let go.
+#[test]
+fn owners_without_blocks_are_reused() {
+    let ledger: &'static Ledger = Box::leak(Box::new(Ledger::new()));
+    let thread = FakeThread::start(ledger, false);
+    let (mut kept, mut tags) = (VecDeque::new(), HashSet::new());
+    for _ in 0..1000 {
+        let scope = thread.add_scope(None);
+        thread.go(ledger.root(), 0, Some(scope));
+        tags.insert(thread.batch().tag.get().0);
+        kept.push_back(thread.allocate(100));
+        if kept.len() > 8 {
+            thread.free(kept.pop_front().unwrap());
+        }
+        thread.go(ledger.root(), 0, None);
+        thread.release(scope);
+    }
+    assert!(tags.len() <= 9 + 15, "{} owners", tags.len());
 }
 
 /// The seed is fixed, unless `PROPTEST_RNG_SEED` gives another.

@@ -148,7 +148,9 @@ impl FakeThread {
     }
 
     pub fn add_scope(&self, parent: Option<&'static Scope>) -> &'static Scope {
-        self.writer.borrow_mut().records().add_scope(parent, false, |_| ()).unwrap()
+        let scope = self.writer.borrow_mut().records().add_scope(parent, false).unwrap();
+        scope.open();
+        scope
     }
 
     /// Drops a handle.

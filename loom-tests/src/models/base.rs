@@ -94,7 +94,7 @@ fn racing_additions_to_a_roster_are_both_found() {
         explore(3, move || {
             let (roster, memory) = (Roster::new(), Memory::new());
             let add = |number| {
-                roster.add(keep(number), &memory).unwrap();
+                assert_eq!(roster.add(keep(number), &memory).unwrap(), number == 0);
                 assert!(roster.iter().any(|&it| it == number));
             };
             (0..earlier).for_each(add);
@@ -114,13 +114,13 @@ impl Counts {
     }
 
     fn take(&self) -> &'static Entry<Own<u32>> {
-        let entry = self.0.take(&mut Stash::default(), &self.1, || Own::new(0)).unwrap();
+        let entry = self.0.take(&mut Stash::<_>::default(), &self.1, || Own::new(0)).unwrap();
         add_one(entry);
         entry
     }
 
     fn give(&self, entry: &'static Entry<Own<u32>>) {
-        let mut stash = Stash::default();
+        let mut stash = Stash::<_>::default();
         self.0.give(&mut stash, entry);
         self.0.give_all(&mut stash);
     }
@@ -203,7 +203,7 @@ fn a_search_tree_gets_each_key_once() {
         let (one, other) = race(|| [1, 2].map(add), || [3, 2].map(add));
         assert!(std::ptr::eq(one[1], other[1]));
         let mut keys = Vec::new();
-        each(&root, &mut |member| keys.push(member.0));
+        each(&root, |member| keys.push(member.0));
         keys.sort();
         assert_eq!(keys, [1, 2, 3]);
     });

@@ -238,7 +238,8 @@ fn a_scope_ends_while_a_free_moves_its_link() {
 fn a_listed_scope_is_whole_and_ends_once() {
     explore(2, |world| {
         let [owner, lister] = two_threads(world);
-        let add = || owner.writer().records().add_scope(None, true, |_| ()).unwrap();
+        let add =
+            || owner.writer().records().add_scope(None, true).inspect(|it| it.open()).unwrap();
         let old = add();
         owner.go(world.a, 0, Some(old));
         let block = owner.allocate(1000);

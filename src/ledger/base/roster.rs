@@ -24,14 +24,17 @@ impl<T: Sync + 'static> Roster<T> {
         }
     }
 
-    pub(crate) fn add(&self, member: &'static T, memory: &Memory) -> Result<(), NoMemory> {
+    /// Returns whether it is the first.
+    pub(crate) fn add(&self, member: &'static T, memory: &Memory) -> Result<bool, NoMemory> {
         let mut places = self.rows().take(2).flat_map(|row| &row.members);
-        if !places.any(|place| place.get().is_none() && place.replace(None, Some(member))) {
+        let at =
+            places.position(|place| place.get().is_none() && place.replace(None, Some(member)));
+        if at.is_none() {
             let row = memory.keep(Self::new())?;
             row.members[0].set(Some(member));
             self.next.push(row, &row.next);
         }
-        Ok(())
+        Ok(at == Some(0))
     }
 
     #[inline(always)]

@@ -45,16 +45,15 @@ pub(crate) fn insert<T: Branches>(
 /// Visits each member after those below it, so `visit` may let go of it. Most trees have one member,
 /// which takes no call.
 #[inline(always)]
-pub(crate) fn each<T: Branches>(root: &Link<T>, visit: &mut impl FnMut(&'static T)) {
-    #[inline(never)]
-    fn below<T: Branches>(member: &T, visit: &mut impl FnMut(&'static T)) {
-        member.branches().iter().for_each(|branch| each(branch, visit));
+pub(crate) fn each<T: Branches>(root: &Link<T>, mut visit: impl FnMut(&'static T)) {
+    fn walk<T: Branches>(member: &'static T, visit: &mut impl FnMut(&'static T)) {
+        member.branches().iter().filter_map(Link::get).for_each(|below| walk(below, visit));
+        visit(member);
     }
 
-    if let Some(member) = root.get() {
-        if member.branches().iter().any(|branch| branch.get().is_some()) {
-            below(member, visit);
-        }
-        visit(member);
+    match root.get() {
+        Some(member) if member.branches().iter().all(|it| it.get().is_none()) => visit(member),
+        Some(member) => walk(member, &mut { visit }),
+        None => {}
     }
 }

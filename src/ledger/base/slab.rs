@@ -9,7 +9,6 @@ use crate::sync::{AtomicU32, AtomicU64, Ordering, constructor, sized};
 use std::ops::Deref;
 
 const PAGE: usize = sized(256, 2);
-const STASHED: usize = sized(4, 1);
 
 /// A record in a slab.
 #[repr(C)]
@@ -41,23 +40,23 @@ pub(crate) struct Slab<T, const CHUNK: usize> {
     top: AtomicU64,
 }
 
-/// One thread's spare records.
-pub(crate) struct Stash<T: 'static> {
-    entries: [Option<&'static Entry<T>>; STASHED],
+/// Up to `N` spare records of one thread.
+pub(crate) struct Stash<T: 'static, const N: usize = { sized(4, 1) }> {
+    entries: [Option<&'static Entry<T>>; N],
     len: usize,
 }
 
-impl<T> Default for Stash<T> {
+impl<T, const N: usize> Default for Stash<T, N> {
     fn default() -> Self {
-        Self { entries: [None; STASHED], len: 0 }
+        Self { entries: [None; N], len: 0 }
     }
 }
 
-impl<T: Sync> Stash<T> {
+impl<T: Sync, const N: usize> Stash<T, N> {
     #[inline]
     fn pop(&mut self) -> Option<&'static Entry<T>> {
         self.len = self.len.checked_sub(1)?;
-        self.entries[self.len % STASHED]
+        self.entries[self.len % N]
     }
 }
 
@@ -92,21 +91,30 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
 
     /// A record as its last user left it, or as `make` did.
     #[inline(always)]
-    pub(crate) fn take(
+    pub(crate) fn take<const N: usize>(
         &self,
-        stash: &mut Stash<T>,
+        stash: &mut Stash<T, N>,
         memory: &Memory,
         make: impl Fn() -> T,
     ) -> Result<&'static Entry<T>, NoMemory> {
-        if let Some(entry) = stash.pop() {
-            return Ok(entry);
+        match stash.pop() {
+            Some(entry) => Ok(entry),
+            None => self.take_shared(memory, make),
         }
-        unlikely();
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_shared(
+        &self,
+        memory: &Memory,
+        make: impl Fn() -> T,
+    ) -> Result<&'static Entry<T>, NoMemory> {
         self.pop().map_or_else(|| self.grow(memory, make), Ok)
     }
 
     #[inline]
-    pub(crate) fn give(&self, stash: &mut Stash<T>, entry: &'static Entry<T>) {
+    pub(crate) fn give<const N: usize>(&self, stash: &mut Stash<T, N>, entry: &'static Entry<T>) {
         let Some(place) = stash.entries.get_mut(stash.len) else {
             unlikely();
             return self.push(entry);
@@ -115,13 +123,12 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
         stash.len += 1;
     }
 
-    pub(crate) fn give_all(&self, stash: &mut Stash<T>) {
+    pub(crate) fn give_all<const N: usize>(&self, stash: &mut Stash<T, N>) {
         while let Some(entry) = stash.pop() {
             self.push(entry);
         }
     }
 
-    #[inline(never)]
     fn pop(&self) -> Option<&'static Entry<T>> {
         // Acquire pairs with `push`: the taker sees the record as it was given back.
         let pop = |top| Some(Self::changed(top, self.on_top(top)?.next.load(Ordering::Relaxed)));

@@ -53,14 +53,20 @@ impl Account {
     /// For a record that nobody else can reach.
     #[inline]
     pub(crate) fn reset(&self) {
-        self.balance.reset();
+        self.reset_figures();
         self.claimed.store(0, Ordering::Relaxed);
         self.limits.iter().for_each(|limit| limit.store(UNLIMITED, Ordering::Relaxed));
         self.parts.store(1, Ordering::Relaxed);
-        self.reported.store(0, Ordering::Relaxed);
         self.freed_without_counters.reset();
         self.passed_limit.store(UNLIMITED, Ordering::Relaxed);
         self.passed_with.store(0, Ordering::Relaxed);
+    }
+
+    /// The same for a scope's net, which uses nothing else.
+    #[inline]
+    pub(crate) fn reset_figures(&self) {
+        self.balance.reset();
+        self.reported.store(0, Ordering::Relaxed);
     }
 
     /// Notes counters beyond the first.

@@ -52,7 +52,7 @@ impl Ledger {
 
 fn lines(zone: &ZoneRecord) -> Vec<&'static Line> {
     let mut lines = Vec::new();
-    each(&zone.census, &mut |line| lines.push(line));
+    each(&zone.census, |line| lines.push(line));
     lines.sort_by_key(|line| line.subject);
     lines
 }

@@ -19,6 +19,7 @@ impl Scope {
 
     /// The same for the thread that has `batch`. Most scopes are read by the only thread that has used
     /// them, which has no race to allow for.
+    #[inline(always)]
     pub(crate) fn stats_for(&self, batch: &Batch) -> ScopeStats {
         self.stats_if_alone(batch).unwrap_or_else(|| self.stats())
     }

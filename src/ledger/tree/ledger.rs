@@ -88,7 +88,7 @@ impl Ledger {
 
     /// A batch for one more thread. It starts out alerted, so it misses no setting.
     pub(crate) fn add_batch(&self) -> Result<&'static Batch, NoMemory> {
-        let batch = self.batches.take(&mut Stash::default(), &self.memory, Batch::new)?;
+        let batch = self.batches.take(&mut Stash::<_>::default(), &self.memory, Batch::new)?;
         // Pairs with the fence in `alert_all`: either that finds the batch, or its thread the setting.
         fence(Ordering::SeqCst);
         Ok(batch)

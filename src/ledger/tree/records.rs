@@ -84,6 +84,12 @@ impl ScopeRecord {
         successors(self.counters.get(), |counters| counters.listing.next.get())
     }
 
+    /// Gives a new scope its first handle.
+    #[inline]
+    pub(crate) fn open(&self) {
+        self.handles.set(1);
+    }
+
     /// Returns whether it was the last. Only named scopes are listed.
     #[inline]
     pub(crate) fn release_handle(&self) -> bool {

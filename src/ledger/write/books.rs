@@ -161,5 +161,5 @@ impl Books {
 }
 
 fn each_lot(round: &Owner, mut visit: impl FnMut(&'static Owner, &'static Lot)) {
-    each(round.members(), &mut |owner| _ = owner.lot.get().inspect(|lot| visit(owner, &lot.lot)));
+    each(round.members(), |owner| _ = owner.lot.get().inspect(|lot| visit(owner, &lot.lot)));
 }

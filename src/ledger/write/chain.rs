@@ -257,6 +257,9 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     pub(super) fn credit(&self, batch: &Batch, owner: Balance, amount: Amount) -> Option<bool> {
         if self.is_at(owner) {
+            if let Some(innermost) = owner.filter(|_| Self::HIGHS_WAIT) {
+                Self::note_high(innermost, batch, batch.high.get());
+            }
             batch.credited[TREE].add(amount);
             return None;
         }

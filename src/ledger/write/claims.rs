@@ -33,17 +33,21 @@ impl Claims {
         Self { records: Records::new(&ledger.slabs, &ledger.memory), ledger, batch }
     }
 
-    /// Holds the counters for a scope that the caller has a handle of. `likely` are some that the thread
-    /// holds, which may spare it a search among those of all threads.
+    /// Holds the counters for a scope that the caller has a handle of. Those that are `entered`, or else
+    /// `cached`, may be the ones, which spares a search among those of all threads.
     #[inline(always)]
-    pub(super) fn hold_scope<const N: usize>(
+    pub(super) fn hold_scope(
         &mut self,
         scope: &'static Scope,
-        likely: [Option<Counters>; N],
+        entered: Option<Counters>,
+        cached: impl FnOnce() -> Option<Counters>,
     ) -> Result<Counters, NoMemory> {
         let is_of = |counters: &Counters| std::ptr::eq(counters.scope.get(), scope);
-        if let Some(counters) =
-            likely.iter().find_map(|it| it.filter(is_of)).or_else(|| self.find(scope))
+        if scope.counters.get().is_some()
+            && let Some(counters) = entered
+                .filter(is_of)
+                .or_else(|| cached().filter(is_of))
+                .or_else(|| self.find(scope))
         {
             return Ok(hold(counters));
         }
@@ -140,9 +144,17 @@ impl Claims {
     }
 
     /// Takes counters for a pinned scope, and for its ancestors as far as the thread holds none.
-    #[inline(never)]
+    #[inline(always)]
     fn take_chain(&mut self, scope: &'static Scope) -> Result<Counters, NoMemory> {
         let innermost = self.take(scope)?;
+        if scope.node.get().is_some_and(|node| node.parent.get().is_some()) {
+            self.take_above(innermost)?;
+        }
+        Ok(innermost)
+    }
+
+    #[inline(never)]
+    fn take_above(&mut self, innermost: Counters) -> Result<(), NoMemory> {
         let mut below = innermost;
         while let Some(node) = below.scope.get().node.get() {
             match self.above(&node.parent, Some(node)) {
@@ -159,7 +171,7 @@ impl Claims {
                 }
             }
         }
-        Ok(innermost)
+        Ok(())
     }
 
     /// Takes counters for a pinned scope, which then keep the pin: those that the thread had before,

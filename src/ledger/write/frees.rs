@@ -23,10 +23,8 @@ pub(super) fn try_credit<const SCOPED: bool>(
         return books.counting.try_credit(Accounts { zone, scope: None }, amount);
     }
     let (accounts, entry) = books.owners.get_plain(tag)?;
-    books
-        .counting
-        .try_credit(accounts, amount)
-        .map(|is_due| is_due | entry.note_freed(amount.blocks))
+    let is_due = books.counting.try_credit(accounts, amount)?;
+    Some(is_due | books.owners.note_freed(entry, amount.blocks))
 }
 
 /// The same for either sort of tag. It also returns the block's zone and kind.
@@ -48,13 +46,13 @@ pub(super) fn try_credit_any(
     Some((books.zones.find(pair.zone()).unwrap_or(books.zones.root), pair.kind(), is_due))
 }
 
-/// Publishes what is due, and lets go of an owner whose last block it was.
+/// Publishes what is due, and lets go of owners that have no more blocks.
 pub(super) fn tidy_up(books: &mut Books, tag: Tag, size: usize) {
     let cached = books.owners.get_plain(tag).map(|(accounts, _)| accounts);
     if let Some(accounts) = cached.or_else(|| Some(accounts_of(books, tag)?.0)) {
         accounts.publish_frees(Some(keep_after(-(size as i64))));
     }
-    books.owners.remove_if_spent(&mut books.claims, tag);
+    books.owners.remove_spent(&mut books.claims);
 }
 
 /// Counts the free of any block that is not the current owner's. Returns where it was allocated, if

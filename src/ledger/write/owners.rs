@@ -19,6 +19,10 @@ use crate::sync::{Ordering, sized};
 const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
+/// How many owners without blocks wait in the cache, to be let go together. Which free is an owner's
+/// last is a matter of chance, and a branch on it would cost more than all else that the free does.
+const SPENT: usize = sized(16, 2);
+
 /// How many references an entry takes at once, for allocations to come.
 const ADVANCE: i64 = 1 << 40;
 
@@ -61,7 +65,7 @@ impl Entry {
 
     /// Takes over the references of freed blocks. Returns whether they were the owner's last.
     #[inline(always)]
-    pub(super) fn note_freed(&self, blocks: i64) -> bool {
+    fn note_freed(&self, blocks: i64) -> bool {
         self.refs.set(self.refs.get() + blocks);
         self.refs.get() == self.all_refs.get()
     }
@@ -74,6 +78,8 @@ pub(super) struct OwnerCache {
     entries: &'static [Entry],
     /// How many more owners have lately come back than were new.
     returns: usize,
+    /// The first so many are entries that seemed to have all their owner's references.
+    spent: (usize, [Option<&'static Entry>; SPENT]),
 }
 
 impl OwnerCache {
@@ -100,7 +106,16 @@ impl OwnerCache {
         Some((entry.cached.get()?.accounts, entry))
     }
 
-    /// Takes over the references of freed blocks, if the owner is in the cache.
+    /// Takes over the references of freed blocks. Returns whether [`Self::remove_spent`] must follow.
+    #[inline(always)]
+    pub(super) fn note_freed(&mut self, entry: &'static Entry, blocks: i64) -> bool {
+        let (len, spent) = &mut self.spent;
+        spent[*len % SPENT] = Some(entry);
+        *len += usize::from(entry.note_freed(blocks));
+        *len >= SPENT
+    }
+
+    /// The same for any owner, if it is in the cache. [`Self::remove_if_spent`] must follow.
     #[inline(always)]
     pub(super) fn get_for_free(&self, number: u32, blocks: i64) -> Option<Cached> {
         let (entry, cached) = self.find(number)?;
@@ -131,21 +146,24 @@ impl OwnerCache {
 
     /// Puts in an owner that the caller keeps alive, with a hold on its counters and the references
     /// of so many freed blocks, or less those of allocated ones.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn insert(&mut self, claims: &mut Claims, cached: Cached, blocks: i64) {
         let owner = cached.owner;
         let Some(entry) = self.entry(owner.number) else { return };
-        let earlier = (entry.cached.get(), entry.refs.get());
         // An owner in a parcel is put in again after each adoption, whatever the room.
         let is_back = owner.was_put_out.load(Ordering::Relaxed) && owner.lot.get().is_none();
-        self.returns = self.returns.saturating_add_signed(if is_back { 1 } else { -1 });
-        earlier.0.inspect(|earlier| earlier.owner.was_put_out.store(true, Ordering::Relaxed));
+        self.returns = if is_back { self.returns + 1 } else { self.returns.saturating_sub(1) };
+        let (earlier, refs) = (entry.cached.get(), entry.refs.get());
         entry.plain_tag.set(owner.lot.get().map_or(owner.tag(), |_| Tag::NONE));
         entry.cached.set(Some(cached));
         entry.refs.set(0);
         add_refs(entry, owner, blocks);
         entry.all_refs.set(owner.refs.get());
-        release(claims, earlier);
+        // Last, since it may be the same owner.
+        if let Some(earlier) = earlier {
+            earlier.owner.was_put_out.store(true, Ordering::Relaxed);
+            release(claims, earlier, refs);
+        }
     }
 
     /// Notes that the thread has stayed with an owner, and allocated so many blocks more than it freed.
@@ -159,25 +177,39 @@ impl OwnerCache {
     ) {
         match self.find(owner.number) {
             Some((entry, cached)) if cached.accounts == accounts => add_refs(entry, owner, -blocks),
-            _ => {
-                accounts.scope.map(hold);
-                self.insert(claims, Cached { owner, accounts, round: None }, -blocks);
-            }
+            _ => self.note_first_stay(claims, owner, accounts, blocks),
         }
+    }
+
+    #[inline(never)]
+    fn note_first_stay(
+        &mut self,
+        claims: &mut Claims,
+        owner: &'static Owner,
+        accounts: Accounts,
+        blocks: i64,
+    ) {
+        accounts.scope.map(hold);
+        self.insert(claims, Cached { owner, accounts, round: None }, -blocks);
     }
 
     /// Lets go of an owner that has no more blocks.
     #[inline]
     pub(super) fn remove_if_spent(&self, claims: &mut Claims, tag: Tag) {
         let Meaning::Scoped(number) = tag.meaning() else { return };
-        let is_spent =
-            |(entry, cached): &(&Entry, Cached)| entry.refs.get() == cached.owner.refs.get();
-        self.find(number).filter(is_spent).inspect(|(entry, _)| empty(claims, entry));
+        self.entry(number).inspect(|entry| empty_if_spent(claims, entry));
+    }
+
+    /// The same for all that wait.
+    pub(super) fn remove_spent(&mut self, claims: &mut Claims) {
+        let (len, spent) = &mut self.spent;
+        let spent = spent.iter().take(std::mem::take(len)).flatten();
+        spent.for_each(|entry| empty_if_spent(claims, entry));
     }
 
     /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive
     /// it count for its parent.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_scope(&self, claims: &mut Claims, owner: &Owner, is_retiring: bool) {
         let Some((entry, mut cached)) = self.find(owner.number) else { return };
         entry.all_refs.set(owner.refs.get() - IN_TREE);
@@ -206,17 +238,24 @@ fn add_refs(entry: &Entry, owner: &Owner, refs: i64) {
     entry.refs.set(refs);
 }
 
-fn empty(claims: &mut Claims, entry: &Entry) {
-    let earlier = (entry.cached.get(), entry.refs.get());
-    entry.cached.set(None);
-    release(claims, earlier);
+#[inline(always)]
+fn empty_if_spent(claims: &mut Claims, entry: &Entry) {
+    if entry.cached.get().is_some_and(|cached| entry.refs.get() == cached.owner.refs.get()) {
+        empty(claims, entry);
+    }
 }
 
 #[inline(always)]
-fn release(claims: &mut Claims, (cached, refs): (Option<Cached>, i64)) {
-    if let Some(cached) = cached {
-        claims.release(cached.accounts.scope);
-        cached.round.inspect(|round| claims.records.release_round(round));
-        claims.records.release_owner(cached.owner, refs);
+fn empty(claims: &mut Claims, entry: &Entry) {
+    if let Some(cached) = entry.cached.get() {
+        entry.cached.set(None);
+        release(claims, cached, entry.refs.get());
     }
+}
+
+#[inline(always)]
+fn release(claims: &mut Claims, cached: Cached, refs: i64) {
+    claims.release(cached.accounts.scope);
+    cached.round.inspect(|round| claims.records.release_round(round));
+    claims.records.release_owner(cached.owner, refs);
 }

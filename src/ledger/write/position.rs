@@ -156,8 +156,8 @@ impl Position {
         owners.reserve(claims)?;
         let pair = ZoneAndKind::new(zone.id, self.place.kind);
         let owner = claims.records.owner_in_scope(scope, pair)?;
-        let cached = owners.get_plain(owner.tag()).and_then(|(accounts, _)| accounts.scope);
-        let counters = claims.hold_scope(scope, [cached, counting.here.scope])?;
+        let cached = || owners.get_plain(owner.tag())?.0.scope;
+        let counters = claims.hold_scope(scope, counting.here.scope, cached)?;
         self.enter(books, Some(counters));
         self.settle_in(books, owner, None);
         Ok(())
@@ -174,7 +174,8 @@ impl Position {
         let Books { counting, claims, owners, .. } = books;
         let Place { kind, scope, .. } = self.place;
         owners.reserve(claims)?;
-        let counters = scope.map(|it| claims.hold_scope(it, [counting.here.scope])).transpose()?;
+        let counters =
+            scope.map(|it| claims.hold_scope(it, counting.here.scope, || None)).transpose()?;
         self.enter(books, counters);
         let (owner, round) = enter_lot(books, parcel, ZoneAndKind::new(zone.id, kind), scope)?;
         self.settle_in(books, owner, Some((parcel, round)));

@@ -386,11 +386,16 @@ impl Writer {
     }
 
     /// Follows the release of a scope's last handle.
+    #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Books { claims, owners, .. } = &mut self.books;
         let is_retiring = scope.owned.lowest_limit() == UNLIMITED;
-        each(&scope.owners, &mut |owner| owners.end_scope(claims, owner, is_retiring));
-        claims.records.end_scope(scope);
+        each(
+            &scope.owners,
+            #[inline(always)]
+            move |owner| owners.end_scope(claims, owner, is_retiring),
+        );
+        self.records().end_scope(scope);
     }
 
     /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds it.

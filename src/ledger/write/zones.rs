@@ -3,7 +3,7 @@
 use super::counting::Counting;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
-use crate::ledger::base::word::{same, unlikely};
+use crate::ledger::base::word::unlikely;
 use crate::ledger::counters::batch::{Batch, OWN};
 use crate::ledger::counters::local::{LocalBalance, Sight};
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
@@ -46,7 +46,7 @@ impl Zones {
         for counters in self.all_open() {
             counters.all.quieten();
             counters.own.get().inspect(|own| own.quieten());
-            each(&counters.census, &mut |part| part.publish(None));
+            each(&counters.census, |part| part.publish(None));
             counters.is_open.set(false);
         }
         (self.recent, self.open) = (([0; _], [self.root; _]), None);
@@ -131,8 +131,8 @@ fn add(
 ) -> Result<&'static ZoneCounters, NoMemory> {
     let counters = memory.keep(ZoneCounters::new(zone, parent))?;
     counters.all.batch.set(Some(batch));
-    zone.counters.add(counters, memory)?;
-    if !same(zone.counters().next(), Some(counters)) {
+    let is_first = zone.counters.add(counters, memory)?;
+    if !is_first {
         zone.account.add_part();
     }
     Ok(counters)

@@ -208,6 +208,12 @@ impl LocalBalance {
         self.peak.get() - self.others.get() - lead
     }
 
+    /// Makes that its room, for a zone's own balance, which is in no chain.
+    #[inline(always)]
+    pub(crate) fn find_own_room(&self, lead: i64) {
+        self.room.set(self.own_room(lead));
+    }
+
     /// The level of the batch at which it would have nothing unpublished.
     #[inline(always)]
     pub(crate) fn middle(&self, batch: &Batch, tree: Tree, lead: i64) -> i64 {

@@ -48,7 +48,7 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn publish(&self, keep: Option<i64>) {
         debug_assert!(!self.meter.is_running());
-        if let Some(shared) = self.send(self.tree(), self.unpublished(), keep) {
+        if let Some(shared) = self.send_resting(keep) {
             self.estimate_from(shared);
         }
     }
@@ -74,6 +74,11 @@ impl LocalBalance {
         } else {
             self.set_others(others, balance.bytes);
         }
+    }
+
+    #[inline(always)]
+    fn send_resting(&self, keep: Option<i64>) -> Option<i64> {
+        self.send(self.tree(), self.unpublished(), keep)
     }
 
     /// Publishes likewise, but leaves the estimate alone. Returns the shared balance, if it added to it.
@@ -136,7 +141,7 @@ impl LocalBalance {
     pub(crate) fn look(&self, sight: Sight) {
         self.leeway.set(sight.leeway);
         let shared = self.account.get().balance.bytes();
-        self.others.set(self.within_leeway(SCOPES, sight.bytes, shared));
+        self.others.set(self.within_leeway(self.tree(), sight.bytes, shared));
     }
 
     /// Takes the others to hold up to a window less than they have published. That is safe, since
@@ -154,7 +159,7 @@ impl LocalBalance {
     /// The same, as it passes to another thread. That makes no peak: the last thread's sight of the
     /// others is old, and the new one has none.
     pub(crate) fn change_hands(&self, batch: &'static Batch) {
-        self.send(self.tree(), self.unpublished(), None);
+        self.send_resting(None);
         self.note_quiet();
         self.leeway.set(0);
         self.batch.set(Some(batch));
@@ -179,7 +184,7 @@ impl LocalBalance {
     }
 
     fn publish_change(&self) {
-        let shared = self.send(self.tree(), self.unpublished(), None);
+        let shared = self.send_resting(None);
         let shared = shared.unwrap_or_else(|| self.account.get().balance.bytes());
         self.estimate_from(shared);
     }

@@ -72,7 +72,8 @@ struct Stashes {
     scopes: [Stash<ScopeRecord>; 2],
     counters: Stash<ScopeCountersRecord>,
     nodes: Stash<NodeRecord>,
-    owners: Stash<OwnerRecord>,
+    /// They come back many at a time.
+    owners: Stash<OwnerRecord, { sized(32, 1) }>,
     rounds: Stash<OwnerRecord>,
     lots: Stash<LotRecord>,
     parcels: Stash<ParcelRecord>,

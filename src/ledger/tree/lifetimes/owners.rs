@@ -9,7 +9,7 @@ use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::records::{
-    LotRecord, Node, Owner, OwnerRecord, Parcel, ParcelRecord, Scope,
+    LotRecord, Node, Owner, OwnerRecord, Parcel, ParcelLot, ParcelRecord, Scope,
 };
 use crate::sync::{AtomicI64, Ordering};
 
@@ -31,7 +31,7 @@ impl Records {
             .or_else(|_| self.add_owner_in_scope(scope, pair))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn add_owner_in_scope(
         &mut self,
         scope: &'static Scope,
@@ -107,19 +107,23 @@ impl Records {
 
     /// Empties a search tree that nobody can search any more. `shorten` gets the link of each owner
     /// that outlives it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_tree(
         &mut self,
         root: &Link<Owner>,
         mut shorten: impl FnMut(&mut Self, &'static Link<Node>),
     ) {
-        each(root, &mut |owner| {
-            owner.branches.iter().for_each(|branch| branch.set(None));
-            if owner.refs.get() > IN_TREE {
-                shorten(self, &owner.node);
-            }
-            self.release_owner(owner, IN_TREE);
-        });
+        each(
+            root,
+            #[inline(always)]
+            move |owner| {
+                owner.branches.iter().for_each(|branch| branch.set(None));
+                if owner.refs.get() > IN_TREE {
+                    shorten(self, &owner.node);
+                }
+                self.release_owner(owner, IN_TREE);
+            },
+        );
         root.set(None);
     }
 
@@ -135,17 +139,20 @@ impl Records {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, owner: &Owner) {
         // A swap, since a thread that came by a garbled tag may be shortening the link.
         if owner.node.get().is_some() {
             owner.node.swap(None).inspect(|node| self.release_node(node));
         }
-        if let Some(lot) = owner.lot.get() {
-            owner.lot.set(None);
-            lot.parcel.get().inspect(|parcel| self.release_parcel(parcel));
-            self.slabs.lots.give(&mut self.spare.lots, lot);
-        }
+        owner.lot.get().inspect(|lot| self.close_lot(owner, lot));
+    }
+
+    #[inline(never)]
+    fn close_lot(&mut self, owner: &Owner, lot: &'static ParcelLot) {
+        owner.lot.set(None);
+        lot.parcel.get().inspect(|parcel| self.release_parcel(parcel));
+        self.slabs.lots.give(&mut self.spare.lots, lot);
     }
 }
 

@@ -19,14 +19,12 @@ use crate::sync::Ordering;
 const ENDED: i64 = -1;
 
 impl Records {
-    /// A scope with one handle, which `annotate` sees before any other thread. The caller holds
-    /// `parent`.
-    #[inline]
+    /// A scope that no other thread finds before [`ScopeRecord::open`]. The caller holds `parent`.
+    #[inline(always)]
     pub(crate) fn add_scope(
         &mut self,
         parent: Option<&'static Scope>,
         is_named: bool,
-        annotate: impl FnOnce(&Scope),
     ) -> Result<&'static Scope, NoMemory> {
         let (slabs, spare, class) = (self.slabs, &mut self.spare, usize::from(is_named));
         let node = slabs.nodes.take(&mut spare.nodes, self.memory, NodeRecord::new)?;
@@ -35,12 +33,11 @@ impl Records {
         let scope = scope.inspect_err(|_| slabs.nodes.give(&mut spare.nodes, node))?;
 
         scope.owned.reset();
-        scope.net.reset();
+        scope.net.reset_figures();
         scope.arenas.iter().for_each(|rise| rise.reset());
         scope.is_crowded.store(false, Ordering::Relaxed);
         scope.depth.set(parent.map_or(0, |parent| parent.depth.read()) + 1);
         scope.node.set(Some(node));
-        annotate(scope);
         let above = parent.and_then(|parent| parent.node.get());
         if let Some(above) = above {
             above.refs.add(1);
@@ -51,22 +48,27 @@ impl Records {
         node.refs.set(1);
         scope.users.set(1);
         node.scope.set(Some(scope));
-        scope.handles.set(1);
         Ok(scope)
     }
 
     /// Follows the release of a scope's last handle.
+    #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Some(node) = scope.node.get() else { return };
         self.shorten(&node.parent, Some(node));
         if node.living.get() > 1 && scope.owned.lowest_limit() == UNLIMITED {
-            node.refs.add(1);
-            self.retire(node);
-            self.stop_living(node);
-            self.release_node(node);
+            self.end_before_children(node);
         } else {
             self.stop_living(node);
         }
+    }
+
+    #[inline(never)]
+    fn end_before_children(&mut self, node: &'static Node) {
+        node.refs.add(1);
+        self.retire(node);
+        self.stop_living(node);
+        self.release_node(node);
     }
 
     /// Takes one from `living`, and ends each node that this leaves with none.
@@ -84,16 +86,19 @@ impl Records {
     }
 
     /// The scope keeps its node meanwhile, and the owners that outlive it pass to the node's parent.
-    #[inline]
+    #[inline(always)]
     fn retire(&mut self, node: &'static Node) {
         if let Some(scope) = node.scope.get() {
             node.scope.set(None);
-            let mut pinned = None;
-            self.release_tree(&scope.owners, |records, link| {
-                let parent = *pinned.get_or_insert_with(|| records.pin_node(&node.parent));
-                records.skip(link, None, node, parent);
-            });
-            pinned.flatten().inspect(|parent| self.release_node(parent));
+            self.release_tree(
+                &scope.owners,
+                #[inline(always)]
+                move |records, link| {
+                    let parent = records.pin_node(&node.parent);
+                    records.skip(link, None, node, parent);
+                    parent.inspect(|parent| records.release_node(parent));
+                },
+            );
             self.unpin_scope(scope);
         }
     }
@@ -183,7 +188,7 @@ impl Records {
     }
 
     /// New counters that `batch` holds, for a scope that the caller has pinned.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_counters(
         &mut self,
         scope: &'static Scope,

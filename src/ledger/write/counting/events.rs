@@ -7,6 +7,7 @@ use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::records::outwards;
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::ledger::write::accounts::Accounts;
+use crate::ledger::write::chain::Chain;
 
 impl Counting {
     #[inline(always)]
@@ -34,7 +35,6 @@ impl Counting {
     #[inline(always)]
     pub(crate) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
         let (batch, high) = (self.batch, self.batch.high.get());
-        let is_elsewhere = owner.scope.is_some() && !same(owner.scope, self.here.scope);
         if !self.is_calm(batch, high) {
             unlikely();
             self.apply_own_high(high);
@@ -42,7 +42,9 @@ impl Counting {
             self.is_calm(batch, high).then_some(())?;
         }
         let floor = batch.floor.get() + amount.bytes;
-        if batch.level() < floor || (is_elsewhere && !self.scopes.try_apply_highs(batch, high)) {
+        if batch.level() < floor
+            || (self.is_in_other_scope(owner) && !self.scopes.try_apply_highs(batch, high))
+        {
             unlikely();
             return None;
         }
@@ -55,10 +57,8 @@ impl Counting {
     #[inline(never)]
     pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
-        if !self.is_calm(batch, batch.high.get()) {
-            self.calm_down();
-        }
-        if owner.scope.is_some() && !same(owner.scope, self.here.scope) {
+        self.be_calm(batch);
+        if self.is_in_other_scope(owner) {
             self.scopes.apply_highs(batch, batch.high.get());
         }
         if let Some(is_due) = if exact { None } else { self.try_credit(owner, amount) } {
@@ -74,8 +74,15 @@ impl Counting {
     }
 
     #[inline(always)]
+    fn is_in_other_scope(&self, owner: Accounts) -> bool {
+        owner.scope.is_some() && !same(owner.scope, self.here.scope)
+    }
+
+    #[inline(always)]
     fn credit_chains(&mut self, batch: &Batch, owner: Accounts, amount: Amount) -> bool {
-        self.note_high_in_scopes(batch);
+        if let Some(scope) = self.here.scope {
+            Chain::<NETS>::note_high(&scope.net, batch, batch.high.get());
+        }
         batch.credited[NETS].add(amount);
         let own = owner.zone.own();
         let mut is_due = own.credit(amount);
@@ -106,7 +113,7 @@ impl Counting {
         }
         if keep.is_none() || self.own_limits(batch).are_passed(batch) {
             self.own.flush(OWN, batch.now(OWN), keep);
-            self.own.room.set(self.own.own_room(self.own.lead()));
+            self.own.find_own_room(self.own.lead());
         }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);

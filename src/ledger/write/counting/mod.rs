@@ -83,8 +83,7 @@ impl Counting {
     }
 
     fn enter_own(&self) {
-        let lead = self.own.enter(OWN, self.batch.now(OWN));
-        self.own.room.set(self.own.own_room(lead));
+        self.own.find_own_room(self.own.enter(OWN, self.batch.now(OWN)));
     }
 
     fn leave_own(&self) {
@@ -133,10 +132,15 @@ impl Counting {
     /// Hands the batch's high to all that need it, and starts it again.
     #[inline(always)]
     fn end_stay(&mut self, batch: &Batch) {
+        self.be_calm(batch);
+        self.end_calm_stay(batch);
+    }
+
+    #[inline(always)]
+    fn be_calm(&mut self, batch: &Batch) {
         if !self.is_calm(batch, batch.high.get()) {
             self.calm_down();
         }
-        self.end_calm_stay(batch);
     }
 
     #[inline(always)]

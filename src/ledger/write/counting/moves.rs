@@ -31,15 +31,15 @@ impl Counting {
 
     #[inline(always)]
     fn move_calmly(&mut self, zone: &'static ZoneCounters) {
-        let batch = self.batch;
+        let (batch, left) = (self.batch, self.own);
         self.end_calm_stay(batch);
         let now = batch.now(OWN);
         self.here.zone = zone;
-        self.own.leave(OWN, now);
+        left.leave(OWN, now);
         let own = zone.own();
         self.own = own;
         let lead = own.enter(OWN, now);
-        own.room.set(own.own_room(lead));
+        own.find_own_room(lead);
         if self.has_zone_budgets || !self.zones.is_at(own.parent.get()) {
             unlikely();
             return self.end_move();
