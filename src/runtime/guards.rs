@@ -38,7 +38,7 @@ impl Thread {
         let mut state = self.state.try_borrow_mut().ok()?;
         let State { writer, guards } = &mut *state;
         let zone = writer.find_zone(zone).filter(|_| !guards.zones.is_full())?;
-        let serial = guards.next_serial();
+        let serial = guards.zones.gap_on_top().unwrap_or_else(|| guards.next_serial());
         guards.zones.push(serial, zone);
         LOCAL.with(Local::caught_up);
         let gone = writer.go_to_zone(zone);

@@ -67,6 +67,12 @@ impl<T: Copy> Stack<T> {
         self.top.0 & REMOVED != 0
     }
 
+    /// The serial number of a gap that is on top, which a push may use again.
+    #[inline(always)]
+    pub(super) fn gap_on_top(&self) -> Option<u64> {
+        self.is_gap_on_top().then_some(self.top.0 & !REMOVED)
+    }
+
     pub(super) fn is_empty(&mut self) -> bool {
         self.take_gaps();
         self.below.is_empty()
@@ -91,7 +97,7 @@ impl<T: Copy> Stack<T> {
         }
     }
 
-    /// The stack must not be full, and `serial` must be even, above zero and the highest yet.
+    /// The stack must not be full, and `serial` must be even, and above that of every other entry.
     #[inline(always)]
     pub(super) fn push(&mut self, serial: u64, value: T) {
         debug_assert!(!self.is_full() && serial & REMOVED == 0);

@@ -7,7 +7,7 @@ use crate::ledger::counters::highest::highest;
 
 /// The part of a scope's reading that finds its `max`.
 fn max_of(scope: &Scope) -> u64 {
-    highest(&scope.owned, scope.counters().map(|it| &it.owned), 0, 0, || true)
+    highest(&scope.owned, scope.counters().map(|it| it.owned.peaks()), 0, 0, || true)
 }
 
 #[test]

@@ -164,6 +164,23 @@ fn own_figures_get_nothing_of_a_child_that_is_used_for_the_first_time() {
 }
 
 #[test]
+fn a_zone_loses_nothing_of_a_child_that_is_used_for_the_first_time() {
+    explore(2, |world| {
+        let thread = world.thread_in(world.parent);
+        thread.allocate(1);
+        let visit_child = || {
+            thread.go(world.a, 0, None);
+            thread.allocate(20);
+            thread.go(world.parent, 0, None);
+            thread.allocate(30);
+        };
+        let ((), stats) = race(visit_child, || world.stats(world.parent));
+        assert_among(stats.total, &[1, 21, 51]);
+        assert_among(stats.max, &[1, 21, 51]);
+    });
+}
+
+#[test]
 fn a_reader_loses_nothing_of_a_thread_that_ends_or_of_the_next() {
     explore(2, |world| {
         let thread = world.thread_in(world.root);

@@ -9,14 +9,27 @@ use crate::ledger::base::word::same;
 /// How many times at most a reader looks for a high that is moving outwards.
 const MOST_PASSES: usize = 66;
 
+/// What a reader finds in one balance. The two sorts are as for [`Account::max`].
+pub(crate) struct Peaks {
+    lasting: i64,
+    passing: i64,
+}
+
 impl LocalBalance {
+    #[inline(always)]
+    pub(crate) fn peaks(&self) -> Peaks {
+        let (open, kept) = (self.open_peak().unwrap_or(0), self.peak.read());
+        // A zone's stay may end without a peak, if the thread has only looked at the others.
+        Peaks { lasting: if self.tree() < SCOPES { kept } else { kept.max(open) }, passing: open }
+    }
+
     /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
     /// covers all that the thread has done.
     ///
     /// The highs are read before the base, which only falls during a stay, and not before `peak` has
     /// any high that it matters to.
     #[inline]
-    pub(crate) fn open_peak(&self) -> Option<i64> {
+    fn open_peak(&self) -> Option<i64> {
         self.meter.while_running(|| {
             let (batch, tree) = (self.batch.get()?, self.tree());
             let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
@@ -59,22 +72,19 @@ impl LocalBalance {
     }
 }
 
-/// For a reader: an account's `max`, from its threads' balances and a figure that it has `reached`.
+/// For a reader: an account's `max`, from its threads' peaks and a figure that it has `reached`.
 /// The last two arguments are as for [`Account::max`].
 #[inline(always)]
 pub(crate) fn highest(
     account: &Account,
-    balances: impl Iterator<Item = &'static LocalBalance>,
+    peaks: impl Iterator<Item = Peaks>,
     reached: i64,
     resets: i64,
     is_latest: impl Fn() -> bool,
 ) -> u64 {
     let (mut lasting, mut passing) = (0, reached);
-    for balance in balances {
-        // A zone's stay may end without a peak, if the thread has only looked at the others.
-        let found = if balance.tree() < SCOPES { &mut passing } else { &mut lasting };
-        *found = balance.open_peak().unwrap_or(0).max(*found);
-        lasting = lasting.max(balance.peak.read());
+    for found in peaks {
+        (lasting, passing) = (lasting.max(found.lasting), passing.max(found.passing));
     }
     account.max(lasting, passing, resets, is_latest)
 }

@@ -11,9 +11,9 @@ impl Scope {
     #[inline(never)]
     pub(crate) fn stats(&self) -> ScopeStats {
         let (sum, net) = (self.sum(), self.net_sum().live.bytes);
-        let max =
-            highest(&self.owned, self.counters().map(|it| &it.owned), sum.live.bytes, 0, || true);
-        let max_net = highest(&self.net, self.counters().map(|it| &it.net), net, 0, || true);
+        let peaks = self.counters().map(|it| it.owned.peaks());
+        let max = highest(&self.owned, peaks, sum.live.bytes, 0, || true);
+        let max_net = highest(&self.net, self.counters().map(|it| it.net.peaks()), net, 0, || true);
         self.figures(Stats::of(sum.total, sum.live, max), net, max_net)
     }
 

@@ -4,6 +4,7 @@ use crate::ledger::base::figures::{Count, Stats};
 use crate::ledger::base::tag::Aside;
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::highest::highest;
+use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::shared::Sum;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
@@ -32,8 +33,9 @@ impl Ledger {
 
     /// `reached` is a figure that the zone is known to have had since that many resets.
     fn zone_max(&self, zone: &ZoneRecord, reached: i64, resets: i64) -> u64 {
-        let balances = zone.counters().filter(|it| it.resets.read() == resets).map(|it| &it.all);
-        highest(&zone.account, balances, reached, resets, || self.peak.resets() == resets)
+        let counters = zone.counters().filter(|it| it.resets.read() == resets);
+        let peaks = counters.map(|it| it.read_all(LocalBalance::peaks));
+        highest(&zone.account, peaks, reached, resets, || self.peak.resets() == resets)
     }
 
     /// Follows a reset of the peaks: a zone's `max` starts from what it holds now, even if no thread
@@ -111,7 +113,7 @@ fn held_at(zone: &ZoneRecord, number: i64, resets: i64) -> u64 {
     // since.
     let held = |counters: &'static ZoneCounters| {
         let has_heard = || counters.resets.read() == resets;
-        let balance = (!has_heard()).then(|| counters.own().part().flow.net().bytes);
+        let balance = (!has_heard()).then(|| counters.own.part().flow.net().bytes);
         balance.filter(|_| !has_heard()).unwrap_or_else(|| counters.at_peak.read(number))
     };
     zone.counters().map(held).sum::<i64>().max(0) as u64
@@ -119,13 +121,6 @@ fn held_at(zone: &ZoneRecord, number: i64, resets: i64) -> u64 {
 
 /// A zone's sum without its descendants. `None` if no thread has used any yet.
 fn own_sum(zone: &ZoneRecord) -> Option<Sum> {
-    let splits = || zone.splits.load(Ordering::Acquire);
-    loop {
-        let before = Some(splits()).filter(|&splits| splits != 0)?;
-        let sum = zone.own.sum(|| zone.counters().map(|counters| counters.own().part()));
-        // Each thread splits once, so the loop ends.
-        if splits() == before {
-            return Some(sum);
-        }
-    }
+    let parts = || zone.counters().map(|counters| counters.own.part());
+    zone.is_split.load(Ordering::Relaxed).then(|| zone.own.sum(parts))
 }

@@ -10,7 +10,7 @@ use crate::ledger::counters::census::{Line, LinePart};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::peak::AtPeak;
 use crate::ledger::counters::shared::{Part, Sum};
-use crate::sync::{AtomicI64, constructor, sized};
+use crate::sync::{AtomicBool, constructor, sized};
 use std::iter::successors;
 
 /// How many zones may be named, besides the root.
@@ -33,8 +33,8 @@ pub(crate) struct ZoneRecord {
     /// Without.
     pub(crate) own: Account,
     pub(crate) counters: Roster<ZoneCounters>,
-    /// How many of those have split off an own balance. Each adds one before it enters a child.
-    pub(crate) splits: AtomicI64,
+    /// Whether a thread has used a child. Relaxed: it is set before anything is counted there.
+    pub(crate) is_split: AtomicBool,
     /// The root of a search tree.
     pub(crate) census: Link<Line>,
     /// Zones are numbered in order of creation, so a parent's number is below its children's.
@@ -55,7 +55,7 @@ impl ZoneRecord {
                 account: Account::new(),
                 own: Account::new(),
                 counters: Roster::new(),
-                splits: AtomicI64::new(0),
+                is_split: AtomicBool::new(false),
                 census: Link::null(),
                 id,
                 depth,
@@ -79,7 +79,7 @@ impl ZoneRecord {
     /// With all descendants.
     #[inline]
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
-        self.counters().map(|counters| counters.all.part())
+        self.counters().map(|counters| counters.read_all(LocalBalance::part))
     }
 
     pub(crate) fn sum(&self) -> Sum {
@@ -90,14 +90,14 @@ impl ZoneRecord {
 /// One thread's counters for one zone. The next thread inherits them with its `Writer`.
 #[repr(C, align(64))]
 pub(crate) struct ZoneCounters {
-    /// Without descendants, as a balance below `all`. Until the thread first uses a child the two would be
-    /// equal, so there is none, and a guard has half as much to enter.
-    pub(crate) own: Link<LocalBalance>,
+    /// With all descendants. Until the thread first uses a child that would be equal to `own`, which
+    /// then stands for both, so a guard has half as much to enter.
+    pub(crate) above: Link<LocalBalance>,
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
-    /// With all descendants. Its first fields end the two cache lines that a free needs.
-    pub(crate) all: LocalBalance,
-    /// The number of resets of the peaks that the peak in `all` is from.
+    /// Without descendants. Its first fields end the two cache lines that a free needs.
+    pub(crate) own: LocalBalance,
+    /// The number of resets of the peaks that the peak in [`Self::all`] is from.
     pub(crate) resets: Word,
     /// A copy of the zone's, to spare guards a cache line.
     pub(crate) id: u32,
@@ -112,13 +112,13 @@ pub(crate) struct ZoneCounters {
 
 impl ZoneCounters {
     pub(crate) fn new(zone: &'static ZoneRecord, parent: Option<&'static Self>) -> Self {
-        let all = LocalBalance::new(&zone.account, OWN);
-        all.parent.set(parent.map(|parent| &parent.all));
-        all.twin.set(Some(&zone.own));
-        all.depth.set(zone.depth);
+        let own = LocalBalance::new(&zone.account, OWN);
+        own.parent.set(parent.map(Self::all));
+        own.twin.set(Some(&zone.own));
+        own.depth.set(zone.depth);
         Self {
-            all,
-            own: Link::null(),
+            own,
+            above: Link::null(),
             at_peak: AtPeak::new(),
             id: zone.id,
             is_open: Own::new(false),
@@ -130,9 +130,19 @@ impl ZoneCounters {
         }
     }
 
-    /// The balance of the zone's own blocks, from which the chain to the root begins.
+    /// For their thread: the balance with all descendants.
     #[inline(always)]
-    pub(crate) fn own(&'static self) -> &'static LocalBalance {
-        self.own.get().unwrap_or(&self.all)
+    pub(crate) fn all(&'static self) -> &'static LocalBalance {
+        self.above.get().unwrap_or(&self.own)
+    }
+
+    /// For a reader: what `read` finds in that. It reads again if `own` has ceased to stand for it.
+    #[inline(always)]
+    pub(crate) fn read_all<R>(&self, read: impl Fn(&LocalBalance) -> R) -> R {
+        if let Some(all) = self.above.get() {
+            return read(all);
+        }
+        let found = read(&self.own);
+        self.above.get().map_or(found, read)
     }
 }

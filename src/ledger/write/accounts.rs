@@ -22,7 +22,7 @@ impl Accounts {
     /// Publishes what is due in those that are not entered.
     #[inline]
     pub(super) fn publish_frees(self, keep: Option<i64>) {
-        publish_resting(self.zone.own(), keep);
+        publish_resting(&self.zone.own, keep);
         self.owned().inspect(|innermost| publish_resting(innermost, keep));
     }
 }

@@ -29,7 +29,7 @@ impl Stake {
     #[inline]
     fn balance(self) -> &'static LocalBalance {
         match self {
-            Self::Zone(zone) => &zone.all,
+            Self::Zone(zone) => zone.all(),
             Self::Scope(scope) => &scope.owned,
         }
     }

@@ -57,28 +57,29 @@ impl Position {
         }
         if self.home.is_some() {
             unlikely();
-            return self.go_to_zone_from_home(books, zone);
+            return Self::go_to_zone_from_home(books, zone, self);
         }
         books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
         books.counting.move_to_zone(zone);
         Ok(())
     }
 
+    /// The arguments are in the order of `move_to_zone`'s, which spares every guard a shuffle.
     #[inline(never)]
     fn go_to_zone_from_home(
-        &mut self,
         books: &mut Books,
         zone: &'static ZoneCounters,
+        this: &mut Self,
     ) -> Result<(), NoMemory> {
-        let Place { kind, scope: Some(scope), parcel: None } = self.place else {
-            return self.go(books, zone, self.place);
+        let Place { kind, scope: Some(scope), parcel: None } = this.place else {
+            return this.go(books, zone, this.place);
         };
         let Ok(owner) = books.claims.records.owner_in_scope(scope, ZoneAndKind::new(zone.id, kind))
         else {
-            return self.go(books, zone, self.place);
+            return this.go(books, zone, this.place);
         };
-        self.leave_home(books);
-        self.settle_in(books, owner, None);
+        this.leave_home(books);
+        this.settle_in(books, owner, None);
         books.counting.move_to_zone(zone);
         Ok(())
     }
@@ -126,6 +127,7 @@ impl Position {
     #[inline(always)]
     pub(super) fn leave_home(&mut self, books: &mut Books) {
         let Some(Home { owner, blocks, round }) = self.home.take() else { return };
+        books.counting.note_high_in_scopes();
         let kept = books.counting.batch.blocks() - blocks;
         books.owners.note_stay(&mut books.claims, owner, books.counting.here, kept);
         if let Some((parcel, round)) = round {

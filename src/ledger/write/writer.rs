@@ -423,7 +423,7 @@ impl Writer {
     /// The root's live bytes, without what other threads have not published.
     pub(crate) fn process_level(&self) -> u64 {
         let root = self.root();
-        (root.zone.account.balance.bytes() + root.all.unpublished_bytes()).max(0) as u64
+        (root.zone.account.balance.bytes() + root.all().unpublished_bytes()).max(0) as u64
     }
 
     /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.

@@ -4,7 +4,7 @@ use super::counting::Counting;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
 use crate::ledger::base::word::unlikely;
-use crate::ledger::counters::batch::{Batch, OWN};
+use crate::ledger::counters::batch::{Batch, ZONES};
 use crate::ledger::counters::local::{LocalBalance, Sight};
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
@@ -44,8 +44,8 @@ impl Zones {
     /// Publishes everything, so that the bound counts only living threads. No zone is entered.
     pub(super) fn finish(&mut self) {
         for counters in self.all_open() {
-            counters.all.quieten();
-            counters.own.get().inspect(|own| own.quieten());
+            counters.above.get().inspect(|all| all.quieten());
+            counters.own.quieten();
             each(&counters.census, |part| part.publish(None));
             counters.is_open.set(false);
         }
@@ -77,13 +77,12 @@ impl Zones {
             return Ok(self.find(zone.id).unwrap_or(self.root));
         };
         let parent = self.open(parent, counting)?;
-        if parent.own.get().is_none() {
-            let own = self.memory.keep(LocalBalance::new(&parent.zone.own, OWN))?;
+        if parent.above.get().is_none() {
+            let all = self.memory.keep(LocalBalance::new(&parent.zone.account, ZONES))?;
             counting.outside_zones(|| {
-                own.split_from(&parent.all);
-                parent.own.set(Some(own));
-                // Release: a reader that finds the count unchanged has seen nothing of a child.
-                parent.zone.splits.fetch_add(1, Ordering::Release);
+                all.split_from(&parent.own);
+                parent.above.set(Some(all));
+                parent.zone.is_split.store(true, Ordering::Relaxed);
             });
         }
         let make = || add(zone, Some(parent), counting.batch, self.memory);
@@ -107,13 +106,13 @@ impl Zones {
 
     /// An old sight of the others' balances would bring an old peak back. The peak is forgotten
     /// before readers are told to trust it.
-    fn catch_up(&self, counters: &ZoneCounters) {
-        counters.all.look(Sight::default());
+    fn catch_up(&self, counters: &'static ZoneCounters) {
+        counters.all().look(Sight::default());
         if self.resets != 0 {
-            counters.all.doubt_others();
+            counters.all().doubt_others();
         }
         if counters.resets.get() != self.resets {
-            counters.all.peak.set(0);
+            counters.all().peak.set(0);
             counters.resets.set(self.resets);
         }
     }
@@ -130,7 +129,7 @@ fn add(
     memory: &Memory,
 ) -> Result<&'static ZoneCounters, NoMemory> {
     let counters = memory.keep(ZoneCounters::new(zone, parent))?;
-    counters.all.batch.set(Some(batch));
+    counters.own.batch.set(Some(batch));
     let is_first = zone.counters.add(counters, memory)?;
     if !is_first {
         zone.account.add_part();

@@ -12,7 +12,7 @@ mod publishing;
 pub(crate) use publishing::Sight;
 
 use super::account::Account;
-use super::batch::{Batch, FastLimit, NETS, OWN, SCOPES, Tree, ZONES};
+use super::batch::{Batch, FastLimit, NETS, OWN, SCOPES, Tree};
 use super::meter::{Flow, Meter};
 use super::shared::Part;
 use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
@@ -89,8 +89,7 @@ pub(crate) struct LocalBalance {
     /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
     quiet_at: Word,
     pub(crate) batch: Link<Batch>,
-    /// Its [`Tree`], which changes only while it is not entered.
-    tree: Word,
+    tree: Tree,
 }
 
 /// `first`, and each balance that its `inner` leads to.
@@ -121,7 +120,7 @@ impl LocalBalance {
             reserved: Own::new(NO_RESERVATION),
             quiet_at: Word::new(0),
             batch: Link::null(),
-            tree: Word::new(tree as i64),
+            tree,
         }
     }
 
@@ -139,17 +138,24 @@ impl LocalBalance {
         self.depth.set(depth);
     }
 
-    /// Takes over the twin account of `whole`, which is not entered, as a balance below it.
-    pub(crate) fn split_from(&self, whole: &'static Self) {
-        self.meter.resting.set(whole.meter.resting.read());
-        self.credited.set(whole.credited.read());
-        self.published.set(whole.published.read());
-        self.quiet_at.set(whole.quiet_at.get());
-        self.batch.set(whole.batch.get());
-        self.parent.set(Some(whole));
-        self.depth.set(whole.depth.get() + 1);
-        whole.twin.set(None);
-        whole.tree.set(ZONES as i64);
+    /// Takes the place of `own`, which is not entered, and leaves it the twin account below.
+    pub(crate) fn split_from(&'static self, own: &Self) {
+        self.meter.resting.set(own.meter.resting.get());
+        self.credited.set(own.credited.get());
+        self.published.set(own.published.get());
+        self.others.set(own.others.get());
+        self.peak.set(own.peak.get());
+        self.quiet_at.set(own.quiet_at.get());
+        self.reserved.set(own.reserved.get());
+        self.batch.set(own.batch.get());
+        self.parent.set(own.parent.get());
+        self.depth.set(own.depth.get());
+
+        own.twin.get().inspect(|twin| own.account.set(twin));
+        own.twin.set(None);
+        own.reserved.set(NO_RESERVATION);
+        own.parent.set(Some(self));
+        own.depth.set(own.depth.get() + 1);
     }
 
     /// This balance, then the thread's in each account above.
@@ -172,7 +178,7 @@ impl LocalBalance {
 
     #[inline(always)]
     pub(crate) fn tree(&self) -> Tree {
-        self.tree.read() as Tree % 4
+        self.tree % 4
     }
 
     /// Counts a free that the meter doesn't see, and returns whether publishing is due. While it is

@@ -84,7 +84,7 @@ impl Counting {
             Chain::<NETS>::note_high(&scope.net, batch, batch.high.get());
         }
         batch.credited[NETS].add(amount);
-        let own = owner.zone.own();
+        let own = &owner.zone.own;
         let mut is_due = own.credit(amount);
         if let Some(is_above_due) = self.zones.credit(batch, own.parent.get(), amount) {
             // The net has fallen, and the innermost may not have.
@@ -112,8 +112,8 @@ impl Counting {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
         }
         if keep.is_none() || self.own_limits(batch).are_passed(batch) {
-            self.own.flush(OWN, batch.now(OWN), keep);
-            self.own.find_own_room(self.own.lead());
+            self.own().flush(OWN, batch.now(OWN), keep);
+            self.own().find_own_room(self.own().lead());
         }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
@@ -135,7 +135,7 @@ impl Counting {
             nets.while_left(batch, || {
                 batch.totals.allocated.bytes.add(bytes);
                 holders.note_event(batch, &owner.zone.at_peak, bytes, None);
-                owner.zone.own().chain().for_each(|balance| balance.grow(bytes));
+                owner.zone.own.chain().for_each(|balance| balance.grow(bytes));
                 outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
                 outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
             });
@@ -150,7 +150,7 @@ impl Counting {
         from.zone.at_peak.add(-amount.bytes, self.holders.number());
         to.zone.at_peak.add(amount.bytes, self.holders.number());
         self.leave_own();
-        self.zones.transfer(self.batch, Some(from.zone.own()), Some(to.zone.own()), amount);
+        self.zones.transfer(self.batch, Some(&from.zone.own), Some(&to.zone.own), amount);
         self.enter_own();
         self.scopes.transfer(self.batch, from.owned(), to.owned(), amount);
         self.set_all_limits();

@@ -19,8 +19,6 @@ pub(super) struct Counting {
     pub(super) batch: &'static Batch,
     /// Where the thread is.
     pub(super) here: Accounts,
-    /// The own balance of that zone, which has no chain: its parent is the innermost of `zones`.
-    own: &'static LocalBalance,
     zones: Chain<ZONES>,
     scopes: Chain<SCOPES>,
     nets: Chain<NETS>,
@@ -38,6 +36,9 @@ pub(super) struct Counting {
     pub(super) is_parked: bool,
     /// Whether any zone has had a hard budget. If not, a guard needn't look for one.
     has_zone_budgets: bool,
+    /// The parent of the zones that a guard can enter with no more ado: the innermost of `zones`. If
+    /// there may be budgets it is an own balance, which is nobody's parent.
+    plain_parent: Option<&'static LocalBalance>,
 }
 
 impl Counting {
@@ -49,7 +50,6 @@ impl Counting {
         Self {
             batch,
             here: Accounts { zone: root, scope: None },
-            own: root.own(),
             zones: Chain::default(),
             scopes: Chain::default(),
             nets: Chain::default(),
@@ -61,7 +61,14 @@ impl Counting {
             total_limit: i64::MIN,
             is_parked: false,
             has_zone_budgets: false,
+            plain_parent: None,
         }
+    }
+
+    /// The own balance of the thread's zone, which has no chain: its parent is the innermost of `zones`.
+    #[inline(always)]
+    fn own(&self) -> &'static LocalBalance {
+        &self.here.zone.own
     }
 
     /// Enters the zone, which is the root.
@@ -71,8 +78,7 @@ impl Counting {
     }
 
     fn enter_zone(&mut self) {
-        self.own = self.here.zone.own();
-        self.zones.step_to(self.batch, self.own.parent.get());
+        self.zones.step_to(self.batch, self.own().parent.get());
         self.enter_own();
         self.set_all_limits();
     }
@@ -83,11 +89,11 @@ impl Counting {
     }
 
     fn enter_own(&self) {
-        self.own.find_own_room(self.own.enter(OWN, self.batch.now(OWN)));
+        self.own().find_own_room(self.own().enter(OWN, self.batch.now(OWN)));
     }
 
     fn leave_own(&self) {
-        self.own.leave(OWN, self.batch.now(OWN));
+        self.own().leave(OWN, self.batch.now(OWN));
     }
 
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
@@ -105,7 +111,7 @@ impl Counting {
     /// Whether a high is no new peak for the process or a zone, and no other thread has reported one.
     #[inline(always)]
     fn is_calm(&self, batch: &Batch, high: i64) -> bool {
-        high <= self.own.room.get() && batch.net(high) <= self.room && self.holders.is_still()
+        high <= self.own().room.get() && batch.net(high) <= self.room && self.holders.is_still()
     }
 
     #[inline(always)]
@@ -124,8 +130,8 @@ impl Counting {
 
     #[inline(always)]
     fn apply_own_high(&self, high: i64) {
-        if high > self.own.room.get() {
-            self.own.room.set(self.own.raise_peak(high));
+        if high > self.own().room.get() {
+            self.own().room.set(self.own().raise_peak(high));
         }
     }
 
@@ -133,6 +139,7 @@ impl Counting {
     #[inline(always)]
     fn end_stay(&mut self, batch: &Batch) {
         self.be_calm(batch);
+        self.note_high_in_scopes();
         self.end_calm_stay(batch);
     }
 
@@ -143,11 +150,12 @@ impl Counting {
         }
     }
 
+    /// The scopes have the high.
     #[inline(always)]
     fn end_calm_stay(&mut self, batch: &Batch) {
         let level = batch.level();
         self.holders.settle(level, &self.here.zone.at_peak);
-        self.restart_high(batch, level);
+        batch.high.set(level);
     }
 
     #[cold]
@@ -165,21 +173,15 @@ impl Counting {
     fn end_stay_slowly(&mut self) {
         self.holders.settle_news(self.batch, &self.here.zone.at_peak);
         self.apply_highs(self.batch);
-        self.restart_high(self.batch, self.batch.level());
+        self.note_high_in_scopes();
+        self.batch.high.set(self.batch.level());
         self.set_all_limits();
     }
 
-    /// The zones have the high.
     #[inline(always)]
-    fn restart_high(&self, batch: &Batch, level: i64) {
-        self.note_high_in_scopes(batch);
-        batch.high.set(level);
-    }
-
-    #[inline(always)]
-    fn note_high_in_scopes(&self, batch: &Batch) {
+    pub(super) fn note_high_in_scopes(&self) {
         if let Some(scope) = self.here.scope {
-            let high = batch.high.get();
+            let (batch, high) = (self.batch, self.batch.high.get());
             Chain::<SCOPES>::note_high(&scope.owned, batch, high);
             Chain::<NETS>::note_high(&scope.net, batch, high);
         }
@@ -202,7 +204,7 @@ impl Counting {
 
     #[inline(always)]
     fn own_limits(&self, batch: &Batch) -> Limits {
-        self.own.own_limits(batch, OWN, self.own.lead())
+        self.own().own_limits(batch, OWN, self.own().lead())
     }
 
     #[inline(always)]
@@ -231,6 +233,8 @@ impl Counting {
     fn set_all_limits(&mut self) {
         let batch = self.batch;
         self.find_room(batch);
+        let own = self.own();
+        self.plain_parent = if self.has_zone_budgets { Some(own) } else { own.parent.get() };
         self.of_zones = self.holders.limits(batch).and(self.zones.limits());
         self.outer = self.of_zones.and(self.scope_limits());
         if self.is_parked {

@@ -1,5 +1,8 @@
 //! Moving to another zone or scope.
 //!
+//! The scopes must have the batch's high before a move. [`Counting::note_high_in_scopes`] is left to the
+//! caller, so that a guard in no scope needn't ask.
+//!
 //! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast path
 //! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
 //! cost it nothing. Any other event makes it leave them first.
@@ -31,16 +34,15 @@ impl Counting {
 
     #[inline(always)]
     fn move_calmly(&mut self, zone: &'static ZoneCounters) {
-        let (batch, left) = (self.batch, self.own);
+        let (batch, left) = (self.batch, self.own());
         self.end_calm_stay(batch);
         let now = batch.now(OWN);
-        self.here.zone = zone;
         left.leave(OWN, now);
-        let own = zone.own();
-        self.own = own;
+        self.here.zone = zone;
+        let own = &zone.own;
         let lead = own.enter(OWN, now);
         own.find_own_room(lead);
-        if self.has_zone_budgets || !self.zones.is_at(own.parent.get()) {
+        if !same(own.parent.get(), self.plain_parent) {
             unlikely();
             return self.end_move();
         }
@@ -53,10 +55,10 @@ impl Counting {
     /// The rest of a move to a zone that may have a budget, or has other ancestors.
     #[inline(never)]
     fn end_move(&mut self) {
-        if self.zones.is_at(self.own.parent.get()) {
+        if self.zones.is_at(self.own().parent.get()) {
             return self.set_limits(self.batch, self.own_limits(self.batch));
         }
-        self.zones.move_to(self.batch, self.own.parent.get());
+        self.zones.move_to(self.batch, self.own().parent.get());
         self.set_all_limits();
     }
 
@@ -67,7 +69,8 @@ impl Counting {
         let limits = if same(self.here.scope, scope) {
             self.scope_limits()
         } else {
-            self.end_stay(batch);
+            self.be_calm(batch);
+            self.end_calm_stay(batch);
             match std::mem::replace(&mut self.here.scope, scope).zip(scope) {
                 Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
                     let of_nets = self.nets.swap(batch, &from.net, &to.net);
