@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 /// path a test.
 static CLOSED: Batch = Batch::new();
 
-/// The same, for allocations while the writer may not have followed a guard that was dropped.
+/// The same, for allocations while the writer may not be in the current zone.
 static LAGGING: Batch = Batch::new();
 
 /// A thread's record, which only `thread` knows the type of.
@@ -105,6 +105,12 @@ impl Local {
 #[inline(always)]
 pub(crate) fn allocating_batch() -> &'static Batch {
     LOCAL.with(|local| local.allocating_batch.get())
+}
+
+/// Makes the next allocation look at the guards first.
+#[inline(always)]
+pub(crate) fn lag() {
+    LOCAL.with(Local::lag);
 }
 
 /// The batch that the fast path adds frees to.

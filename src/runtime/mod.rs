@@ -27,7 +27,7 @@ pub(crate) use guards::{Context, catch_up, enter, enter_zone, leave};
 pub(crate) use handles::{ParcelHandle, ScopeHandle, ScopeName};
 pub(crate) use kinds::{kind_by_id, kind_named};
 pub(crate) use local::{
-    allocating_batch, allocations_during, aside, freeing_batch, is_aside, library,
+    allocating_batch, allocations_during, aside, freeing_batch, is_aside, lag, library,
 };
 pub(crate) use names::KindRecord;
 pub(crate) use process::{

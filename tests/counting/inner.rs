@@ -4,6 +4,7 @@ use crate::triple;
 use heapzones::{Zone, ZoneAlloc, measure};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
+use std::hint::black_box;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -141,4 +142,39 @@ fn an_exact_allocator_that_is_called_by_hand_leaves_a_tasks_peak_exact() {
     let _kept = scope.run(|| crate::block(100));
     std::thread::scope(|threads| _ = threads.spawn(|| scope.run(|| drop(crate::block(777)))));
     assert_eq!(scope.stats().max, 877);
+}
+
+/// Empties a cache whenever it is asked for memory.
+struct Evicting(RefCell<Vec<Box<[u8; 100]>>>);
+
+// SAFETY: every call is passed on to `System` as it is.
+unsafe impl GlobalAlloc for Evicting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.0.borrow_mut().clear();
+        // SAFETY: passed on from the caller.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: passed on from the caller.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[test]
+fn a_block_stays_in_its_zone_if_the_inner_allocator_frees_much_of_another() {
+    for size in [10, 100_000] {
+        let parent = Zone::named(&format!("evicting for {size}"));
+        let (cache, work) = (parent.child("cache"), parent.child("work"));
+        let mut entries = Vec::with_capacity(2000);
+        cache.run(|| entries.extend((0..2000).map(|_| black_box(Box::new([1; 100])))));
+        let allocator = ZoneAlloc::new(Evicting(RefCell::new(entries)));
+        // SAFETY: the block is freed with its layout.
+        unsafe {
+            let block = work.run(|| allocator.alloc(bytes(size)));
+            assert_eq!(triple(cache), (0, 200_000, 200_000));
+            assert_eq!(triple(work), (size as u64, size as u64, size as u64));
+            allocator.dealloc(block, bytes(size));
+        }
+    }
 }

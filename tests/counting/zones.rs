@@ -1,7 +1,7 @@
 //! Zones and guards on one thread.
 
 use crate::{block, triple};
-use heapzones::{Zone, is_installed, measure, snapshot, uncounted, zone};
+use heapzones::{Charge, Zone, is_installed, measure, snapshot, uncounted, zone};
 use std::panic::catch_unwind;
 
 #[test]
@@ -164,4 +164,24 @@ fn uncounted_blocks_belong_to_nobody_and_counted_ones_are_still_credited() {
     });
     assert_eq!(triple(zone), (0, 100, 100));
     assert_eq!((stats.total, stats.net, stats.max_net), (0, -100, 0));
+}
+
+#[test]
+fn what_follows_a_long_run_of_another_zones_frees_is_the_current_zones() {
+    let parent = Zone::named("long run");
+    let (tree, work) = (parent.child("tree"), parent.child("work"));
+    let mut nodes = Vec::with_capacity(6000);
+    tree.run(|| nodes.extend((0..6000).map(|_| block(100))));
+    work.run(|| {
+        nodes.truncate(4000);
+        let mut kept = block(10);
+        nodes.truncate(2000);
+        kept.reserve_exact(20 - kept.len());
+        nodes.clear();
+        assert_eq!(Zone::current(), work);
+        let _charge = Charge::new(5);
+        assert_eq!(triple(work), (25, 25, 35));
+    });
+    assert_eq!(triple(tree), (0, 600_000, 600_000));
+    assert_eq!(triple(parent), (0, 600_000, 600_035));
 }

@@ -166,6 +166,26 @@ impl Writer {
         self.position.go_to_zone(&mut self.books, zone)
     }
 
+    /// Goes to the zone of another owner's block, if that alone lets its frees take the fast path.
+    /// Returns whether it has gone. It must be back before it counts an allocation.
+    pub(crate) fn go_to_owner(&mut self, tag: Tag) -> bool {
+        let kind = self.place().kind;
+        let is_owner = |zone: &&ZoneCounters| tag == Tag::unscoped(ZoneAndKind::new(zone.id, kind));
+        let may_go = self.place().is_bare()
+            && !self.books.counting.is_parked
+            && tag != self.batch().tag.get();
+        let Some(zone) =
+            self.find_zone(tag.plain_zone() as u32).filter(|it| may_go && is_owner(it))
+        else {
+            return false;
+        };
+        // It can't fail, since it needs no owner record.
+        let _ = self.go_to_zone(zone);
+        // An allocation that is under way must not end on the fast path.
+        self.set_sample_at(None);
+        true
+    }
+
     /// Changes everything. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go(&mut self, zone: &'static ZoneCounters, place: Place) -> Result<(), NoMemory> {
