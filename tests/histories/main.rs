@@ -66,6 +66,19 @@ fn history() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
     prop::collection::vec((0..12usize, prop::collection::vec(step(), 1..20)), 1..25)
 }
 
+/// Zones build and drop many small blocks at a time, mostly in no scope. In the histories above, few
+/// runs of such frees are as long as a window.
+fn runs() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
+    let pick = || any::<u16>().prop_map(usize::from);
+    let step = prop_oneof![
+        (600..1024usize, 20..80usize).prop_map(|(size, times)| Step::AllocateMany(size, times)),
+        (pick(), 20..80usize).prop_map(|(from, times)| Step::FreeMany(from, times)),
+        pick().prop_map(|zone| Step::EnterZone(zone, 0)),
+        step(),
+    ];
+    prop::collection::vec((0..12usize, prop::collection::vec(step, 1..20)), 1..8)
+}
+
 /// A task's polls: threads take turns in one scope, while the others stay outside. In the histories
 /// above, two are soon inside at once, and then the peak need not be exact.
 fn polls() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
@@ -162,6 +175,11 @@ proptest! {
 
     #[test]
     fn several_threads_stay_within_the_bound(threads in 2..5usize, history in history()) {
+        play(threads, 0, false, history);
+    }
+
+    #[test]
+    fn long_runs_of_frees_loosen_nothing(threads in 1..3usize, history in runs()) {
         play(threads, 0, false, history);
     }
 
