@@ -131,6 +131,7 @@ impl StatsScope {
         self.0.stats()
     }
 
+    /// One call, which writes the figures straight to their place.
     #[inline(never)]
     fn into_stats(self) -> ScopeStats {
         self.0.stats()

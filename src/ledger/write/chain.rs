@@ -248,8 +248,8 @@ impl<const TREE: Tree> Chain<TREE> {
     }
 }
 
-/// Other owners' frees. A free makes no peak, but it lowers bases, so the highs have been applied, or
-/// if it counts for the whole chain, noted.
+/// Other owners' frees. A free makes no peak, but it lowers bases, so the highs have been applied,
+/// unless it counts for a whole chain of scopes.
 impl<const TREE: Tree> Chain<TREE> {
     /// Counts a free for `owner` and all above it. Returns `None` if those are the very ones that are
     /// entered, and otherwise whether one that is not must publish. The batch's floor watches over the

@@ -20,7 +20,7 @@ const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
 /// How many owners without blocks wait in the cache, to be let go together. Which free is an owner's
-/// last is a matter of chance, and a branch on it would cost more than all else that the free does.
+/// last is a matter of chance, so a branch on that would often be mispredicted.
 const SPENT: usize = sized(16, 2);
 
 /// How many references an entry takes at once, for allocations to come.
@@ -48,7 +48,7 @@ pub(super) struct Entry {
     /// The owner's, if its frees need nothing but counting.
     plain_tag: Own<Tag>,
     refs: Own<i64>,
-    /// All the owner's references when the entry last looked. If it has as many, it makes way at once.
+    /// All the owner's references when the entry last looked. If it has as many, it is spent.
     all_refs: Own<i64>,
     cached: Own<Option<Cached>>,
 }
@@ -78,8 +78,9 @@ pub(super) struct OwnerCache {
     entries: &'static [Entry],
     /// How many more owners have lately come back than were new.
     returns: usize,
-    /// The first so many are entries that seemed to have all their owner's references.
-    spent: (usize, [Option<&'static Entry>; SPENT]),
+    /// Entries that seemed to have all their owner's references, as far as `spent_len`.
+    spent: [Option<&'static Entry>; SPENT],
+    spent_len: usize,
 }
 
 impl OwnerCache {
@@ -109,10 +110,10 @@ impl OwnerCache {
     /// Takes over the references of freed blocks. Returns whether [`Self::remove_spent`] must follow.
     #[inline(always)]
     pub(super) fn note_freed(&mut self, entry: &'static Entry, blocks: i64) -> bool {
-        let (len, spent) = &mut self.spent;
-        spent[*len % SPENT] = Some(entry);
-        *len += usize::from(entry.note_freed(blocks));
-        *len >= SPENT
+        let len = self.spent_len;
+        self.spent[len % SPENT] = Some(entry);
+        self.spent_len = len + usize::from(entry.note_freed(blocks));
+        self.spent_len >= SPENT
     }
 
     /// The same for any owner, if it is in the cache. [`Self::remove_if_spent`] must follow.
@@ -202,8 +203,7 @@ impl OwnerCache {
 
     /// The same for all that wait.
     pub(super) fn remove_spent(&mut self, claims: &mut Claims) {
-        let (len, spent) = &mut self.spent;
-        let spent = spent.iter().take(std::mem::take(len)).flatten();
+        let spent = self.spent.iter().take(std::mem::take(&mut self.spent_len)).flatten();
         spent.for_each(|entry| empty_if_spent(claims, entry));
     }
 

@@ -169,16 +169,13 @@ impl Writer {
     /// Goes to the zone of another owner's block, if that alone lets its frees take the fast path.
     /// Returns whether it has gone. It must be back before it counts an allocation.
     pub(crate) fn go_to_owner(&mut self, tag: Tag) -> bool {
-        let kind = self.place().kind;
-        let is_owner = |zone: &&ZoneCounters| tag == Tag::unscoped(ZoneAndKind::new(zone.id, kind));
-        let may_go = self.place().is_bare()
-            && !self.books.counting.is_parked
-            && tag != self.batch().tag.get();
-        let Some(zone) =
-            self.find_zone(tag.plain_zone() as u32).filter(|it| may_go && is_owner(it))
-        else {
+        let place = self.place();
+        let Some(zone) = self.books.zones.find(tag.plain_zone()) else { return false };
+        let is_free_to_go = place.is_bare() && !self.books.counting.is_parked;
+        let tag_there = Tag::unscoped(ZoneAndKind::new(zone.id, place.kind));
+        if !is_free_to_go || tag != tag_there || tag == self.batch().tag.get() {
             return false;
-        };
+        }
         // It can't fail, since it needs no owner record.
         let _ = self.go_to_zone(zone);
         // An allocation that is under way must not end on the fast path.

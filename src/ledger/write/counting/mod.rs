@@ -34,10 +34,10 @@ pub(super) struct Counting {
     /// The batch's limit of that name, unless the thread is parked.
     total_limit: i64,
     pub(super) is_parked: bool,
-    /// Whether any zone has had a hard budget. If not, a guard needn't look for one.
+    /// Whether any zone has had a hard budget.
     has_zone_budgets: bool,
-    /// The parent of the zones that a guard can enter with no more ado: the innermost of `zones`. If
-    /// there may be budgets it is an own balance, which is nobody's parent.
+    /// A move to a child of this needs no look at ancestors or budgets. It is the innermost of `zones`,
+    /// or if there may be budgets an own balance, which is nobody's parent.
     plain_parent: Option<&'static LocalBalance>,
 }
 
