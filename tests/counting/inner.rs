@@ -145,7 +145,7 @@ fn an_exact_allocator_that_is_called_by_hand_leaves_a_tasks_peak_exact() {
 }
 
 /// Empties a cache whenever it is asked for memory.
-struct Evicting(RefCell<Vec<Box<[u8; 100]>>>);
+struct Evicting(RefCell<Vec<Vec<u8>>>);
 
 // SAFETY: every call is passed on to `System` as it is.
 unsafe impl GlobalAlloc for Evicting {
@@ -167,7 +167,7 @@ fn a_block_stays_in_its_zone_if_the_inner_allocator_frees_much_of_another() {
         let parent = Zone::named(&format!("evicting for {size}"));
         let (cache, work) = (parent.child("cache"), parent.child("work"));
         let mut entries = Vec::with_capacity(2000);
-        cache.run(|| entries.extend((0..2000).map(|_| black_box(Box::new([1; 100])))));
+        cache.run(|| entries.extend((0..2000).map(|_| black_box(vec![1; 100]))));
         let allocator = ZoneAlloc::new(Evicting(RefCell::new(entries)));
         // SAFETY: the block is freed with its layout.
         unsafe {
