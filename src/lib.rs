@@ -70,6 +70,9 @@ mod allocator;
 mod analysis;
 mod handles;
 mod integrations;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internal;
 mod ledger;
 #[cfg(all(
     doctest,
@@ -92,11 +95,12 @@ pub use analysis::census::{census, end_generation, set_census};
 pub use analysis::cycle::{CycleTracer, RateWindow};
 pub use analysis::figures::{
     ArenaReport, Census, Cycle, Estimate, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats,
-    Run, ScopeReport, SizeRow, StackRow, Stacks, ThreadReport,
+    RequestReport, RequestStats, Run, ScopeReport, SizeRow, StackRow, Stacks, ThreadReport,
 };
 pub use analysis::footprint::{Footprint, FreeList, HeapStats, InspectHeap};
 pub use analysis::phase::{Estimator, Phase, phase};
-pub use analysis::report::{Ending, Report, report};
+pub use analysis::process::Process;
+pub use analysis::report::{Ending, Report, raw_report, report};
 pub use analysis::snapshot::{Snapshot, ZoneReport, snapshot};
 #[cfg(feature = "stacks")]
 pub use analysis::stacks::{Sampling, set_sampling, stacks};

@@ -8,6 +8,7 @@ pub(crate) mod figures;
 pub(crate) mod footprint;
 pub(crate) mod journal;
 pub(crate) mod phase;
+pub(crate) mod process;
 mod recent;
 pub(crate) mod report;
 pub(crate) mod snapshot;

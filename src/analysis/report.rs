@@ -2,6 +2,7 @@
 
 use crate::analysis::census::census;
 use crate::analysis::figures::{Census, Stacks};
+use crate::analysis::process::Process;
 use crate::analysis::snapshot::{Snapshot, snapshot};
 use crate::os;
 use crate::runtime::library;
@@ -22,6 +23,11 @@ pub fn report() -> Report {
     report_with(|_| true)
 }
 
+/// As [`report`], but it reads no debug information.
+pub fn raw_report() -> Report {
+    report_with(|_| false)
+}
+
 /// As [`report`], but the stacks are left out if the caller refuses the bytes that reading them takes.
 pub(crate) fn report_with(may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
     library(|| {
@@ -30,7 +36,7 @@ pub(crate) fn report_with(may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
         let snapshot = snapshot();
         let census = Some(census()).filter(|census| !census.kinds.is_empty());
         let stacks = read_stacks(may_read_stacks);
-        Report { snapshot, census, stacks, peak_resident, ended: None }
+        Report { snapshot, census, stacks, peak_resident, ended: None, process: Process::current() }
     })
 }
 
@@ -59,6 +65,8 @@ pub struct Report {
     pub peak_resident: Option<u64>,
     /// How the program ended. `None` unless the exit guard made the report.
     pub ended: Option<Ending>,
+    /// The process that made the report. `None` on wasm, and if a saved report doesn't say.
+    pub process: Option<Process>,
 }
 
 /// How a program ended.

@@ -2,13 +2,15 @@
 
 use crate::analysis::arena::read_arenas;
 use crate::analysis::figures::{
-    ArenaReport, Failure, OpenRun, PhaseStats, ScopeReport, ThreadReport,
+    ArenaReport, Failure, OpenRun, PhaseStats, RequestReport, RequestStats, ScopeReport,
+    ThreadReport,
 };
 use crate::analysis::phase::read_phases;
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
 use crate::ledger::{Aside, UNLIMITED, ZoneRecord};
+use crate::os;
 use crate::runtime::failures::{self, Refusal};
 use crate::runtime::identity::ThreadReading;
 use crate::runtime::{self, LEDGER, ScopeHandle, ScopeName};
@@ -50,6 +52,8 @@ pub fn snapshot() -> Snapshot {
                 at_peak: row.at_peak,
                 own_at_peak: row.own_at_peak,
                 phase: phase_of(Zone::of(zone)),
+                requests: None,
+                threads: zone.counters().count() as u64,
             }
         };
         let (failed, failures) = failures::read();
@@ -65,6 +69,9 @@ pub fn snapshot() -> Snapshot {
             scopes: named_scopes(),
             threads: runtime::threads().into_iter().map(thread_report).collect(),
             failed,
+            requests: Vec::new(),
+            resident: os::resident(),
+            governor_limit: None,
             failures: failures.map(|kept| failure(&kept.refusal())).collect(),
         }
     })
@@ -152,6 +159,12 @@ pub struct Snapshot {
     pub failed: u64,
     /// The last 8 of those, earliest first.
     pub failures: Vec<Failure>,
+    /// The 32 largest requests in flight by `current`, largest first.
+    pub requests: Vec<RequestReport>,
+    /// The resident size of the process in bytes, where the system tells it.
+    pub resident: Option<u64>,
+    /// The limit of the governor, if one was running.
+    pub(crate) governor_limit: Option<u64>,
 }
 
 impl Snapshot {
@@ -183,4 +196,9 @@ pub struct ZoneReport {
     pub own_at_peak: u64,
     /// The zone's runs as a phase, if it had any.
     pub phase: Option<PhaseStats>,
+    /// The requests that have ended in this zone, without its descendants, if any have.
+    pub requests: Option<RequestStats>,
+    /// The most threads that have had counters in the zone at once. A thread that starts after
+    /// another has ended takes over that one's counters.
+    pub(crate) threads: u64,
 }

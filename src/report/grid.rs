@@ -3,14 +3,14 @@
 use crate::text::names::{shorten_path, width};
 
 /// No line of a table is wider.
-pub(crate) const PAGE: usize = 100;
+pub const PAGE: usize = 100;
 
 /// The space between two columns.
 const GAP: usize = 2;
 
 /// A heading and the cells below it.
 #[derive(Debug)]
-pub(crate) struct Column {
+pub struct Column {
     /// The heading and each cell, with a line break after each: one block, however many rows.
     cells: String,
     width: usize,
@@ -19,7 +19,7 @@ pub(crate) struct Column {
 
 impl Column {
     /// A column of words.
-    pub(crate) fn left(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
+    pub fn left(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
         let mut column = Self { cells: String::new(), width: 0, flush_right: false };
         for cell in [heading.to_owned()].into_iter().chain(cells) {
             debug_assert!(!cell.contains('\n'), "a cell must be printable: {cell:?}");
@@ -30,22 +30,23 @@ impl Column {
     }
 
     /// A column of figures.
-    pub(crate) fn right(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
+    pub fn right(heading: &str, cells: impl IntoIterator<Item = String>) -> Self {
         Self { flush_right: true, ..Self::left(heading, cells) }
     }
 
-    pub(crate) fn width(&self) -> usize {
+    /// The terminal columns that the widest cell takes.
+    pub fn width(&self) -> usize {
         self.width
     }
 }
 
 /// The width that is left on the page for one more column beside these.
-pub(crate) fn room_beside(columns: &[Column]) -> usize {
+pub fn room_beside(columns: &[Column]) -> usize {
     PAGE.saturating_sub(columns.iter().map(|column| column.width + GAP).sum())
 }
 
 /// Shortens the widest columns of words, as paths, until all fit the page.
-pub(crate) fn fit(columns: &mut [Column]) {
+pub fn fit(columns: &mut [Column]) {
     let needed = |most: usize| -> usize {
         let width = |c: &Column| if c.flush_right { c.width } else { c.width.min(most) };
         columns.iter().map(|column| width(column) + GAP).sum()
@@ -58,7 +59,7 @@ pub(crate) fn fit(columns: &mut [Column]) {
 }
 
 /// Appends the headings and then each row, a line each.
-pub(crate) fn write(out: &mut String, columns: &[Column]) {
+pub fn write(out: &mut String, columns: &[Column]) {
     let mut cells: Vec<_> = columns.iter().map(|column| column.cells.lines()).collect();
     for _ in 0..columns.first().map_or(0, |column| column.cells.lines().count()) {
         for (column, cells) in columns.iter().zip(&mut cells) {

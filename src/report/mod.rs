@@ -3,10 +3,10 @@
 pub(crate) mod exit;
 #[cfg(feature = "reports")]
 mod formats;
-mod grid;
+pub(crate) mod grid;
 mod over_budget;
 #[cfg(feature = "reports")]
-mod save;
+pub(crate) mod save;
 mod table;
 #[cfg(feature = "reports")]
 pub(crate) mod timeline;

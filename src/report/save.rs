@@ -10,7 +10,7 @@ use std::{process, thread};
 const MOST_LINKS: usize = 40;
 
 /// `path` with each `%p` replaced by the process id.
-pub(crate) fn with_process_id(path: &Path) -> PathBuf {
+pub fn with_process_id(path: &Path) -> PathBuf {
     match path.to_str() {
         Some(text) => text.replace("%p", &process::id().to_string()).into(),
         None => path.to_owned(),
@@ -19,7 +19,7 @@ pub(crate) fn with_process_id(path: &Path) -> PathBuf {
 
 /// Writes `bytes` to a temporary file beside `path` and renames it, so that a failure leaves the
 /// old file as it was. What can't be replaced so is written in place.
-pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if is_stream(path) {
         return File::options().append(true).open(path)?.write_all(bytes);
     }
@@ -32,14 +32,14 @@ pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Whether `path` is a pipe, a device or one of the process's open files. If the last is redirected
 /// to a regular file, a rename would throw away the program's other output.
-pub(crate) fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
     descriptors.iter().any(|start| path.starts_with(start))
         || fs::metadata(path).is_ok_and(|old| !old.is_file())
 }
 
 /// The file that `path` leads to, which need not exist. A symbolic link stays when it is replaced.
-pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&path) else {
@@ -52,7 +52,7 @@ pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A new file in `folder`, which goes when it is dropped.
-pub(crate) fn temporary_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+pub fn temporary_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
     // `create_new` gives it the permissions of any new file, where the default is the owner's alone.
     let create = |path: &Path| File::create_new(path);
     tempfile::Builder::new().prefix(".heapzones-").suffix(".tmp").make_in(folder, create)

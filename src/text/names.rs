@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use unicode_width::UnicodeWidthChar;
 
 /// The columns that `text` takes in a terminal.
-pub(crate) fn width(text: &str) -> usize {
+pub fn width(text: &str) -> usize {
     text.chars().map(char_width).sum()
 }
 
@@ -30,12 +30,13 @@ fn is_unprintable(c: char) -> bool {
 ///
 /// Backslashes are left alone, which suits labels (often Windows paths) and zone paths (where
 /// they are escaped already, so that different paths stay different).
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     Printable(text).to_string()
 }
 
 /// Writes what [`printable`] gives, without allocating.
-pub(crate) struct Printable<'a>(pub(crate) &'a str);
+#[derive(Debug)]
+pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -53,15 +54,15 @@ impl fmt::Display for Printable<'_> {
 }
 
 /// Like [`printable`], but different names always give different text.
-pub(crate) fn printable_name(name: &str) -> String {
+pub fn printable_name(name: &str) -> String {
     printable(&name.replace('\\', r"\\"))
 }
 
 /// What reports call the root's own blocks.
-pub(crate) const NO_ZONE: &str = "(no zone)";
+pub const NO_ZONE: &str = "(no zone)";
 
 /// A zone's [`printable_name`], which is never [`NO_ZONE`].
-pub(crate) fn printable_zone(name: &str) -> String {
+pub fn printable_zone(name: &str) -> String {
     match name {
         NO_ZONE => NO_ZONE.replacen('(', r"\u{28}", 1),
         _ => printable_name(name),
@@ -69,7 +70,7 @@ pub(crate) fn printable_zone(name: &str) -> String {
 }
 
 /// What follows `ancestor` in a zone's path, if the zone is a descendant of it.
-pub(crate) fn path_below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
+pub fn path_below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
     let ancestor = if ancestor == "/" { "" } else { ancestor };
     path.strip_prefix(ancestor)?.strip_prefix('/').filter(|rest| !rest.is_empty())
 }
@@ -95,7 +96,7 @@ fn tail(text: &str, columns: usize) -> &str {
 }
 
 /// Cuts the middle out of `text` if it is wider than `columns`.
-pub(crate) fn shorten(text: &str, columns: usize) -> String {
+pub fn shorten(text: &str, columns: usize) -> String {
     if width(text) <= columns {
         return text.to_owned();
     }
@@ -105,14 +106,14 @@ pub(crate) fn shorten(text: &str, columns: usize) -> String {
 }
 
 /// The last part of a path, with the separator before it.
-pub(crate) fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     // A backslash may also begin an escape, so it separates only where no slash does.
     let start = path.rfind('/').or_else(|| path.rfind('\\'));
     &path[start.unwrap_or(0)..]
 }
 
 /// A source file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
-pub(crate) fn from_package(file: &str) -> &str {
+pub fn from_package(file: &str) -> &str {
     let separators = ['/', '\\'];
     let mut starts = file.rmatch_indices(separators).map(|(at, _)| at + 1);
     starts.find(|&start| {
@@ -123,7 +124,7 @@ pub(crate) fn from_package(file: &str) -> &str {
 }
 
 /// Drops leading directories from `path` if it is wider than `columns`, so the file name stays.
-pub(crate) fn shorten_path(path: &str, columns: usize) -> String {
+pub fn shorten_path(path: &str, columns: usize) -> String {
     if width(path) <= columns {
         return path.to_owned();
     }
@@ -138,19 +139,14 @@ pub(crate) fn shorten_path(path: &str, columns: usize) -> String {
 
 /// Shortens different texts so that they still look different: a repeat ends in `#2`, `#3`...
 #[derive(Debug, Default)]
-pub(crate) struct Distinct {
+pub struct Distinct {
     seen: HashSet<String>,
     repeats: usize,
 }
 
 impl Distinct {
     /// `cut(text, columns)`, numbered if it was given out before.
-    pub(crate) fn fit(
-        &mut self,
-        text: &str,
-        columns: usize,
-        cut: fn(&str, usize) -> String,
-    ) -> String {
+    pub fn fit(&mut self, text: &str, columns: usize, cut: fn(&str, usize) -> String) -> String {
         let mut short = cut(text, columns);
         while !self.seen.insert(short.clone()) {
             self.repeats += 1;

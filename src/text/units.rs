@@ -6,12 +6,13 @@ use std::time::Duration;
 use bytesize::ByteSize;
 
 /// Bytes in binary units, in at most 10 columns: `512 B`, `1.5 MiB`.
-pub(crate) fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     Size(bytes).to_string()
 }
 
 /// Writes what [`size`] gives, without allocating.
-pub(crate) struct Size(pub(crate) u64);
+#[derive(Debug)]
+pub struct Size(pub u64);
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -25,7 +26,7 @@ impl fmt::Display for Size {
 }
 
 /// A count in at most 13 columns: `1,234,567`, or `1.23e10` from ten billion up.
-pub(crate) fn count(n: u64) -> String {
+pub fn count(n: u64) -> String {
     match n {
         0..1000 => n.to_string(),
         1000..10_000_000_000 => format!("{},{:03}", count(n / 1000), n % 1000),
@@ -34,12 +35,12 @@ pub(crate) fn count(n: u64) -> String {
 }
 
 /// A count with its noun: `1 block`, `2,000 blocks`.
-pub(crate) fn counted(n: u64, noun: &str) -> String {
+pub fn counted(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
 }
 
 /// A time in at most 9 columns: `850 ns`, `12.3 ms`, `2.5 h`.
-pub(crate) fn duration(time: Duration) -> String {
+pub fn duration(time: Duration) -> String {
     const UNITS: [(&str, f64, f64); 6] = [
         ("µs", 1e-6, 999.95),
         ("ms", 1e-3, 999.95),
@@ -59,7 +60,7 @@ pub(crate) fn duration(time: Duration) -> String {
 }
 
 /// `part` as a percentage of `whole`. Only nothing is `0%`, and only everything is `100%`.
-pub(crate) fn share(part: f64, whole: f64) -> String {
+pub fn share(part: f64, whole: f64) -> String {
     let percent = 100.0 * part / whole;
     if whole == 0.0 {
         "-".to_owned()
@@ -79,10 +80,10 @@ pub(crate) fn share(part: f64, whole: f64) -> String {
 }
 
 /// The columns of a full [`bar`].
-pub(crate) const BAR: usize = 10;
+pub const BAR: usize = 10;
 
 /// A bar of `part` out of `whole`, to the nearest eighth of a column.
-pub(crate) fn bar(part: u64, whole: u64) -> String {
+pub fn bar(part: u64, whole: u64) -> String {
     const ENDS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let fraction = part.min(whole) as f64 / whole.max(1) as f64;
     let eighths = (fraction * (8 * BAR) as f64).round() as usize;

@@ -9,5 +9,5 @@ mod stacks;
 pub use census::{Census, KindRow, SizeRow};
 pub use cycle::Cycle;
 pub use phase::{ArenaReport, Estimate, InputStats, OpenRun, PhaseStats, Run};
-pub use services::{Failure, ScopeReport, ThreadReport};
+pub use services::{Failure, RequestReport, RequestStats, ScopeReport, ThreadReport};
 pub use stacks::{Frame, StackRow, Stacks};

@@ -1,4 +1,6 @@
-//! A snapshot's rows for scopes, threads and failed allocations.
+//! A snapshot's rows for scopes, requests, threads and failed allocations.
+
+use std::time::Duration;
 
 use crate::ledger::{Count, ScopeStats};
 
@@ -12,6 +14,38 @@ pub struct ScopeReport {
     pub stats: ScopeStats,
     /// Its budget in bytes: the lower one, if it has two.
     pub budget: Option<u64>,
+}
+
+/// A request that is in flight.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RequestReport {
+    /// The path of the zone that it runs in.
+    pub zone: String,
+    /// The path of the nearest named scope above it, such as its tenant.
+    pub scope: Option<String>,
+    /// How long it has been running.
+    pub time: Duration,
+    /// Its figures, with those of the tasks that it has carried.
+    pub stats: ScopeStats,
+    /// Its own limit in bytes.
+    pub limit: Option<u64>,
+}
+
+/// The requests that have ended in one zone.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RequestStats {
+    /// How many have ended, in any way.
+    pub count: u64,
+    /// How many of those were stopped.
+    pub stopped: u64,
+    /// A cumulative histogram: an upper bound in bytes, and how many requests had a `max` up to it.
+    pub peaks: Vec<(u64, u64)>,
+    /// The sum of the requests' `max`, in bytes.
+    pub(crate) peak_sum: u64,
+    /// The parts of `stopped` for the reasons `Own`, `Shared` and `Process`.
+    pub(crate) stopped_by: [u64; 3],
 }
 
 /// What one living thread has done, whoever owns the blocks.

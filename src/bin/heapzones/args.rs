@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::{ArgGroup, Parser, ValueEnum};
@@ -21,22 +21,7 @@ crashed or was killed.";
 #[command(name = "heapzones", version, after_help = AFTER_HELP)]
 pub enum Command {
     /// Print a report as a table, or convert it
-    Show {
-        /// A JSON report, or - for standard input
-        report: PathBuf,
-        /// What to make of it [default: by the extension of --output, or else table]
-        #[arg(short, long, value_enum, ignore_case = true)]
-        format: Option<ShowFormat>,
-        /// Write to this file instead of standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Only this zone and its descendants, such as /compile/parse
-        #[arg(long, value_name = "PATH")]
-        zone: Option<String>,
-        /// After the table, list each phase's inputs
-        #[arg(long)]
-        inputs: bool,
-    },
+    Show(crate::show::Args),
     /// List what changed between two reports, largest change first
     Diff {
         /// The earlier report, or - for standard input
@@ -71,32 +56,6 @@ pub enum Command {
     },
     /// Watch a running program, through a report that it rewrites or serves
     Top(crate::top::Args),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum ShowFormat {
-    #[value(aliases = ["text", "txt"])]
-    Table,
-    #[value(alias = "htm")]
-    Html,
-    Json,
-    #[value(aliases = ["pb", "prof"])]
-    Pprof,
-    #[value(alias = "collapsed")]
-    Folded,
-    #[value(aliases = ["metrics", "om", "prom", "prometheus"])]
-    Openmetrics,
-}
-
-impl ShowFormat {
-    /// The format that a file's extension names.
-    pub fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            // pprof's files are gzipped, and no others.
-            extension if extension.eq_ignore_ascii_case("gz") => Some(Self::Pprof),
-            extension => Self::from_str(extension, true).ok(),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -10,20 +10,11 @@ mod show;
 mod sites;
 mod top;
 
-// The library's own layout and saving, compiled in so that they need not be public.
-#[path = "../../report/grid.rs"]
-#[allow(dead_code, reason = "the command needs only a part")]
-mod grid;
-#[path = "../../report/save.rs"]
-mod save;
-#[path = "../../text/mod.rs"]
-#[allow(dead_code, reason = "the command needs only a part")]
-mod text;
-
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use heapzones::internal::{grid, save, text};
 
 use crate::args::Command;
 use crate::check::Rules;
@@ -44,9 +35,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Show { report, format, output, zone, inputs } => {
-            show::show(&report, format, output.as_deref(), zone.as_deref(), inputs)?;
-        }
+        Command::Show(args) => show::run(&args)?,
         Command::Top(args) => top::run(&args)?,
         Command::Diff { old, new, format } => {
             let (old, new) = files::read_pair(&old, &new, files::read_to_compare)?;

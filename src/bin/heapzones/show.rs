@@ -2,24 +2,64 @@
 
 use std::cmp::Reverse;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use heapzones::{InputStats, Report, ZoneReport};
 
-use crate::args::ShowFormat;
 use crate::grid::{self, Column, PAGE};
 use crate::paths::{self, is_within};
 use crate::text::names::{Distinct, printable, shorten_path};
 use crate::text::units::{count, counted, size};
 use crate::{Result, files, warn};
 
-pub fn show(
-    path: &Path,
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A JSON report, or - for standard input
+    report: PathBuf,
+    /// What to make of it [default: by the extension of --output, or else table]
+    #[arg(short, long, value_enum, ignore_case = true)]
     format: Option<ShowFormat>,
-    output: Option<&Path>,
-    zone: Option<&str>,
-    with_inputs: bool,
-) -> Result<()> {
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Only this zone and its descendants, such as /compile/parse
+    #[arg(long, value_name = "PATH")]
+    zone: Option<String>,
+    /// After the table, list each phase's inputs
+    #[arg(long)]
+    inputs: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum ShowFormat {
+    #[value(aliases = ["text", "txt"])]
+    Table,
+    #[value(alias = "htm")]
+    Html,
+    Json,
+    #[value(aliases = ["pb", "prof"])]
+    Pprof,
+    #[value(alias = "collapsed")]
+    Folded,
+    #[value(aliases = ["metrics", "om", "prom", "prometheus"])]
+    Openmetrics,
+}
+
+impl ShowFormat {
+    /// The format that a file's extension names.
+    fn of_file(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            // pprof's files are gzipped, and no others.
+            extension if extension.eq_ignore_ascii_case("gz") => Some(Self::Pprof),
+            extension => Self::from_str(extension, true).ok(),
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let Args { report: path, format, output, zone, inputs: with_inputs } = args;
+    let output = output.as_deref();
     let format = format.or(output.and_then(ShowFormat::of_file)).unwrap_or(ShowFormat::Table);
     let mut report = files::read(path)?;
     if let Some(typed) = zone {
@@ -29,7 +69,7 @@ pub fn show(
     }
     let mut bytes = Vec::new();
     let written = match format {
-        ShowFormat::Table if with_inputs => write!(bytes, "{report}\n{}", inputs(&report)),
+        ShowFormat::Table if *with_inputs => write!(bytes, "{report}\n{}", inputs(&report)),
         ShowFormat::Table => writeln!(bytes, "{report}"),
         ShowFormat::Html => report.write_html(&mut bytes),
         ShowFormat::Json => report.write_json(&mut bytes),

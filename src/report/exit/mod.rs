@@ -18,6 +18,7 @@ use self::endings::Watch;
 use self::plan::Plan;
 use self::reporter::Reporter;
 use crate::analysis::census::set_census;
+use crate::analysis::process::Process;
 use crate::analysis::report::Ending;
 use crate::os;
 use crate::runtime::library;
@@ -60,6 +61,8 @@ use crate::runtime::library;
 /// process id. An item that can't be served gets one line on stderr now, and affects no other.
 pub fn report_on_exit() -> ReportGuard {
     library(|| {
+        // The first call fixes the time at which the program started.
+        Process::current();
         let plan = Plan::parse(&env::var_os("HEAPZONES").unwrap_or_default());
         if plan.census {
             set_census(true);

@@ -29,6 +29,8 @@ fn zone(path: &str, bytes: u64, own: u64) -> ZoneReport {
         at_peak: bytes,
         own_at_peak: own,
         phase: None,
+        requests: None,
+        threads: 1,
     }
 }
 
@@ -73,6 +75,9 @@ fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
         threads: Vec::new(),
         failed: 0,
         failures: Vec::new(),
+        requests: Vec::new(),
+        resident: None,
+        governor_limit: None,
     }
 }
 
@@ -211,7 +216,8 @@ fn a_report_opens_with_the_answer_and_how_the_program_ended() {
         (Some(Ending::Running), "The program was still running."),
     ] {
         let (snapshot, peak_resident) = (snapshot.clone(), Some(2 << 20));
-        let report = Report { snapshot, census: None, stacks: None, peak_resident, ended };
+        let report =
+            Report { snapshot, census: None, stacks: None, peak_resident, ended, process: None };
         assert_eq!(report.to_string().lines().take(2).collect::<Vec<_>>(), [answer, line]);
     }
 }

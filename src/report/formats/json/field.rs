@@ -1,6 +1,6 @@
 //! How a public type is turned into its twin in the schema, and back.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
@@ -59,7 +59,7 @@ macro_rules! as_they_are {
         }
     )*};
 }
-as_they_are!(bool, i64, u32, u64, String);
+as_they_are!(bool, i64, u32, u64, String, (u64, u64), [u64; 3]);
 
 /// A 32-bit machine may read what a 64-bit one wrote.
 impl Field for usize {
@@ -84,6 +84,19 @@ impl Field for Duration {
 
     fn from_json(json: u64) -> Self {
         Self::from_nanos(json)
+    }
+}
+
+/// Nanoseconds since 1970. An earlier time is written as 0.
+impl Field for SystemTime {
+    type Json = u64;
+
+    fn to_json(&self) -> u64 {
+        self.duration_since(Self::UNIX_EPOCH).unwrap_or_default().to_json()
+    }
+
+    fn from_json(json: u64) -> Self {
+        Self::UNIX_EPOCH + Duration::from_json(json)
     }
 }
 

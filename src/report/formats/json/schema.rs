@@ -3,7 +3,7 @@
 //! These types are apart from the public ones so that a change to the API can't change the
 //! format. A new field must be optional here; anything more needs a new version.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,9 +11,10 @@ use serde_json::Value;
 use super::field::{Field, Json, line_each, objects};
 use super::stacks::StacksJson;
 use crate::analysis::figures::{
-    ArenaReport, Census, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats, Run,
-    ScopeReport, SizeRow, ThreadReport,
+    ArenaReport, Census, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats, RequestReport,
+    RequestStats, Run, ScopeReport, SizeRow, ThreadReport,
 };
+use crate::analysis::process::Process;
 use crate::analysis::report::{Ending, Report};
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
 use crate::ledger::{Count, ScopeStats, Stats};
@@ -28,7 +29,13 @@ pub(super) struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     ended: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    process: Option<ProcessJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     peak_resident: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resident: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    governor_limit: Option<u64>,
     installed: bool,
     exact: bool,
     overhead: u64,
@@ -41,6 +48,8 @@ pub(super) struct File {
     running: Vec<OpenRunJson>,
     #[serde(default, serialize_with = "line_each")]
     scopes: Vec<ScopeJson>,
+    #[serde(default, serialize_with = "line_each")]
+    requests: Vec<RequestJson>,
     #[serde(default, serialize_with = "line_each")]
     threads: Vec<ThreadJson>,
     #[serde(default)]
@@ -65,6 +74,42 @@ objects! {
         at_peak: u64,
         own_at_peak: u64,
         phase: Option<PhaseStats>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        requests: Option<RequestStats>,
+        #[serde(default)]
+        threads: u64,
+    }
+
+    #[serde(expecting = "a zone's requests")]
+    RequestStatsJson for RequestStats {
+        count: u64,
+        stopped: u64,
+        stopped_by: [u64; 3],
+        peak_sum: u64,
+        #[serde(serialize_with = "line_each")]
+        peaks: Vec<(u64, u64)>,
+    }
+
+    #[serde(expecting = "a request")]
+    RequestJson for RequestReport {
+        zone: String,
+        scope: Option<String>,
+        #[serde(rename = "time_ns")]
+        time: Duration,
+        stats: ScopeStats,
+        limit: Option<u64>,
+    }
+
+    #[serde(expecting = "a process")]
+    ProcessJson for Process {
+        id: u32,
+        program: String,
+        target: String,
+        forked: bool,
+        #[serde(rename = "started_ns")]
+        started: SystemTime,
+        #[serde(rename = "taken_ns")]
+        taken: SystemTime,
     }
 
     #[serde(expecting = "a zone's figures")]
@@ -261,7 +306,11 @@ impl From<&Snapshot> for File {
             format: FORMAT.into(),
             version: VERSION.into(),
             ended: None,
+            process: None,
             peak_resident: None,
+            resident: snapshot.resident,
+            governor_limit: snapshot.governor_limit,
+            requests: snapshot.requests.to_json(),
             installed: snapshot.installed,
             exact: snapshot.exact,
             overhead: snapshot.overhead,
@@ -284,6 +333,7 @@ impl From<&Report> for File {
     fn from(report: &Report) -> Self {
         Self {
             ended: report.ended.map(spell_ending),
+            process: report.process.to_json(),
             peak_resident: report.peak_resident,
             census: report.census.to_json(),
             stacks: report.stacks.as_ref().map(StacksJson::from),
@@ -310,8 +360,12 @@ impl TryFrom<File> for Report {
                 threads: Field::from_json(file.threads),
                 failed: file.failed,
                 failures: Field::from_json(file.failures),
+                requests: Field::from_json(file.requests),
+                resident: file.resident,
+                governor_limit: file.governor_limit,
             },
             ended: file.ended.as_deref().map(read_ending).transpose()?,
+            process: Field::from_json(file.process),
             peak_resident: file.peak_resident,
             census: Field::from_json(file.census),
             stacks: file.stacks.map(StacksJson::try_into).transpose()?,
