@@ -44,7 +44,8 @@ fn each_mistake_gets_one_line_at_the_start_and_the_table_is_still_printed() {
         eprintln!("started");
         work();
     });
-    let mistakes = ["tabel", "json", "table=x", "every=0", "stacks=many", "html=\"a", "pprof=."];
+    let mistakes =
+        ["tabel", "json", "table=x", "every=0", "stacks=many", "seed=x", "html=\"a", "pprof=."];
     for items in mistakes.iter().map(|one| vec![*one]).chain([mistakes.to_vec()]) {
         let stderr = host.stderr(&items.join(","));
         let (start, end) = stderr.split_once("started\n").unwrap();
@@ -113,4 +114,32 @@ fn the_suspects_of_the_last_generation_are_named_though_main_dropped_them() {
             kinds.iter().filter(|row| row.growing).map(|row| &row.zone).collect();
         assert_eq!(suspects, ["/session"]);
     }
+}
+
+#[cfg(all(feature = "reports", feature = "stacks"))]
+#[test]
+fn a_seed_makes_every_run_sample_the_same_blocks() {
+    fn allocate(zone: &str) {
+        let _zone = heapzones::zone(zone);
+        let kept: Vec<_> = (0..5000).map(|index| crate::block(8 + index % 700)).collect();
+        drop(kept);
+    }
+    let host = Host::of(|_| {
+        let _report = heapzones::report_on_exit();
+        allocate("main");
+        std::thread::spawn(|| allocate("worker")).join().unwrap();
+    });
+    let estimates = |seed: &str| {
+        host.stderr(&format!("stacks,{seed},json=a.json,every=1h"));
+        let rows = host.report("a.json").stacks.unwrap().rows;
+        ["/main", "/worker"].map(|zone| {
+            let rows = rows.iter().filter(|row| row.zone == zone);
+            rows.map(|row| (row.total, row.at_peak)).collect::<Vec<_>>()
+        })
+    };
+    let first = estimates("seed=1");
+    assert_eq!(estimates("seed=1"), first);
+    assert_eq!(estimates("seed=1"), first);
+    assert_ne!(estimates("seed=2"), first);
+    assert_ne!(estimates(""), estimates(""));
 }

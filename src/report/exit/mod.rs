@@ -52,6 +52,7 @@ use crate::runtime::library;
 /// | `off` | Prints nothing. Files are still written. |
 /// | `census` | Switches the census on now, and prints it and the resident size. |
 /// | `stacks`, `stacks=64KiB`, `stacks=all` | Samples call stacks from now on. |
+/// | `seed=1` | Fixes the sampler's seed, so that a deterministic program samples the same blocks. |
 /// | `json=PATH`, `pprof=PATH`, `folded=PATH`, `openmetrics=PATH` | Saves the report. |
 /// | `html=PATH`, `trace=PATH` | Starts a recorder now, and saves its timeline. |
 /// | `every=5s` | Also rewrites the files at that period. |
@@ -66,6 +67,10 @@ pub fn report_on_exit() -> ReportGuard {
         let plan = Plan::parse(&env::var_os("HEAPZONES").unwrap_or_default());
         if plan.census {
             set_census(true);
+        }
+        #[cfg(feature = "stacks")]
+        if let Some(seed) = plan.seed {
+            crate::runtime::sampler::set_seed(seed);
         }
         #[cfg(feature = "stacks")]
         if let Some(sampling) = plan.sampling {

@@ -43,6 +43,8 @@ pub(super) struct Plan {
     pub(super) every: Option<Duration>,
     #[cfg(feature = "stacks")]
     pub(super) sampling: Option<Sampling>,
+    #[cfg(feature = "stacks")]
+    pub(super) seed: Option<u64>,
     #[cfg(feature = "reports")]
     pub(super) files: Files,
 }
@@ -85,6 +87,7 @@ impl Plan {
             }
             ("signals", _) => self.signals = is_on()?,
             ("stacks", _) => self.add_stacks(value)?,
+            ("seed", _) => self.add_seed(value.unwrap_or_default())?,
             ("every", _) => self.every = Some(period(value.unwrap_or_default())?),
             (_, None) if yes_or_no(&name) == Some(true) => self.table = true,
             (_, None) if yes_or_no(&name) == Some(false) => self.off = true,
@@ -134,11 +137,20 @@ impl Plan {
         };
         Ok(())
     }
+
+    fn add_seed(&mut self, value: &str) -> Served {
+        self.seed = Some(value.parse().map_err(|_| "expected a whole number, as in seed=1")?);
+        Ok(())
+    }
 }
 
 #[cfg(not(feature = "stacks"))]
 impl Plan {
     fn add_stacks(&mut self, _value: Option<&str>) -> Served {
+        lacks_feature("stacks")
+    }
+
+    fn add_seed(&mut self, _value: &str) -> Served {
         lacks_feature("stacks")
     }
 }
@@ -160,7 +172,7 @@ fn file_format(name: &str) -> Result<Format, String> {
     let known = FORMATS.iter().find(|(known, _)| *known == name);
     known.map(|&(_, format)| format).ok_or_else(|| {
         let formats = FORMATS.map(|(name, _)| name).join("|");
-        format!("expected {}, every=TIME or ({formats})=PATH", SWITCHES.join(", "))
+        format!("expected {}, seed=N, every=TIME or ({formats})=PATH", SWITCHES.join(", "))
     })
 }
 

@@ -10,11 +10,12 @@ use crate::ledger::Amount;
 pub(super) struct Dice(u64);
 
 impl Dice {
-    pub(super) const fn new(seed: u64) -> Self {
-        Self(seed)
+    /// A generator whose sequence is unrelated to that of any other seed or thread number.
+    pub(super) fn for_thread(seed: u64, thread: u64) -> Self {
+        Self(Self(Self(thread).next() ^ seed).next())
     }
 
-    pub(super) fn next(&mut self) -> u64 {
+    fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let bits = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -49,7 +50,7 @@ mod tests {
 
     /// The estimate for each size, when they are allocated in turn as the allocator counts down.
     fn estimate<const N: usize>(sizes: [usize; N], seed: u64) -> [Amount; N] {
-        let mut dice = Dice::new(Dice::new(seed).next());
+        let mut dice = Dice::for_thread(seed, 0);
         let (mut sums, mut left) = ([Amount::default(); N], dice.gap(MEAN));
         for index in (0..N).cycle().take(ROUNDS * N) {
             left -= sizes[index] as i64;
@@ -91,7 +92,7 @@ mod tests {
 
     #[test]
     fn extreme_means_give_usable_numbers() {
-        let mut dice = Dice::new(0);
+        let mut dice = Dice::for_thread(0, 0);
         assert!((0..1000).all(|_| dice.gap(1) >= 1 && dice.gap(u64::MAX) >= 1));
         let weight = dice.weight(1 << 30, 1);
         assert_eq!((weight.blocks, weight.bytes), (1, 1 << 30));

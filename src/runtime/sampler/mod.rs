@@ -10,6 +10,7 @@ use crate::ledger::samples::{Sample, Samples, Source};
 use crate::ledger::{Amount, Tag};
 use crate::os::unwind::Trace;
 use dice::Dice;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -33,8 +34,12 @@ const AUTO_SAMPLES: u64 = 512;
 /// Some sample stands for more than itself. Relaxed: set before that sample's row is changed.
 static HAS_ESTIMATES: AtomicBool = AtomicBool::new(false);
 
-/// Gives each thread a seed of its own. Relaxed: it orders nothing.
-static SEEDS: AtomicU64 = AtomicU64::new(0);
+/// How many threads have seeded their generator, so that each gets its own sequence. Relaxed: it
+/// orders nothing.
+static SEEDED_THREADS: AtomicU64 = AtomicU64::new(0);
+
+/// The seed that [`set_seed`] put in the place of the clock.
+static FIXED_SEED: OnceLock<u64> = OnceLock::new();
 
 /// How often to sample.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +63,17 @@ pub(crate) fn set_pace(pace: Pace) {
     super::resample();
 }
 
+/// Makes a deterministic program sample the same blocks in every run. Call it before sampling is
+/// switched on. Only the first call has an effect.
+///
+/// The calling thread always gets the same sequence. Other threads get theirs in the order in which
+/// they first allocate.
+pub(crate) fn set_seed(seed: u64) {
+    if FIXED_SEED.set(seed).is_ok() {
+        super::with_sampler(|sampler| sampler.dice = Some(Dice::for_thread(seed, 0)));
+    }
+}
+
 /// Whether each sample so far stands for itself alone.
 pub(crate) fn is_exact() -> bool {
     !HAS_ESTIMATES.load(Relaxed)
@@ -65,6 +81,8 @@ pub(crate) fn is_exact() -> bool {
 
 fn follow_peak() {
     let mean = (super::process_peak() / AUTO_SAMPLES).clamp(FINEST_AUTO, COARSEST_AUTO);
+    // Four significant bits, so that a few more bytes of arguments or paths change no sample.
+    let mean = mean & u64::MAX << (mean.ilog2() - 3);
     if AUTO_MEAN.load(Relaxed) != mean {
         AUTO_MEAN.store(mean, Relaxed);
     }
@@ -161,11 +179,12 @@ impl Sampler {
         self.dice().weight(size, mean)
     }
 
-    /// The clock makes each run of a program sample other blocks, so that runs can be averaged.
+    /// The thread's generator. Without a fixed seed, the clock makes each run of a program sample
+    /// other blocks, so that runs can be averaged.
     fn dice(&mut self) -> &mut Dice {
         self.dice.get_or_insert_with(|| {
-            let thread = Dice::new(SEEDS.fetch_add(1, Relaxed)).next();
-            Dice::new(Dice::new(thread ^ crate::os::now().as_nanos() as u64).next())
+            let seed = FIXED_SEED.get().map_or_else(|| crate::os::now().as_nanos() as u64, |s| *s);
+            Dice::for_thread(seed, SEEDED_THREADS.fetch_add(1, Relaxed) + 1)
         })
     }
 }
