@@ -15,6 +15,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use self::endings::Watch;
+#[allow(unused_imports, reason = "for the governor")]
+pub(crate) use self::endings::write_files_now;
 use self::plan::Plan;
 use self::reporter::Reporter;
 use crate::analysis::census::set_census;

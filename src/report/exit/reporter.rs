@@ -63,6 +63,17 @@ impl Reporter {
         }
     }
 
+    /// Rewrites the files at once, without reading debug information.
+    pub(super) fn write_raw(&self) {
+        let has_finished = self.turn();
+        #[cfg(feature = "reports")]
+        if !*has_finished && library(scarce::has_room_for_report) {
+            let read = || Report { ended: Some(Ending::Running), ..crate::raw_report() };
+            library(|| os::without_write_signals(|| self.plan.files.write(read)));
+        }
+        drop(has_finished);
+    }
+
     fn turn(&self) -> MutexGuard<'_, bool> {
         self.has_finished.lock().unwrap_or_else(PoisonError::into_inner)
     }
