@@ -1,6 +1,6 @@
 //! Every call into the operating system.
 //!
-//! Each platform gives the same names. These four are used inside the global allocator, also before
+//! Each platform gives the same names. These five are used inside the global allocator, also before
 //! `main`, so they never allocate through it, wait for a lock of their own, or panic:
 //!
 //! - `per_thread!` is `thread_local!` for a constant without a destructor. The value stays in place
@@ -11,6 +11,8 @@
 //!   main thread's hook may never run, and none runs once this code has been unloaded.
 //! - `unwatch_thread()` withdraws the calling thread's token.
 //! - `write_stderr(bytes)` writes without a buffer, and ignores errors.
+//! - `with_heapzones_variable(f)` calls `f` with the bytes of `HEAPZONES`. There are none if it is
+//!   unset, or if the program has more privileges than the user who set it.
 //!
 //! Figures:
 //!
@@ -61,6 +63,7 @@ use std::ptr::NonNull;
 mod platform;
 
 pub(crate) mod image;
+pub(crate) mod items;
 #[cfg(feature = "stacks")]
 pub(crate) mod unwind;
 

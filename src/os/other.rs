@@ -37,3 +37,22 @@ pub(crate) mod reserve {
 
     pub(crate) fn release() {}
 }
+
+#[cfg(all(any(unix, target_os = "wasi"), not(miri)))]
+pub(crate) fn with_heapzones_variable<R>(f: impl FnOnce(&[u8]) -> R) -> R {
+    use std::ffi::{CStr, c_char};
+
+    unsafe extern "C" {
+        fn getenv(name: *const c_char) -> *const c_char;
+    }
+    // SAFETY: the name ends in NUL. Whoever changes the environment must keep other threads from
+    // reading it.
+    let value = unsafe { getenv(c"HEAPZONES".as_ptr()) };
+    // SAFETY: a value is a C string, which lives until the environment changes.
+    f(if value.is_null() { &[] } else { unsafe { CStr::from_ptr(value) }.to_bytes() })
+}
+
+#[cfg(not(all(any(unix, target_os = "wasi"), not(miri))))]
+pub(crate) fn with_heapzones_variable<R>(f: impl FnOnce(&[u8]) -> R) -> R {
+    f(&[])
+}

@@ -19,6 +19,7 @@ mod process;
 pub(crate) mod reserve;
 mod signal_set;
 pub(crate) mod signals;
+mod variable;
 
 pub(crate) use std::thread_local as per_thread;
 
@@ -27,6 +28,7 @@ pub(crate) use memory::{peak_resident, resident, system_heap};
 #[cfg(feature = "reports")]
 pub(crate) use process::write_stdout;
 pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr};
+pub(crate) use variable::with_heapzones_variable;
 
 /// The pthread key whose destructor reports a thread's end, or one of the two values below.
 ///

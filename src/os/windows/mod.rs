@@ -23,6 +23,7 @@ mod memory;
 pub(crate) mod own_tls;
 #[path = "../missing/posix.rs"]
 mod posix;
+mod variable;
 
 #[cfg(any(target_env = "msvc", heapzones_native_tls))]
 pub(crate) use std::thread_local as per_thread;
@@ -31,6 +32,7 @@ pub(crate) use memory::{peak_resident, reserve, resident, system_heap};
 #[cfg(not(any(target_env = "msvc", heapzones_native_tls)))]
 pub(crate) use own_tls::per_thread;
 pub(crate) use posix::*;
+pub(crate) use variable::with_heapzones_variable;
 
 const DLL_PROCESS_DETACH: u32 = 0;
 const DLL_THREAD_DETACH: u32 = 3;

@@ -5,12 +5,10 @@
 mod endings;
 #[cfg(feature = "reports")]
 mod files;
-mod items;
 mod plan;
 mod reporter;
 mod scarce;
 
-use std::env;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -66,7 +64,7 @@ pub fn report_on_exit() -> ReportGuard {
     library(|| {
         // The first call fixes the time at which the program started.
         Process::current();
-        let plan = Plan::parse(&env::var_os("HEAPZONES").unwrap_or_default());
+        let plan = Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec));
         if plan.census {
             set_census(true);
         }

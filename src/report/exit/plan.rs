@@ -1,15 +1,14 @@
 //! What `HEAPZONES` asks for.
 
-use std::ffi::OsStr;
 use std::time::Duration;
 
 #[cfg(feature = "reports")]
 use super::files::Files;
-use super::items::{self, Item, SWITCHES};
 use super::warn;
 #[cfg(feature = "stacks")]
 use crate::analysis::stacks::Sampling;
 use crate::os;
+use crate::os::items::{self, Item, SWITCHES, yes_or_no};
 use crate::text::names::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +38,7 @@ pub(super) struct Plan {
     pub(super) table: bool,
     pub(super) census: bool,
     pub(super) off: bool,
+    pub(super) disabled: bool,
     pub(super) signals: bool,
     pub(super) every: Option<Duration>,
     #[cfg(feature = "stacks")]
@@ -51,16 +51,19 @@ pub(super) struct Plan {
 
 impl Plan {
     /// Warns of each item that can't be served now, rather than at the end of a long run.
-    pub(super) fn parse(variable: &OsStr) -> Self {
-        let list = variable.to_string_lossy();
+    pub(super) fn parse(variable: &[u8]) -> Self {
+        let list = String::from_utf8_lossy(variable);
         let items = items::split(&list);
         let mut plan = Self::default();
         for item in &items {
-            let is_garbled = variable.to_str().is_none() && item.text.contains('\u{fffd}');
+            let is_garbled = str::from_utf8(variable).is_err() && item.text.contains('\u{fffd}');
             let added = if is_garbled { Err("it is not UTF-8".to_owned()) } else { plan.add(item) };
             if let Err(why) = added {
                 warn(format_args!("ignoring \"{}\" in HEAPZONES: {why}", printable(item.text)));
             }
+        }
+        if plan.disabled {
+            return Self { off: true, ..Self::default() };
         }
         if !plan.has_files() {
             let is_census = |item: &Item| item.name.eq_ignore_ascii_case("census");
@@ -82,6 +85,7 @@ impl Plan {
             ("table", _) => self.table = is_on()?,
             ("census", _) => self.census = is_on()?,
             ("off", _) => self.off = is_on()?,
+            ("disabled", _) => self.disabled = is_on()?,
             ("signals", _) if !os::signals::EXIST => {
                 return Err("only Unix has them; every=5s leaves a file on any system".to_owned());
             }
@@ -158,14 +162,6 @@ impl Plan {
 #[cfg(not(all(feature = "reports", feature = "stacks")))]
 fn lacks_feature(name: &str) -> Served {
     Err(format!("the program was built without heapzones' cargo feature \"{name}\""))
-}
-
-fn yes_or_no(word: &str) -> Option<bool> {
-    match word.to_ascii_lowercase().as_str() {
-        "1" | "true" | "on" | "yes" => Some(true),
-        "0" | "false" | "off" | "no" => Some(false),
-        _ => None,
-    }
 }
 
 fn file_format(name: &str) -> Result<Format, String> {

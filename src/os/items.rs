@@ -4,30 +4,36 @@
 //! path may hold those, so they end a value only where another item follows.
 
 /// The items that need no value.
-pub(super) const SWITCHES: [&str; 5] = ["table", "census", "stacks", "signals", "off"];
+pub(crate) const SWITCHES: [&str; 6] = ["table", "census", "stacks", "signals", "off", "disabled"];
 
 /// Word processors and chat programs curl the quotes of what is pasted from them.
 const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Item<'a> {
+pub(crate) struct Item<'a> {
     /// All of it, as it was typed.
-    pub(super) text: &'a str,
-    pub(super) name: &'a str,
+    pub(crate) text: &'a str,
+    pub(crate) name: &'a str,
     /// What follows `=`, without its quotes. An error says what is wrong with them.
-    pub(super) value: Result<Option<&'a str>, &'static str>,
+    pub(crate) value: Result<Option<&'a str>, &'static str>,
 }
 
-pub(super) fn split(mut list: &str) -> Vec<Item<'_>> {
+pub(crate) fn split(list: &str) -> Vec<Item<'_>> {
     let mut items = Vec::new();
+    for_each(list, &mut |item| items.push(item));
+    items
+}
+
+/// Calls `visit` with each item. It doesn't allocate, so the allocator can use it.
+pub(crate) fn for_each<'a>(mut list: &'a str, visit: &mut dyn FnMut(Item<'a>)) {
     loop {
         list = list.trim_start_matches(is_separator);
         if list.is_empty() {
-            return items;
+            return;
         }
         // Windows' `set` and Docker's files of variables keep the quotes round a list.
         if let Some((inside, rest)) = quoted(list) {
-            items.extend(split(inside));
+            for_each(inside, visit);
             list = rest;
             continue;
         }
@@ -36,9 +42,16 @@ pub(super) fn split(mut list: &str) -> Vec<Item<'_>> {
             Some(rest) => value(rest.trim_start()),
             None => (Ok(None), rest),
         };
-        items.push(Item { text: list[..list.len() - rest.len()].trim_end(), name, value });
+        visit(Item { text: list[..list.len() - rest.len()].trim_end(), name, value });
         list = rest;
     }
+}
+
+/// Reads the usual spellings of a boolean. It doesn't allocate.
+pub(crate) fn yes_or_no(word: &str) -> Option<bool> {
+    let is_among = |words: [&str; 4]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+    let is_yes = is_among(["1", "true", "on", "yes"]);
+    (is_yes || is_among(["0", "false", "off", "no"])).then_some(is_yes)
 }
 
 fn is_separator(c: char) -> bool {
