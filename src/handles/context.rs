@@ -67,6 +67,7 @@ impl ZoneContext {
     fn enter_with(&self, is_owned: bool) -> Guard {
         Guard::new(runtime::enter(Context {
             zone: Some(self.zone.record()),
+            site: None,
             scope: Some(self.scope.as_ref().map(|scope| scope.0.hold(is_owned))),
             parcel: Some(self.parcel.as_ref().map(|parcel| parcel.hold(is_owned))),
             kind: Some(self.kind),

@@ -8,8 +8,8 @@ use std::fmt;
 
 /// Enters the current zone's child of this name.
 ///
-/// Recursion is folded: if the current zone or one of its ancestors has the name, the nearest such
-/// zone is entered instead.
+/// Recursion is folded: if the current zone has the name, or an ancestor has it and was entered by
+/// this same call site, that zone is entered instead.
 ///
 /// ```
 /// let _compile = heapzones::zone("compile");
@@ -18,6 +18,7 @@ use std::fmt;
 /// assert_eq!(heapzones::Zone::current().path(), "/compile/parse");
 /// ```
 #[inline]
+#[track_caller]
 pub fn zone(name: &str) -> Guard {
     Guard::new(runtime::enter_named(name))
 }

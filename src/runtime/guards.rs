@@ -3,7 +3,7 @@
 use super::handles::{ParcelHandle, ScopeHandle};
 use super::local::{LOCAL, Local, library};
 use super::stack::Stack;
-use super::state::{FLAGS, Guards, Hold, KIND, NO_ZONE, PARCEL, SCOPE, State, Ticket};
+use super::state::{CallSite, FLAGS, Guards, Hold, KIND, NO_ZONE, PARCEL, SCOPE, State, Ticket};
 use super::statics::{LEDGER, or_abort};
 use super::thread::{self, Thread, Visit};
 use crate::ledger::{KindId, NoMemory, Parcel, Scope, ZoneRecord};
@@ -12,6 +12,7 @@ use crate::ledger::{KindId, NoMemory, Parcel, Scope, ZoneRecord};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Context {
     pub(crate) zone: Option<&'static ZoneRecord>,
+    pub(crate) site: CallSite,
     pub(crate) scope: Option<Option<Hold<Scope>>>,
     pub(crate) parcel: Option<Option<Hold<Parcel>>>,
     pub(crate) kind: Option<KindId>,
@@ -34,12 +35,12 @@ impl Thread {
 
     /// The quick way into a zone: the thread has been there, and there is room on the stack.
     #[inline(always)]
-    pub(super) fn try_enter_zone(&self, zone: u32) -> Option<Ticket> {
+    pub(super) fn try_enter_zone(&self, zone: u32, site: CallSite) -> Option<Ticket> {
         let mut state = self.state.try_borrow_mut().ok()?;
         let State { writer, guards } = &mut *state;
         let zone = writer.find_zone(zone).filter(|_| !guards.zones.is_full())?;
         let serial = guards.zones.gap_on_top().unwrap_or_else(|| guards.next_serial());
-        guards.zones.push(serial, zone);
+        guards.zones.push(serial, (zone, site));
         LOCAL.with(Local::caught_up);
         let gone = writer.go_to_zone(zone);
         drop(state);
@@ -73,7 +74,7 @@ impl Thread {
         let state = &mut *self.state.borrow_mut();
         let (serial, mut sets) = (state.guards.next_serial(), NO_ZONE);
         if let Some(zone) = context.zone {
-            state.guards.zones.push(serial, state.writer.open_zone(zone)?);
+            state.guards.zones.push(serial, (state.writer.open_zone(zone)?, context.site));
             sets = 0;
         }
         if let Some(parcel) = context.parcel {
@@ -133,17 +134,22 @@ pub(crate) fn catch_up() {
 
 #[inline(always)]
 pub(crate) fn enter_zone(zone: u32) -> Ticket {
+    enter_zone_from(zone, None)
+}
+
+#[inline(always)]
+pub(super) fn enter_zone_from(zone: u32, site: CallSite) -> Ticket {
     if let Some(thread) = thread::settled()
-        && let Some(ticket) = thread.try_enter_zone(zone)
+        && let Some(ticket) = thread.try_enter_zone(zone, site)
     {
         return ticket;
     }
-    enter_zone_slowly(zone)
+    enter_zone_slowly(zone, site)
 }
 
 #[cold]
-fn enter_zone_slowly(zone: u32) -> Ticket {
-    enter(Context { zone: LEDGER.zone(zone), ..Context::default() })
+fn enter_zone_slowly(zone: u32, site: CallSite) -> Ticket {
+    enter(Context { zone: LEDGER.zone(zone), site, ..Context::default() })
 }
 
 #[inline(always)]

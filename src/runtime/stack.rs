@@ -73,6 +73,12 @@ impl<T: Copy> Stack<T> {
         self.is_gap_on_top().then_some(self.top.0 & !REMOVED)
     }
 
+    /// The entries that have not been removed, and then the bottom.
+    pub(super) fn newest_first(&self) -> impl Iterator<Item = T> {
+        let entries = std::iter::once(&self.top).chain(self.below.iter().rev());
+        entries.filter(|(serial, _)| serial & REMOVED == 0).map(|&(_, value)| value)
+    }
+
     pub(super) fn is_empty(&mut self) -> bool {
         self.take_gaps();
         self.below.is_empty()

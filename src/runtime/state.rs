@@ -3,6 +3,7 @@
 use super::local::{LOCAL, Local};
 use super::stack::Stack;
 use crate::ledger::{KindId, NoMemory, Parcel, Place, Scope, Writer, ZoneCounters};
+use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 // What a guard sets. One that sets only a zone has no flag, so its ticket is its serial number.
@@ -31,9 +32,12 @@ impl<T> Clone for Hold<T> {
 
 impl<T> Copy for Hold<T> {}
 
+/// The call of `zone` or `phase` that made a guard, if one did. It tells recursion from a namesake.
+pub(crate) type CallSite = Option<&'static Location<'static>>;
+
 /// The top of each stack is what is current.
 pub(super) struct Guards {
-    pub(super) zones: Stack<&'static ZoneCounters>,
+    pub(super) zones: Stack<(&'static ZoneCounters, CallSite)>,
     pub(super) scopes: Stack<Option<Hold<Scope>>>,
     pub(super) parcels: Stack<Option<Hold<Parcel>>>,
     pub(super) kinds: Stack<KindId>,
@@ -46,7 +50,7 @@ impl Guards {
         // its thread's exit hook matches nothing in the one that it borrows. Relaxed: only unique.
         static NEXT_RANGE: AtomicU64 = AtomicU64::new(0);
         Self {
-            zones: Stack::new(root),
+            zones: Stack::new((root, None)),
             scopes: Stack::new(None),
             parcels: Stack::new(None),
             kinds: Stack::new(0),
@@ -77,7 +81,7 @@ impl State {
     /// The current zone's counters, which the writer may not have reached yet.
     #[inline(always)]
     pub(super) fn zone(&mut self) -> &'static ZoneCounters {
-        self.guards.zones.top()
+        self.guards.zones.top().0
     }
 
     /// Takes the writer to the current zone, and out of the scopes that it is parked in. Without memory

@@ -1,11 +1,12 @@
 //! Zones by name, and their limits.
 
-use super::guards::enter_zone;
+use super::guards::enter_zone_from;
 use super::names::{self, Key, Named, Names, OVERFLOW, Table};
-use super::state::Ticket;
+use super::state::{Guards, Ticket};
 use super::statics::{LEDGER, or_abort};
 use super::thread::{self, Visit};
 use crate::ledger::{MAX_ZONES, ZoneRecord};
+use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const MAX_DEPTH: u32 = 64;
@@ -55,29 +56,64 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
     names.zones.get_or((2 * parent.id, name), || find_child(names, parent, name))
 }
 
-/// Enters the nearest of the current zone and its ancestors with this name, or else its child.
+/// Enters the zone that [`zone_for`] gives.
 #[inline]
+#[track_caller]
 pub(crate) fn enter_named(name: &str) -> Ticket {
+    let site = Some(Location::caller());
     let quick = thread::settled().and_then(|thread| {
         let current = thread.state.try_borrow_mut().ok()?.zone().zone;
-        thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id)
+        thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id, site)
     });
-    quick.unwrap_or_else(|| enter_named_slowly(name))
+    match quick {
+        Some(ticket) => ticket,
+        None => enter_named_slowly(name),
+    }
 }
 
 #[inline(never)]
+#[track_caller]
 fn enter_named_slowly(name: &str) -> Ticket {
-    enter_zone(zone_for(name).id)
+    enter_zone_from(zone_for(name).id, Some(Location::caller()))
 }
 
-/// The zone that [`enter_named`] would enter.
+/// The current zone's child of this name, unless the call is recursion. That folds into the current
+/// zone if it has the name, or else into an ancestor of the name that the same call site entered.
+#[track_caller]
 pub(crate) fn zone_for(name: &str) -> &'static ZoneRecord {
-    let (thread, name) = (or_abort(Visit::begin()), or_unnamed(name));
+    let (thread, name, site) = (or_abort(Visit::begin()), or_unnamed(name), Location::caller());
     let current = thread.state.borrow_mut().zone().zone;
-    thread.names.zones.get_or(folding_key(current, name), || {
-        let ancestor = current.chain().find(|zone| zone.name == name);
-        ancestor.unwrap_or_else(|| find_child(&thread.names, current, name))
-    })
+    let key = folding_key(current, name);
+    if let Some(known) = thread.names.zones.get(key) {
+        return known;
+    }
+    let enter_child = || {
+        let child = child(current, name);
+        child.first_site.fill(site);
+        child
+    };
+    if current.name == name {
+        return thread.names.zones.get_or(key, || current);
+    }
+    let mut namesakes = current.chain().filter(|zone| zone.name == name).peekable();
+    if namesakes.peek().is_none() {
+        return thread.names.zones.get_or(key, enter_child);
+    }
+    // This answer depends on the call site, so the cache must not keep it.
+    let recursion =
+        namesakes.find(|zone| was_entered_from(&thread.state.borrow().guards, zone, site));
+    recursion.unwrap_or_else(enter_child)
+}
+
+/// Whether this call site entered a zone that the thread is in. The thread's guards say so, unless
+/// the zone came with a context or a future: then the site that first named the zone stands for it.
+fn was_entered_from(guards: &Guards, zone: &ZoneRecord, site: &Location<'_>) -> bool {
+    let entries = guards.zones.newest_first().filter(|(counters, _)| counters.id == zone.id);
+    let mut sites = entries.filter_map(|(_, site)| site).peekable();
+    match sites.peek() {
+        Some(_) => sites.any(|entered| entered == site),
+        None => zone.first_site.get() == Some(site),
+    }
 }
 
 /// Odd, to differ from the key under which [`child`] caches the same name.

@@ -97,6 +97,38 @@ fn a_parents_peak_is_its_own_while_one_child_replaces_another() {
 }
 
 #[test]
+fn a_namesake_from_another_call_site_is_not_recursion() {
+    fn library_parse() -> String {
+        let _parse = zone("namesake");
+        Zone::current().path()
+    }
+    // This call site has entered the top-level zone before, but is not what entered it below.
+    assert_eq!(library_parse(), "/namesake");
+    let _programs = zone("namesake");
+    let _compile = zone("compile");
+    assert_eq!(library_parse(), "/namesake/compile/namesake");
+    let _run = heapzones::phase("namesake");
+    assert_eq!(Zone::current().path(), "/namesake/compile/namesake");
+}
+
+#[test]
+fn mutual_recursion_folds_on_one_thread_and_across_threads() {
+    fn descend(depth: u32, hop: fn(u32) -> String) -> String {
+        let _expression = zone("expression");
+        let _statement = heapzones::phase("statement");
+        if depth == 0 { Zone::current().path() } else { hop(depth - 1) }
+    }
+    fn here(depth: u32) -> String {
+        descend(depth, here)
+    }
+    fn elsewhere(depth: u32) -> String {
+        std::thread::spawn(heapzones::carry(move || descend(depth, elsewhere))).join().unwrap()
+    }
+    assert_eq!(here(100), "/expression/statement");
+    assert_eq!(elsewhere(10), "/expression/statement");
+}
+
+#[test]
 fn recursion_folds_into_one_row() {
     fn descend(levels: u32) {
         let _zone = zone("recursive");

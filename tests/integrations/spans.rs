@@ -22,7 +22,8 @@ fn here() -> String {
 #[test]
 fn nested_spans_are_nested_zones() {
     let _default = set_default(&subscriber());
-    let (outer, inner) = (info_span!("outer"), info_span!("inner"));
+    let outer = info_span!("outer");
+    let inner = info_span!(parent: &outer, "inner");
     let _kept = outer.in_scope(|| (block(100), inner.in_scope(|| block(20))));
     assert_eq!(here(), "/");
     let zone = Zone::named("outer");
@@ -46,7 +47,7 @@ fn a_span_entered_twice_is_left_twice() {
     let (first, middle, second) = (twice.enter(), between.enter(), twice.enter());
     assert_eq!(here(), "/twice");
     drop(second);
-    assert_eq!(here(), "/twice/between");
+    assert_eq!(here(), "/between");
     drop(middle);
     assert_eq!(here(), "/twice");
     drop(first);
@@ -58,11 +59,10 @@ fn many_spans_exit_in_any_order() {
     const SPANS: usize = 41;
     let _default = set_default(&subscriber());
     for stride in 1..SPANS {
-        let enter = |index: usize| {
-            let _parent = Zone::named("deep").child(&index.to_string()).enter();
-            Some(info_span!("span").entered())
-        };
-        let mut entered: Vec<_> = (0..SPANS).map(enter).collect();
+        let make =
+            |index: usize| Zone::named("deep").child(&index.to_string()).run(|| info_span!("span"));
+        let spans: Vec<_> = (0..SPANS).map(make).collect();
+        let mut entered: Vec<_> = spans.iter().map(|span| Some(span.enter())).collect();
         for step in 0..SPANS {
             let newest = entered.iter().rposition(Option::is_some).unwrap();
             assert_eq!(here(), format!("/deep/{newest}/span"));
@@ -103,7 +103,7 @@ fn a_thread_that_ended_inside_a_span_does_not_disturb_the_next() {
     let work = || {
         let _outer = heapzones::zone("successor");
         span.with_subscriber(|(id, dispatch)| dispatch.exit(id));
-        assert_eq!(span.in_scope(here), "/successor/left open");
+        assert_eq!(span.in_scope(here), "/left open");
         assert_eq!(here(), "/successor");
         std::mem::forget(span.enter());
     };

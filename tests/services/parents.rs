@@ -1,4 +1,4 @@
-//! `ZoneLayer::follow_parents`.
+//! `ZoneLayer` takes a span's zone and scope from where the span was made.
 
 #![cfg(feature = "tracing")]
 
@@ -11,12 +11,8 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{registry, reload};
 
-fn install(layer: ZoneLayer) -> DefaultGuard {
-    set_default(&registry().with(layer).into())
-}
-
-fn following() -> DefaultGuard {
-    install(ZoneLayer::new().follow_parents())
+fn install() -> DefaultGuard {
+    set_default(&registry().with(ZoneLayer::new()).into())
 }
 
 fn here() -> String {
@@ -26,7 +22,7 @@ fn here() -> String {
 #[test]
 fn a_task_spawned_in_the_current_span_stays_under_its_requests_budget() {
     in_child(|| {
-        registry().with(ZoneLayer::new().follow_parents()).init();
+        registry().with(ZoneLayer::new()).init();
         let request = with_soft_budget(StatsScope::new(), 50 * MIB);
         let query = async {
             let _rows = block(80 * MIB);
@@ -43,7 +39,7 @@ fn a_task_spawned_in_the_current_span_stays_under_its_requests_budget() {
 
 #[test]
 fn a_span_is_under_its_parent_wherever_it_is_entered() {
-    let _default = following();
+    let _default = install();
     let parent = info_span!("parent");
     let contextual = parent.in_scope(|| info_span!("child"));
     let explicit = info_span!("stranger").in_scope(|| info_span!(parent: &parent, "adopted"));
@@ -55,14 +51,14 @@ fn a_span_is_under_its_parent_wherever_it_is_entered() {
 
 #[test]
 fn a_zone_that_is_entered_between_two_spans_is_skipped() {
-    let _default = following();
+    let _default = install();
     let inner = || Zone::named("between").run(|| info_span!("late").in_scope(here));
     assert_eq!(info_span!("early").in_scope(inner), "/early/late");
 }
 
 #[test]
 fn a_span_without_a_parent_is_under_the_zone_that_it_was_made_in() {
-    let _default = following();
+    let _default = install();
     let span = Zone::named("route").run(|| info_span!("first"));
     assert_eq!(span.in_scope(here), "/route/first");
     assert_eq!(span.in_scope(|| info_span!(parent: None, "job").in_scope(here)), "/job");
@@ -74,13 +70,12 @@ fn another_functions_span_of_the_same_name_is_not_recursion() {
         info_span!("run")
             .in_scope(|| info_span!("query").in_scope(|| info_span!("run").in_scope(here)))
     };
-    assert_eq!((following(), path()).1, "/run/query/run");
-    assert_eq!((install(ZoneLayer::new()), path()).1, "/run");
+    assert_eq!((install(), path()).1, "/run/query/run");
 }
 
 #[test]
 fn recursion_folds_however_deep() {
-    let _default = following();
+    let _default = install();
     let statement = |parent: &Span| info_span!(parent: parent, "statement");
     let expression = |parent: &Span| info_span!(parent: parent, "expression");
     let mut spans = vec![info_span!("file")];
@@ -98,7 +93,7 @@ fn recursion_folds_however_deep() {
 #[test]
 fn a_parent_that_the_filter_hides_is_skipped() {
     let wants_all = tracing_subscriber::layer::Identity::new().with_filter(LevelFilter::TRACE);
-    let zones = ZoneLayer::new().follow_parents().with_filter(LevelFilter::INFO);
+    let zones = ZoneLayer::new().with_filter(LevelFilter::INFO);
     let _default = set_default(&registry().with(wants_all).with(zones).into());
     let leaf =
         info_span!("shown").in_scope(|| debug_span!("hidden").in_scope(|| info_span!("leaf")));
@@ -107,7 +102,7 @@ fn a_parent_that_the_filter_hides_is_skipped() {
 
 #[test]
 fn a_spans_scope_is_entered_unless_it_has_none_or_the_thread_is_inside() {
-    let _default = following();
+    let _default = install();
     let (request, stranger) = (StatsScope::new(), StatsScope::new());
     let step = request.run(StatsScope::new);
     let without = info_span!("without");
@@ -125,7 +120,7 @@ fn a_spans_scope_is_entered_unless_it_has_none_or_the_thread_is_inside() {
 
 #[test]
 fn an_instrumented_future_keeps_its_limit() {
-    let _default = following();
+    let _default = install();
     let run = || {
         let work = async { spend(MIB) }.instrument(info_span!("limited")).limited(100_000);
         runtime().block_on(work)
@@ -136,7 +131,7 @@ fn an_instrumented_future_keeps_its_limit() {
 
 #[test]
 fn a_closed_span_lets_its_scope_go() {
-    let _default = following();
+    let _default = install();
     let is_listed = || heapzones::snapshot().scopes.iter().any(|scope| scope.path == "/in a span");
     let span = StatsScope::named("in a span").run(|| info_span!("holder"));
     assert!(is_listed());
@@ -149,17 +144,17 @@ fn a_span_that_is_older_than_the_layer_nests_as_it_is_entered() {
     let (layer, switch) = reload::Layer::new(ZoneLayer::new());
     let _default = set_default(&registry().with(layer).into());
     let old = info_span!("old");
-    switch.reload(ZoneLayer::new().follow_parents()).unwrap();
+    switch.reload(ZoneLayer::new()).unwrap();
     assert_eq!(old.in_scope(|| info_span!("new")).in_scope(here), "/old/new");
 }
 
 #[test]
 fn what_the_layer_keeps_for_a_span_is_not_counted() {
-    let cost = |layer| {
-        let _default = install(layer);
+    let cost = |dispatch: tracing::Dispatch| {
+        let _default = set_default(&dispatch);
         let work = || info_span!("outer").in_scope(|| info_span!("inner").in_scope(|| ()));
         work();
         measure(work).1.total
     };
-    assert_eq!(cost(ZoneLayer::new().follow_parents()), cost(ZoneLayer::new()));
+    assert_eq!(cost(registry().with(ZoneLayer::new()).into()), cost(registry().into()));
 }

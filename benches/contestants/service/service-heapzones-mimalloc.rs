@@ -15,7 +15,7 @@ static ALLOC: ZoneAlloc<MiMalloc> = ZoneAlloc::new(MiMalloc);
 
 fn main() {
     heapzones::set_sampling(Sampling::Every(512 << 10));
-    tracing_subscriber::registry().with(ZoneLayer::new().follow_parents()).init();
+    tracing_subscriber::registry().with(ZoneLayer::new()).init();
     let tenants = Tenants::new(8 << 20, 256 << 20);
     service::main(service::router().route_layer(from_fn_with_state(tenants.clone(), account)));
 

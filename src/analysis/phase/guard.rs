@@ -1,6 +1,7 @@
 //! A phase while it runs.
 
 use std::fmt::{self, Display};
+use std::panic::Location;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -36,15 +37,16 @@ use crate::runtime::{self, Context, library, process_level, process_peak};
 /// assert_eq!(stats.worst[0].label.as_deref(), Some("b.txt"));
 /// # }
 /// ```
+#[track_caller]
 pub fn phase(name: &str) -> Phase {
-    let record = runtime::zone_for(name);
+    let (record, site) = (runtime::zone_for(name), Some(Location::caller()));
     let (zone, mut guard) = (Zone::of(record), None);
     let start = |spare| {
         let note = RunNote::new(current_run().as_deref(), spare);
         let scope = StatsScope::for_run(Arc::clone(&note));
         // The book has the scope's handle until after the guard has gone.
         let held = Some(Some(scope.0.hold(false)));
-        let context = Context { zone: Some(record), scope: held, ..Context::default() };
+        let context = Context { zone: Some(record), site, scope: held, ..Context::default() };
         guard = Some(Guard::new(runtime::enter(context)));
         Open { zone, scope, note, labelling: Duration::ZERO, started: os::now() }
     };

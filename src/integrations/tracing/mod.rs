@@ -14,10 +14,17 @@ use tracing_subscriber::registry::LookupSpan;
 /// A [`Layer`] that keeps the thread in [`zone(name)`](zone) while a span of that name is entered.
 /// Needs the feature `tracing`.
 ///
-/// Zones nest as spans are entered on each thread, unless the layer
-/// [follows parents](Self::follow_parents). A span that a filter hides from this layer makes no
-/// zone. What the registry and other layers allocate for a span is counted like any other memory of
-/// the host; this layer's own bookkeeping is not.
+/// A span's zone and scope are fixed when the span is made, and travel with it, so
+/// `tokio::spawn(task.in_current_span())` carries both.
+///
+/// - Its zone is a child of its parent span's zone. Without a parent it is a child of the zone that
+///   it was made in, or of the root if it says `parent: None`. A span of the same call site as one of
+///   its ancestors is recursion, and shares that one's zone.
+/// - Entering it also enters the scope that it was made in, unless there was none or the thread is
+///   already in that scope or a descendant.
+///
+/// A span that a filter hides from this layer makes no zone. What the registry and other layers
+/// allocate for a span is counted like any other memory of the host; this layer's bookkeeping is not.
 ///
 /// Put it under the same filter as the log. Like any layer without a filter, it would otherwise
 /// switch on every `debug!` and `trace!`, whose arguments are then evaluated for nobody.
@@ -39,37 +46,18 @@ use tracing_subscriber::registry::LookupSpan;
 /// a span then never hears of the exit, and stays in that zone.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct ZoneLayer {
-    follows_parents: bool,
-}
+pub struct ZoneLayer {}
 
 impl ZoneLayer {
     /// The layer. Choose its spans with [`Layer::with_filter`].
     pub fn new() -> Self {
         Self::default()
     }
-
-    /// Settles each span's zone and scope when the span is made, so that they travel with it:
-    /// `tokio::spawn(task.in_current_span())` then carries both.
-    ///
-    /// A span's zone is a child of its parent span's zone, wherever it is entered. Without a parent
-    /// it is a child of the zone that it was made in, or of the root if it says `parent: None`. Only
-    /// a span of the same call site as one of its ancestors is recursion, and shares that one's zone.
-    ///
-    /// Entering a span also enters the scope that was current when it was made, unless there was
-    /// none or the thread is already in that scope or a descendant. So make a request's span inside
-    /// the request's scope.
-    #[must_use]
-    pub fn follow_parents(self) -> Self {
-        Self { follows_parents: true }
-    }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ZoneLayer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        if self.follows_parents
-            && let Some(span) = context.span(id)
-        {
+        if let Some(span) = context.span(id) {
             let place = Place::of_new_span(&span, attributes, &context);
             library(|| span.extensions_mut().replace(place));
         }
@@ -77,9 +65,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ZoneLayer {
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         let Some(span) = context.span(id) else { return };
-        let settled = || span.extensions().get().map(Place::enter);
+        let guards = span.extensions().get().map(Place::enter);
         // A span has no place if it is older than this layer.
-        let guards = self.follows_parents.then(settled).flatten();
         let (zone, scope) = guards.unwrap_or_else(|| (zone(span.name()), None));
         entered::keep((id.clone(), span.metadata().callsite()), zone, scope);
     }

@@ -1,4 +1,4 @@
-//! Where a span's work is charged when the layer follows parents.
+//! Where a span's work is charged.
 
 use crate::handles::guard::Guard;
 use crate::handles::scope::{StatsScope, current_scope};

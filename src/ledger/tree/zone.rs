@@ -12,6 +12,7 @@ use crate::ledger::counters::peak::AtPeak;
 use crate::ledger::counters::shared::{Part, Sum};
 use crate::sync::{AtomicBool, constructor, sized};
 use std::iter::successors;
+use std::panic::Location;
 
 /// How many zones may be named, besides the root.
 pub(crate) const MAX_ZONES: usize = sized(1 << 16, 4);
@@ -42,6 +43,8 @@ pub(crate) struct ZoneRecord {
     pub(crate) depth: u32,
     pub(crate) parent: Option<&'static ZoneRecord>,
     pub(crate) name: &'static str,
+    /// The first call of `zone` or `phase` that named it.
+    pub(crate) first_site: Link<Location<'static>>,
 }
 
 impl ZoneRecord {
@@ -61,6 +64,7 @@ impl ZoneRecord {
                 depth,
                 parent,
                 name,
+                first_site: Link::null(),
             }
         }
     }
