@@ -1,7 +1,12 @@
 //! What the `heapzones` command shares with the library. It is no part of the API, and may change
 //! in any release.
 
+use crate::analysis::figures::{Frame, StackRow};
 use crate::analysis::snapshot::ZoneReport;
+
+pub mod debug_file {
+    pub use crate::analysis::debug_file::{DebugFile, symbolize};
+}
 
 pub mod grid {
     pub use crate::report::grid::*;
@@ -24,4 +29,14 @@ pub mod text {
 /// The most threads that have had counters in the zone at once, or 0 if the report doesn't say.
 pub fn threads_in(zone: &ZoneReport) -> u64 {
     zone.threads
+}
+
+/// What reports call a stack that has only addresses, such as `(raw stack 3f2a91c0)`.
+pub fn raw_name(row: &StackRow) -> Option<String> {
+    row.raw_name()
+}
+
+/// A frame's file as reports show it, also if an old report holds the compiler's absolute path.
+pub fn relative_file(frame: &Frame) -> Option<String> {
+    frame.relative_file()
 }

@@ -4,6 +4,8 @@ pub(crate) mod arena;
 pub(crate) mod assertions;
 pub(crate) mod census;
 pub(crate) mod cycle;
+#[cfg(any(feature = "stacks", feature = "cli"))]
+pub(crate) mod debug_file;
 pub(crate) mod figures;
 pub(crate) mod footprint;
 pub(crate) mod journal;

@@ -9,6 +9,9 @@ use crate::runtime::library;
 
 /// Reads the zones, and the census and the call stacks if they have been on.
 ///
+/// The stacks get their names from the program's debug information, if there is room to read it
+/// under the process's memory limit. Otherwise the result is that of [`raw_report`].
+///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
 /// # fn main() {
@@ -20,34 +23,39 @@ use crate::runtime::library;
 /// # }
 /// ```
 pub fn report() -> Report {
-    report_with(|_| true)
+    read(true, |_| true)
 }
 
-/// As [`report`], but it reads no debug information.
+/// As [`report`], but it reads no debug information: frames have only their module's build id and
+/// their address. `heapzones show --debug-file` finds their names later, on Linux.
 pub fn raw_report() -> Report {
-    report_with(|_| false)
+    read(false, |_| true)
 }
 
 /// As [`report`], but the stacks are left out if the caller refuses the bytes that reading them takes.
 pub(crate) fn report_with(may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
+    read(true, may_read_stacks)
+}
+
+fn read(with_names: bool, may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
     library(|| {
         // Read first: the other readings add to it.
         let peak_resident = os::peak_resident();
         let snapshot = snapshot();
         let census = Some(census()).filter(|census| !census.kinds.is_empty());
-        let stacks = read_stacks(may_read_stacks);
+        let stacks = read_stacks(with_names, may_read_stacks);
         Report { snapshot, census, stacks, peak_resident, ended: None, process: Process::current() }
     })
 }
 
 #[cfg(feature = "stacks")]
-fn read_stacks(may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
-    use crate::analysis::stacks::{bytes_to_read, has_been_on, stacks};
-    (has_been_on() && may_read(bytes_to_read())).then(stacks)
+fn read_stacks(with_names: bool, may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
+    use crate::analysis::stacks::{bytes_to_read, has_been_on, raw_stacks, stacks};
+    (has_been_on() && may_read(bytes_to_read())).then(if with_names { stacks } else { raw_stacks })
 }
 
 #[cfg(not(feature = "stacks"))]
-fn read_stacks(_may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
+fn read_stacks(_with_names: bool, _may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
     None
 }
 

@@ -4,7 +4,7 @@ mod census;
 mod cycle;
 mod phase;
 mod services;
-mod stacks;
+pub(crate) mod stacks;
 
 pub use census::{Census, KindRow, SizeRow};
 pub use cycle::Cycle;

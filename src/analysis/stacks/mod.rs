@@ -1,14 +1,15 @@
 //! Sampled call stacks: which line holds the memory.
 
+mod libraries;
 mod names;
 mod suspects;
 
-use self::names::NAMES;
+use self::names::{Detail, NAMES};
+use crate::analysis::figures::stacks::{self as figures, merge::merge};
 use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::snapshot::tree_order;
 use crate::runtime::sampler::{self, Pace, SAMPLES};
 use crate::runtime::{self, LEDGER, library};
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -49,7 +50,8 @@ pub fn set_sampling(sampling: Sampling) {
 
 /// Reads the sampled call stacks: a row for each zone and stack.
 ///
-/// The first call reads the program's debug information, which can take a second.
+/// Addresses that no earlier call has seen are looked up in the program's debug information, which
+/// can take a second. If the process has no room for that, the frames have only addresses.
 ///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -64,10 +66,12 @@ pub fn set_sampling(sampling: Sampling) {
 /// # }
 /// ```
 pub fn stacks() -> Stacks {
-    if has_been_on() {
-        names::prepare();
-    }
-    library(read)
+    read(Detail::Names)
+}
+
+/// As [`stacks`], but the frames have only addresses.
+pub(crate) fn raw_stacks() -> Stacks {
+    read(Detail::Addresses)
 }
 
 /// Whether sampling has ever been on.
@@ -75,10 +79,9 @@ pub(crate) fn has_been_on() -> bool {
     HAS_BEEN_ON.load(Ordering::Relaxed)
 }
 
-/// Roughly the memory that [`stacks`] takes: for the debug information, and for each row's own copy
-/// of the names of a few inlined frames at each address.
+/// Roughly the memory that [`raw_stacks`] takes.
 pub(crate) fn bytes_to_read() -> u64 {
-    (128 << 20) + 512 * SAMPLES.rows().map(|row| row.addresses.len() as u64).sum::<u64>()
+    SAMPLES.rows().map(|row| 384 + size_of_val(row.addresses) as u64).sum()
 }
 
 /// Applies the leak rule to each row, and makes every sample one generation older.
@@ -104,48 +107,39 @@ pub(crate) fn prepare_to_watch() {
 pub(crate) fn watched_site(is_free: bool) -> Option<Frame> {
     let addresses = runtime::with_sampler(|sampler| sampler.watched(is_free).to_vec())?;
     let mut names = NAMES.lock();
-    let ids = names.resolve(&addresses);
-    names.site(&ids).cloned()
+    let frames = names.reader([&*addresses], Detail::Names).frames(&addresses);
+    figures::lead(&frames).cloned()
 }
 
-fn read() -> Stacks {
-    // The figures first, close together: resolving the frames takes much longer.
-    let peak = runtime::peak_number();
-    let readings: Vec<_> = SAMPLES.rows().map(|row| (row, row.read(peak))).collect();
-    let samples = readings.iter().map(|(_, reading)| reading.samples).sum();
-    let (dropped, exact) = (SAMPLES.dropped(), sampler::is_exact());
-    let suspects = suspects::all();
-    let zones: Vec<_> = LEDGER.zones().collect();
-    let zones = tree_order(&zones).into_iter().enumerate();
-    let zones: HashMap<_, _> =
-        zones.map(|(order, (zone, path))| (zone.id, (order, path))).collect();
-
-    // Different addresses can be the same lines: in an unrolled loop, or inside the allocator.
-    let mut rows = HashMap::new();
-    let mut names = NAMES.lock();
-    for (row, reading) in readings.into_iter().filter(|(_, reading)| reading.samples > 0) {
-        let Some((order, path)) = zones.get(&row.zone) else { continue };
-        let ids = names.resolve(row.addresses);
-        let sum = rows.entry((order, ids)).or_insert_with_key(|(_, ids)| StackRow {
-            zone: path.clone(),
-            frames: ids.iter().map(|&id| names.frame(id).clone()).collect(),
-            live: Default::default(),
-            at_peak: Default::default(),
-            total: Default::default(),
-            temporary: Default::default(),
-            growing: suspects.contains(&suspects::key(row.zone, ids)),
-        });
-        sum.live = sum.live.plus(reading.live);
-        sum.at_peak = sum.at_peak.plus(reading.at_peak);
-        sum.total = sum.total.plus(reading.total);
-        sum.temporary = sum.temporary.plus(reading.temporary);
+fn read(detail: Detail) -> Stacks {
+    if has_been_on() {
+        names::prepare();
     }
-    drop(names);
+    library(|| {
+        // The figures first, close together: finding the names takes much longer.
+        let peak = runtime::peak_number();
+        let mut readings: Vec<_> = SAMPLES.rows().map(|row| (row, row.read(peak))).collect();
+        let samples = readings.iter().map(|(_, reading)| reading.samples).sum();
+        let (dropped, exact) = (SAMPLES.dropped(), sampler::is_exact());
+        let suspects = suspects::all();
+        let zones: Vec<_> = LEDGER.zones().collect();
+        let zones = tree_order(&zones).into_iter().enumerate();
+        let zones: HashMap<_, _> =
+            zones.map(|(order, (zone, path))| (zone.id, (order, path))).collect();
+        readings.retain(|(row, reading)| reading.samples > 0 && zones.contains_key(&row.zone));
+        readings.sort_unstable_by_key(|(row, _)| zones[&row.zone].0);
 
-    let mut rows: Vec<_> = rows.into_iter().collect();
-    let size = |row: &StackRow| Reverse([row.at_peak, row.live, row.total].map(|it| it.bytes));
-    rows.sort_unstable_by(|((zone_a, ids_a), a), ((zone_b, ids_b), b)| {
-        (zone_a, size(a), ids_a).cmp(&(zone_b, size(b), ids_b))
-    });
-    Stacks { rows: rows.into_iter().map(|(_, row)| row).collect(), samples, dropped, exact }
+        let mut names = NAMES.lock();
+        let mut reader = names.reader(readings.iter().map(|(row, _)| row.addresses), detail);
+        let rows = merge(readings.into_iter().map(|(row, reading)| StackRow {
+            zone: zones[&row.zone].1.clone(),
+            frames: reader.frames(row.addresses),
+            live: reading.live,
+            at_peak: reading.at_peak,
+            total: reading.total,
+            temporary: reading.temporary,
+            growing: suspects.contains(&suspects::id(row)),
+        }));
+        Stacks { rows, samples, dropped, exact }
+    })
 }

@@ -1,43 +1,51 @@
-//! From return addresses to functions, files and lines.
+//! From this process's return addresses to frames.
+//!
+//! Debug information can be larger than the program's heap. So it is opened only for addresses that
+//! have not been seen, only if there is room for it, and closed again at once.
 
+use super::libraries::Libraries;
+use crate::analysis::debug_file::{Symbol, folder_of_heapzones, named_frames};
 use crate::analysis::figures::Frame;
-use crate::os::unwind;
+use crate::analysis::figures::stacks::merge::outside_allocator;
+use crate::analysis::figures::stacks::source::Folders;
+use crate::os::unwind::{self, Trace};
 use crate::runtime::library;
 use crate::runtime::shared::Shared;
-use std::collections::{BTreeMap, HashMap};
+use crate::runtime::shortage::has_room;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The `backtrace` crate and the loader have locks that a forked child must not inherit. They are
 /// taken only under this one, which a fork waits for.
-pub(super) static NAMES: Shared<Names> = Shared::new(Names::new());
+pub(super) static NAMES: Shared<Names> =
+    Shared::new(Names { libraries: Libraries::new(), known: BTreeMap::new(), is_prepared: false });
 
 /// Whether `backtrace` has listed the process's libraries, which it does once, with the loader's
 /// lock. Relaxed: a stale value costs one needless call.
 static HAS_LISTED: AtomicBool = AtomicBool::new(false);
 
-/// Stands for a distinct frame.
-pub(super) type FrameId = u32;
+/// What the `backtrace` crate is assumed to need, as nothing tells which files it will read.
+const BYTES_TO_RESOLVE: u64 = 128 << 20;
 
-/// A frame's function, file and line.
-type Key = (Option<String>, Option<String>, Option<u32>);
+/// What a row's frames take for each of its addresses, at four inlined functions to an address.
+const BYTES_PER_CALL: u64 = 4 * size_of::<Frame>() as u64;
 
-/// A frame, and what it is: a stack has many, and judging one takes long.
-struct Known {
-    frame: Frame,
-    is_shim: bool,
-    is_own: bool,
-    is_hosts: bool,
+/// What the names at one address take, likewise.
+const BYTES_PER_ADDRESS: u64 = 2 << 10;
+
+/// How much a frame says.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Addresses,
+    /// Also functions, files and lines, if there is room to read them.
+    Names,
 }
 
-/// Every address that has been resolved.
 pub(super) struct Names {
-    /// A frame for each function that was inlined at the address, innermost first.
-    by_address: BTreeMap<usize, Vec<FrameId>>,
-    ids: Option<HashMap<Key, FrameId>>,
-    frames: Vec<Known>,
-    /// The folder of this crate's package, as the debug information spells it.
-    own_folder: Option<String>,
+    libraries: Libraries,
+    /// For each address that has been looked up, a frame for each function there, innermost first.
+    known: BTreeMap<usize, Vec<Frame>>,
     is_prepared: bool,
 }
 
@@ -48,14 +56,16 @@ pub(crate) fn prepare() {
         if !HAS_LISTED.swap(true, Ordering::Relaxed) {
             library(|| {
                 let _names = NAMES.lock();
-                backtrace::resolve(ptr::null_mut(), |_| {});
+                unwind::resolve(0, |_, _, _| {});
             });
         }
     }
 
     library(|| {
         let mut names = NAMES.lock();
-        unwind::find_libraries();
+        if unwind::find_libraries().is_some_and(|loaded| names.libraries.update(loaded)) {
+            names.known.clear();
+        }
         let is_first = !std::mem::replace(&mut names.is_prepared, true);
         drop(names);
         if is_first {
@@ -65,96 +75,90 @@ pub(crate) fn prepare() {
 }
 
 impl Names {
-    const fn new() -> Self {
-        Self {
-            by_address: BTreeMap::new(),
-            ids: None,
-            frames: Vec::new(),
-            own_folder: None,
-            is_prepared: false,
+    /// Gets ready to give the frames of these stacks. Either all of them get names, or none.
+    pub(super) fn reader<'s>(
+        &mut self,
+        stacks: impl IntoIterator<Item = &'s [usize]>,
+        detail: Detail,
+    ) -> Reader<'_> {
+        let has_names = detail == Detail::Names && self.learn(stacks);
+        Reader { names: self, has_names, raw: BTreeMap::new(), stack: Vec::new() }
+    }
+
+    /// Looks up the addresses that are new. Returns whether there was room for that.
+    fn learn<'s>(&mut self, stacks: impl IntoIterator<Item = &'s [usize]>) -> bool {
+        let (mut new, mut calls) = (BTreeSet::new(), 0);
+        for address in stacks.into_iter().flatten() {
+            new.extend(Some(*address).filter(|address| !self.known.contains_key(address)));
+            calls += 1;
         }
-    }
-
-    /// The frames of a stack that was taken inside the allocator, from the first outside it.
-    pub(super) fn resolve(&mut self, addresses: &[usize]) -> Vec<FrameId> {
-        let (mut ids, mut ends) = (Vec::new(), Vec::with_capacity(addresses.len()));
-        for &address in addresses {
-            match self.by_address.get(&address) {
-                Some(known) => ids.extend(known),
-                None => ids.extend(self.learn(address)),
-            }
-            ends.push(ids.len());
-        }
-        // The allocator's paths differ in depth, which must not move the place where a stack is cut.
-        let start = self.inside_allocator(&ids);
-        let last_call = ends.into_iter().filter(|&end| end > start).take(unwind::CALLS).last();
-        ids[start..last_call.unwrap_or(start)].to_vec()
-    }
-
-    pub(super) fn frame(&self, id: FrameId) -> &Frame {
-        &self.frames[id as usize].frame
-    }
-
-    /// The first of these frames that is the host's.
-    pub(super) fn site(&self, ids: &[FrameId]) -> Option<&Frame> {
-        ids.iter().map(|&id| &self.frames[id as usize]).find(|it| it.is_hosts).map(|it| &it.frame)
-    }
-
-    /// How many of the innermost frames are the allocator's own and those of its shims.
-    fn inside_allocator(&self, ids: &[FrameId]) -> usize {
-        let frames = || ids.iter().map(|&id| &self.frames[id as usize]);
-        if let Some(first) = frames().position(|frame| frame.is_shim) {
-            return first + frames().skip(first).take_while(|frame| frame.is_shim).count();
-        }
-        // A shim that ends in a jump leaves no frame.
-        let libraries = frames().take_while(|frame| !frame.is_hosts).count();
-        frames().take(libraries).rposition(|frame| frame.is_own).map_or(0, |last| last + 1)
-    }
-
-    fn learn(&mut self, address: usize) -> &[FrameId] {
-        if self.by_address.is_empty() {
-            self.own_folder = own_folder();
-        }
-        let mut ids = Vec::new();
-        for mut frame in frames_at(address) {
-            // The package may be in a folder of any name, and a saved report must tell its frames.
-            let inside = |file: &str| {
-                let path = file.strip_prefix(self.own_folder.as_deref()?)?;
-                (path.split(['/', '\\']).next()? == "src").then(|| format!("heapzones/{path}"))
+        let new = Vec::from_iter(new);
+        let libraries = &self.libraries;
+        let id = |address: &usize| libraries.at(*address).map(ptr::from_ref);
+        let mut fits = true;
+        for addresses in new.chunk_by(|a, b| id(a) == id(b)) {
+            let Some(frames) = look_up(libraries, addresses) else {
+                fits = false;
+                break;
             };
-            frame.file = frame.file.map(|file| inside(&file).unwrap_or(file));
-            let key = (frame.function.clone(), frame.file.clone(), frame.line);
-            ids.push(*self.ids.get_or_insert_default().entry(key).or_insert_with(|| {
-                let (is_shim, is_own, is_hosts) =
-                    (frame.is_shim(), frame.is_own(), frame.is_hosts());
-                self.frames.push(Known { frame, is_shim, is_own, is_hosts });
-                self.frames.len() as FrameId - 1
-            }));
+            self.known.extend(addresses.iter().copied().zip(frames));
         }
-        self.by_address.entry(address).or_insert(ids)
+        if !new.is_empty() {
+            unwind::release_free_memory();
+        }
+        fits && has_room(calls * BYTES_PER_CALL)
     }
 }
 
-/// At least one frame, which is blank if nothing is known.
-fn frames_at(address: usize) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    backtrace::resolve(ptr::without_provenance_mut(address), |symbol| {
-        frames.push(Frame {
-            function: symbol.name().map(|name| format!("{name:#}")),
-            file: symbol.filename().map(|file| file.to_string_lossy().into_owned()),
-            line: symbol.lineno(),
+/// The frames at each of one library's addresses. `None` if there is no room to read its names.
+fn look_up(libraries: &Libraries, addresses: &[usize]) -> Option<Vec<Vec<Frame>>> {
+    let raw: Vec<_> = addresses.iter().map(|&address| libraries.raw_frame(address)).collect();
+    let has_room = |bytes| has_room(bytes + raw.len() as u64 * BYTES_PER_ADDRESS);
+    let Some(library) = libraries.at(addresses[0]) else {
+        return has_room(BYTES_TO_RESOLVE).then(|| {
+            let anchor = resolve((Trace::capture as *const ()).addr() + 1).pop();
+            let folders =
+                Folders { workspace: None, heapzones: anchor.and_then(folder_of_heapzones) };
+            let frames = |(raw, &address)| named_frames(raw, resolve(address), &folders);
+            raw.iter().zip(addresses).map(frames).collect()
         });
-    });
-    if frames.is_empty() {
-        frames.push(Frame { function: None, file: None, line: None });
-    }
-    frames
+    };
+    let named = match library.debug_file() {
+        Some(file) if !has_room(file.bytes_to_read()) => return None,
+        file => file.and_then(|file| file.frames(&raw).ok()),
+    };
+    // Without a sound file the frames stay raw, and the command can still name them.
+    Some(named.unwrap_or_else(|| raw.into_iter().map(|raw| vec![Frame::new(raw)]).collect()))
 }
 
-/// Looks this very function up. `None` if the paths are relative, and so like the host's own.
-#[inline(never)]
-fn own_folder() -> Option<String> {
-    let file = frames_at((own_folder as *const ()).addr() + 1).pop()?.file?;
-    let length = file.replace('\\', "/").strip_suffix("src/analysis/stacks/names.rs")?.len();
-    Some(file[..length].to_owned()).filter(|folder| !matches!(&**folder, "" | "./"))
+fn resolve(address: usize) -> Vec<Symbol> {
+    let mut symbols = Vec::new();
+    unwind::resolve(address, |function, file, line| symbols.push(Symbol { function, file, line }));
+    symbols
+}
+
+/// Gives the frames of the stacks that it was made for.
+pub(super) struct Reader<'a> {
+    names: &'a Names,
+    has_names: bool,
+    raw: BTreeMap<usize, Frame>,
+    /// A buffer, so that each row's own list is allocated once and at its exact size.
+    stack: Vec<Frame>,
+}
+
+impl Reader<'_> {
+    /// The frames of a stack that was captured inside the allocator.
+    pub(super) fn frames(&mut self, addresses: &[usize]) -> Vec<Frame> {
+        self.stack.clear();
+        for address in addresses {
+            match self.names.known.get(address).filter(|_| self.has_names) {
+                Some(frames) => self.stack.extend_from_slice(frames),
+                None => {
+                    let new = || Frame::new(self.names.libraries.raw_frame(*address));
+                    self.stack.push(self.raw.entry(*address).or_insert_with(new).clone());
+                }
+            }
+        }
+        outside_allocator(&self.stack).to_vec()
+    }
 }

@@ -3,20 +3,26 @@
 //! The counters keep no ages, which would cost every sample more. The live samples are counted by
 //! age when a generation ends.
 
-use super::names::{FrameId, NAMES};
+use super::names::{Detail, NAMES};
 use crate::analysis::census::trend::{GroupTrend, Holding, Trend};
-use crate::analysis::figures::Frame;
+use crate::analysis::figures::stacks::{fingerprint, site};
+use crate::ledger::samples::Row;
 use crate::runtime::sampler::SAMPLES;
 use crate::runtime::shared::Shared;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-static PAST: Shared<Past> = Shared::new(Past { sites: BTreeMap::new(), suspects: BTreeSet::new() });
+static PAST: Shared<Past> =
+    Shared::new(Past { keys: BTreeMap::new(), sites: BTreeMap::new(), suspects: BTreeSet::new() });
 
 struct Past {
+    /// For each row's [`id`], the keys of its site and of its lines. The addresses of one `Vec`
+    /// change as it grows, since the allocator has other paths for larger blocks; its lines don't.
+    /// A row keeps its keys even if its names are found later, so that its trend goes on.
+    keys: BTreeMap<usize, [u64; 2]>,
     /// Each zone and site that has held a block at the end of a generation.
     sites: BTreeMap<u64, Site>,
-    /// The rows that were growing when the last one ended.
+    /// The keys of the lines that were growing when the last generation ended.
     suspects: BTreeSet<u64>,
 }
 
@@ -26,33 +32,47 @@ struct Site {
     together: GroupTrend,
 }
 
-/// Names a row by its lines and not by its addresses, which for one `Vec` change as it grows: the
-/// allocator has other paths for larger blocks.
-pub(super) fn key(zone: u32, frames: &[FrameId]) -> u64 {
-    hash((zone, frames))
+/// Tells a row from all others. Rows are never moved or freed.
+pub(super) fn id(row: &'static Row) -> usize {
+    std::ptr::from_ref(row).addr()
 }
 
-/// The keys of the rows that were growing when the last generation ended.
-pub(super) fn all() -> BTreeSet<u64> {
-    PAST.lock().suspects.clone()
+/// The ids of the rows that were growing when the last generation ended.
+pub(super) fn all() -> BTreeSet<usize> {
+    let past = PAST.lock();
+    let growing = past.keys.iter().filter(|(_, [_, lines])| past.suspects.contains(lines));
+    growing.map(|(&id, _)| id).collect()
+}
+
+/// Gives keys to the rows that hold a block for the first time.
+fn add_new_rows(keys: &mut BTreeMap<usize, [u64; 2]>, sites: &mut BTreeMap<u64, Site>) {
+    let peak = crate::runtime::peak_number();
+    let is_new = |row: &&'static Row| !keys.contains_key(&id(row)) && row.read(peak).live.bytes > 0;
+    let rows: Vec<_> = SAMPLES.rows().filter(is_new).collect();
+    let mut names = NAMES.lock();
+    let mut reader = names.reader(rows.iter().map(|row| row.addresses), Detail::Names);
+    for row in rows {
+        let frames = reader.frames(row.addresses);
+        let lines = hash((row.zone, fingerprint(&frames)));
+        // A stack without a site is judged alone.
+        let site = hash((row.zone, site(&frames).map(|frame| frame.place()).ok_or(lines)));
+        sites.entry(site).or_default().rows.entry(lines).or_default();
+        keys.insert(id(row), [site, lines]);
+    }
 }
 
 pub(super) fn end_generation(generation: u64) {
-    let (mut past, mut names) = (PAST.lock(), NAMES.lock());
-    let Past { sites, suspects } = &mut *past;
-    let (mut keys, mut holdings) = (HashMap::new(), HashMap::<u64, Holding>::new());
+    let mut past = PAST.lock();
+    let Past { keys, sites, suspects } = &mut *past;
+    add_new_rows(keys, sites);
+    let mut holdings = HashMap::<u64, Holding>::new();
     SAMPLES.end_generation(|row, sample, age| {
-        let keys = keys.entry(std::ptr::from_ref(row)).or_insert_with(|| {
-            let frames = names.resolve(row.addresses);
-            let site = hash(("site", row.zone, names.site(&frames).map(Frame::place)));
-            let row = key(row.zone, &frames);
-            sites.entry(site).or_default().rows.entry(row).or_default();
-            [site, row]
-        });
+        // Another thread has only just filled this row. It is judged from the next generation on.
+        let Some(keys) = keys.get(&id(row)) else { return };
         // A sample of weight w, taken with the chance p = size / w, adds w²(1 - p).
         let weight = sample.weight.live();
         let variance = weight.bytes as f64 * weight.bytes.saturating_sub(sample.size as u64) as f64;
-        for &mut key in keys {
+        for &key in keys {
             holdings.entry(key).or_default().add(age, weight, variance);
         }
     });

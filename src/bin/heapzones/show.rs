@@ -1,5 +1,8 @@
 //! `heapzones show`.
 
+#[path = "debug_files.rs"]
+pub mod debug_files;
+
 use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,6 +10,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use heapzones::{InputStats, Report, ZoneReport};
 
+use self::debug_files::DebugFiles;
 use crate::grid::{self, Column, PAGE};
 use crate::paths::{self, is_within};
 use crate::text::names::{Distinct, printable, shorten_path};
@@ -29,6 +33,8 @@ pub struct Args {
     /// After the table, list each phase's inputs
     #[arg(long)]
     inputs: bool,
+    #[command(flatten)]
+    debug_files: DebugFiles,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -58,10 +64,11 @@ impl ShowFormat {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Args { report: path, format, output, zone, inputs: with_inputs } = args;
+    let Args { report: path, format, output, zone, inputs: with_inputs, debug_files } = args;
     let output = output.as_deref();
     let format = format.or(output.and_then(ShowFormat::of_file)).unwrap_or(ShowFormat::Table);
     let mut report = files::read(path)?;
+    debug_files.symbolize([&mut report])?;
     if let Some(typed) = zone {
         let zone = paths::find(&report.snapshot, "--zone", typed)?.clone();
         // A table can start at any zone. The other formats start at the root.

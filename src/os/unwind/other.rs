@@ -12,4 +12,20 @@ pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
 }
 
 /// The platform's unwinder finds them by itself.
-pub(crate) fn find_libraries() {}
+pub(crate) fn find_libraries() -> Option<Vec<super::Library>> {
+    None
+}
+
+/// `visit` gets a function's name, its file and its line.
+pub(crate) fn resolve(
+    address: usize,
+    mut visit: impl FnMut(Option<String>, Option<String>, Option<u32>),
+) {
+    backtrace::resolve(std::ptr::without_provenance_mut(address), |symbol| {
+        let file = symbol.filename().map(|file| file.to_string_lossy().into_owned());
+        visit(symbol.name().map(|name| format!("{name:#}")), file, symbol.lineno());
+    });
+}
+
+/// The `backtrace` crate keeps the debug information that it has read, so nothing is free.
+pub(crate) fn release_free_memory() {}

@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::io::{self, Write};
 
-use crate::analysis::figures::Frame;
 use crate::runtime::library;
 
 /// Encodes a report in the library's own memory, then hands it to the caller's writer in one
@@ -40,11 +39,4 @@ impl<K: Eq + Hash> Numbering<K> {
             next
         })
     }
-}
-
-/// A frame's function, file and line, as a key.
-pub(super) type Identity<'a> = (Option<&'a str>, Option<&'a str>, Option<u32>);
-
-pub(super) fn identity(frame: &Frame) -> Identity<'_> {
-    (frame.function.as_deref(), frame.file.as_deref(), frame.line)
 }

@@ -88,6 +88,6 @@ pub(super) fn zone_name(zone: &ZoneReport) -> String {
 }
 
 pub(super) fn function_name(frame: &Frame) -> String {
-    let mut names = frame.function.iter().chain(&frame.file);
-    printable(names.find(|name| !name.is_empty()).map_or("(unknown)", String::as_str))
+    let mut names = frame.name().into_iter().chain(frame.file.clone());
+    printable(names.find(|name| !name.is_empty()).as_deref().unwrap_or("(unknown)"))
 }

@@ -5,7 +5,7 @@ mod footprint;
 mod lists;
 pub(super) mod opening;
 mod phases;
-mod stacks;
+pub(super) mod stacks;
 #[cfg(test)]
 mod tests;
 mod tree;

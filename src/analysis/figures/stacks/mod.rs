@@ -1,10 +1,15 @@
 //! The figures of sampled call stacks.
 
+mod frame;
+#[cfg(any(feature = "stacks", feature = "cli"))]
+pub(crate) mod merge;
 mod origin;
+pub(crate) mod source;
+
+use std::hash::{DefaultHasher, Hasher};
 
 use crate::ledger::Count;
-use crate::text::names::from_package;
-use origin::Origin;
+pub use frame::{Frame, FrameFields};
 
 /// Sampled call stacks, under the zones that they allocated in. `Display` prints each zone's
 /// largest sites.
@@ -42,54 +47,60 @@ pub struct StackRow {
     pub growing: bool,
 }
 
-/// One call in a stack.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Frame {
-    /// The function, demangled and without its hash.
-    pub function: Option<String>,
-    /// The source file, if there is debug information.
-    pub file: Option<String>,
-    /// The line in that file.
-    pub line: Option<u32>,
-}
-
 impl StackRow {
-    /// The line that a person would change: the innermost frame outside std, alloc, core,
-    /// hashbrown and heapzones.
+    /// The line that allocated: the innermost frame outside std, alloc, core, hashbrown and
+    /// heapzones. It passes over functions named `clone`. `None` if the stack has no names.
     pub fn site(&self) -> Option<&Frame> {
-        self.frames.iter().find(|frame| frame.is_hosts())
+        site(&self.frames)
+    }
+
+    /// The line that a person would change: the innermost frame in the program's own crates, and
+    /// not in std, a registry or a git dependency. It passes over functions named `clone`.
+    ///
+    /// It needs files and lines. Reports lead with it, or else with the [`site`](Self::site).
+    pub fn own_site(&self) -> Option<&Frame> {
+        own_site(&self.frames)
+    }
+
+    /// The frame that reports list the row under.
+    pub(crate) fn lead(&self) -> Option<&Frame> {
+        lead(&self.frames)
+    }
+
+    /// Whether the stack has only addresses where its site would be.
+    pub(crate) fn is_raw(&self) -> bool {
+        self.frames.first().is_some_and(Frame::is_raw)
+    }
+
+    /// What reports call a raw stack, which has no site to go by.
+    pub(crate) fn raw_name(&self) -> Option<String> {
+        self.is_raw().then(|| format!("(raw stack {:08x})", fingerprint(&self.frames) as u32))
     }
 }
 
-impl Frame {
-    /// Whether the frame is known to be outside std, alloc, core, hashbrown and heapzones.
-    pub(crate) fn is_hosts(&self) -> bool {
-        Origin::of(self) == Origin::Host
-    }
+/// The frames that may be a site. A stripped program can call itself through a library that has
+/// names, which would take the blame, so a raw stack has none.
+fn candidates(frames: &[Frame]) -> impl Iterator<Item = &Frame> {
+    let frames = if frames.first().is_some_and(Frame::is_raw) { &[] } else { frames };
+    frames.iter().filter(|frame| frame.is_hosts() && !frame.is_clone())
+}
 
-    /// Whether it is `__rust_alloc` or one of its kin.
-    #[cfg(feature = "stacks")]
-    pub(crate) fn is_shim(&self) -> bool {
-        Origin::of(self) == Origin::Shim
-    }
+pub(crate) fn site(frames: &[Frame]) -> Option<&Frame> {
+    candidates(frames).next()
+}
 
-    /// Whether it is in heapzones.
-    #[cfg(feature = "stacks")]
-    pub(crate) fn is_own(&self) -> bool {
-        Origin::of(self) == Origin::Own
-    }
+fn own_site(frames: &[Frame]) -> Option<&Frame> {
+    candidates(frames).find(|frame| frame.own)
+}
 
-    /// The file from its package's folder on, such as `syn-2.0.1/src/expr.rs`, if it is in one.
-    pub(crate) fn file_from_package(&self) -> Option<&str> {
-        self.file.as_deref().map(from_package)
-    }
+/// A stack's own site, or else its site.
+pub(crate) fn lead(frames: &[Frame]) -> Option<&Frame> {
+    own_site(frames).or_else(|| site(frames))
+}
 
-    /// What makes two frames one site: the line, or the function if there is no line.
-    ///
-    /// The instances of a generic function have different names, and are one line to a person.
-    pub(crate) fn place(&self) -> (Option<&str>, Option<u32>, Option<&str>) {
-        let function = self.function.as_deref().filter(|_| self.line.is_none());
-        (self.file.as_deref(), self.line, function)
-    }
+/// A hash that stands for a stack's lines, or for its addresses where it has no lines.
+pub(crate) fn fingerprint(frames: &[Frame]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    frames.iter().for_each(|frame| hasher.write_u64(frame.fingerprint()));
+    hasher.finish()
 }

@@ -2,28 +2,33 @@
 //!
 //! The answer depends on the frame alone, so a saved report reads the same on any machine.
 
-use super::Frame;
+use super::FrameFields;
+use super::source::is_package;
+use crate::text::names::without_generics;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Origin {
     /// The program, or a library that it chose.
     Host,
-    /// std, alloc, core or hashbrown, with the copy of alloc that hashbrown uses and the code that
-    /// starts a thread.
+    /// The standard library; hashbrown, allocator-api2 and backtrace, which are copies of its
+    /// parts; and the code that starts a thread or unwinds a stack.
     Standard,
     /// heapzones.
-    Own,
+    Heapzones,
     /// `__rust_alloc` and its kin, which seem to be in the file that names the global allocator.
     Shim,
     /// It has neither a file nor a name.
     Unknown,
 }
 
+const PARTS_OF_STD: [&str; 3] = ["hashbrown", "allocator-api2", "backtrace"];
+
 impl Origin {
     /// Inlined frames often have no crate in their name, so the file decides if there is one.
-    pub(super) fn of(frame: &Frame) -> Self {
+    pub(super) fn of(frame: &FrameFields) -> Self {
         match (frame.file.as_deref(), frame.function.as_deref()) {
             (_, Some(name)) if is_shim(name) => Self::Shim,
+            _ if frame.own => Self::Host,
             (file, Some(name)) if is_runtime(name, file) => Self::Standard,
             (Some(file), _) => Self::of_file(file),
             (None, Some(name)) => Self::of_function(name),
@@ -34,14 +39,14 @@ impl Origin {
     fn of_file(file: &str) -> Self {
         let folders: Vec<_> = file.split(['/', '\\']).collect();
         let origin = |end| match folders[..end] {
-            [ref toolchain @ .., "library", "std" | "alloc" | "core", "src"] => {
-                is_toolchain(toolchain).then_some(Self::Standard)
-            }
+            ["library", _] => Some(Self::Standard),
+            [ref toolchain @ .., "library", _] => is_toolchain(toolchain).then_some(Self::Standard),
             // The crates that std itself is built from.
             ["", "rust", "deps"] => Some(Self::Standard),
-            [.., package, "src"] if is_package(package, "hashbrown") => Some(Self::Standard),
-            [.., package, "src"] if is_package(package, "allocator-api2") => Some(Self::Standard),
-            [.., package, "src"] if is_package(package, "heapzones") => Some(Self::Own),
+            [.., package, "src"] if PARTS_OF_STD.iter().any(|name| is_package(package, name)) => {
+                Some(Self::Standard)
+            }
+            [.., package, "src"] if is_package(package, "heapzones") => Some(Self::Heapzones),
             _ => None,
         };
         (1..folders.len()).find_map(origin).unwrap_or(Self::Host)
@@ -53,7 +58,8 @@ impl Origin {
             return Self::of_path(name).unwrap_or(Self::Host);
         };
         let origins = [Some(qualified), trait_of(qualified)].map(|path| Self::of_path(path?));
-        let found = [Self::Host, Self::Own].into_iter().find(|&it| origins.contains(&Some(it)));
+        let found =
+            [Self::Host, Self::Heapzones].into_iter().find(|&it| origins.contains(&Some(it)));
         found.unwrap_or(Self::Standard)
     }
 
@@ -64,8 +70,10 @@ impl Origin {
             .iter()
             .fold(path, |path, word| path.strip_prefix(word).unwrap_or(path));
         match path.split_once("::")?.0 {
-            "std" | "alloc" | "core" | "hashbrown" | "allocator_api2" => Some(Self::Standard),
-            "heapzones" => Some(Self::Own),
+            "std" | "alloc" | "core" | "hashbrown" | "allocator_api2" | "backtrace" => {
+                Some(Self::Standard)
+            }
+            "heapzones" => Some(Self::Heapzones),
             name => name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(Self::Host),
         }
     }
@@ -77,8 +85,8 @@ fn is_shim(name: &str) -> bool {
     matches!(verb, Some("alloc" | "alloc_zeroed" | "realloc" | "dealloc"))
 }
 
-/// Whether it is what starts a program or a thread, or catches a panic. Such a frame is in nearly
-/// every stack, and in a stripped program it may be the only one with a name.
+/// Whether it is what starts a program or a thread, catches a panic, or walks a stack for std's
+/// `Backtrace`. Nobody can change such a frame.
 fn is_runtime(name: &str, file: Option<&str>) -> bool {
     let name = name.strip_prefix("__GI_").unwrap_or(name).trim_start_matches('_');
     let starts = matches!(
@@ -94,24 +102,22 @@ fn is_runtime(name: &str, file: Option<&str>) -> bool {
     );
     // An inlined Rust function has as bare a name.
     let is_rust = file.is_some_and(|file| file.ends_with(".rs"));
-    name == "rust_try" || !is_rust && (starts || name.starts_with("libc_start_"))
+    name == "rust_try"
+        || !is_rust && (starts || name.starts_with("libc_start_") || name.starts_with("Unwind_"))
 }
 
 /// Whether a `library` in these folders is Rust's, and not a folder of the host's by that name.
 fn is_toolchain(folders: &[&str]) -> bool {
     match folders {
-        [] | [.., "rustc", _] | [.., "src", "rust"] => true,
+        [] => false,
+        [.., "rustc", _] | [.., "src", "rust"] => true,
         [.., last] => is_package(last, "rustc"),
     }
 }
 
-/// Whether the folder is `name`, or `name` with a version.
-fn is_package(folder: &str, name: &str) -> bool {
-    let is_version =
-        |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) && text.contains('.');
-    folder
-        .strip_prefix(name)
-        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_version))
+/// Whether a function's name is `clone`, with or without its path and its generic arguments.
+pub(super) fn is_clone(function: &str) -> bool {
+    without_generics(function).trim_end_matches(':').rsplit("::").next() == Some("clone")
 }
 
 /// What follows the `as` in `Type as Trait>::method`, and not one inside the type.
@@ -134,12 +140,12 @@ fn trait_of(qualified: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::Origin::{Host, Own, Shim, Standard};
+    use super::Origin::{Heapzones, Host, Shim, Standard};
     use super::*;
 
     fn origin(function: &str, file: Option<&str>) -> Origin {
         let (function, file) = (Some(function.to_owned()), file.map(str::to_owned));
-        Origin::of(&Frame { function, file, line: None })
+        Origin::of(&FrameFields { function, file, ..FrameFields::default() })
     }
 
     #[test]
@@ -153,8 +159,8 @@ mod tests {
             ("/rust/deps/hashbrown-0.16.1/src/raw/mod.rs", Standard),
             ("/app/vendor/hashbrown/src/map.rs", Standard),
             ("/app/vendor/allocator-api2-0.2.21/src/stable/alloc/global.rs", Standard),
-            (r"C:\cargo\heapzones-0.1.0\src\handles\zone.rs", Own),
-            ("heapzones/src/handles/zone.rs", Own),
+            (r"C:\cargo\heapzones-0.1.0\src\handles\zone.rs", Heapzones),
+            ("heapzones/src/handles/zone.rs", Heapzones),
             ("/app/heapzones/examples/cache.rs", Host),
             ("/app/heapzones-demo/src/main.rs", Host),
             ("/app/library/core/src/lib.rs", Host),
@@ -172,7 +178,18 @@ mod tests {
         assert_eq!(origin("__libc_start_call_main", Some("./csu/start.h")), Standard);
         assert_eq!(origin("__GI___clone3", Some("../sysdeps/clone3.S")), Standard);
         assert_eq!(origin("start_thread", None), Standard);
+        assert_eq!(origin("_Unwind_Backtrace", None), Standard);
         assert_eq!(origin("clone", Some("src/tree.rs")), Host);
+    }
+
+    #[test]
+    fn clone_is_known_however_it_is_spelled() {
+        for name in ["clone", "clone<fn() -> u8>", "<a::B<C> as core::clone::Clone>::clone::<D>"] {
+            assert!(is_clone(name), "{name}");
+        }
+        for name in ["git::clone::run", "deep_clone", "map<a::clone>", "<a::clone>::new"] {
+            assert!(!is_clone(name), "{name}");
+        }
     }
 
     #[test]
@@ -185,7 +202,7 @@ mod tests {
             ("<&mut W as core::fmt::Write>::write_str", Standard),
             ("<[app::Item]>::to_vec", Standard),
             ("<alloc::vec::Vec<<T as app::Tree>::Node>>::push", Standard),
-            ("<heapzones::allocator::ZoneAlloc<A> as core::alloc::GlobalAlloc>::alloc", Own),
+            ("<heapzones::allocator::ZoneAlloc<A> as core::alloc::GlobalAlloc>::alloc", Heapzones),
             ("<app::Tree as core::clone::Clone>::clone", Host),
             ("<&mut app::Tree as core::fmt::Write>::write_str", Host),
             ("<alloc::boxed::Box<fn() -> u8> as app::Parse>::parse", Host),

@@ -5,6 +5,7 @@
 
 use super::libraries::{self, Table};
 use super::rules::{Layout, RULES, Rule};
+use crate::os::unwind::Library;
 use framehop::{AllocationPolicy, CacheNative, FrameAddress, UnwindRegsNative, Unwinder};
 use gimli::{Reader, ReaderOffset, Register, RegisterRule, UnwindTableRow};
 use std::ops::Range;
@@ -43,17 +44,17 @@ struct Tables {
     caches: [Mutex<CacheNative<SmallRows>>; CACHES],
 }
 
-pub(crate) fn find_libraries() {
+pub(crate) fn find_libraries() -> Option<Vec<Library>> {
     // A forked child may have inherited the loader's lock in a vanished thread's hands.
     let (here, read_in) = (std::process::id(), READ_IN.load(Ordering::Relaxed));
     if read_in != 0 && read_in != here {
-        return;
+        return None;
     }
     READ_IN.store(here, Ordering::Relaxed);
     let changes = libraries::changes();
     let known = TABLES.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(|it| it.changes);
     if known == Some(changes) {
-        return;
+        return None;
     }
     let modules = libraries::all();
     let mut fresh = Tables {
@@ -67,6 +68,7 @@ pub(crate) fn find_libraries() {
     RULES.clear();
     let outdated = tables.replace(fresh);
     drop((tables, outdated));
+    Some(libraries::list())
 }
 
 /// Works the rule out, and keeps it in [`RULES`].

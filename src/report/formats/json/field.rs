@@ -3,7 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
+use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
+use serde_json::value::to_raw_value;
 
 /// A value that a report's file can hold.
 pub(super) trait Field {
@@ -138,6 +140,18 @@ impl<T: Field> Field for [T; 8] {
 
 /// Writes a list that may be long with a line for each row, and not for each number.
 pub(super) fn line_each<S: Serializer>(rows: &[impl Serialize], out: S) -> Result<S::Ok, S::Error> {
-    let lines: Result<Vec<_>, _> = rows.iter().map(serde_json::value::to_raw_value).collect();
-    out.collect_seq(lines.map_err(serde::ser::Error::custom)?)
+    Lines(rows.iter()).serialize(out)
+}
+
+/// A list with a line for each item, whose items are made as they are written.
+pub(super) struct Lines<I>(pub(super) I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lines<I> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut list = out.serialize_seq(self.0.size_hint().1)?;
+        for item in self.0.clone() {
+            list.serialize_element(&to_raw_value(&item).map_err(S::Error::custom)?)?;
+        }
+        list.end()
+    }
 }

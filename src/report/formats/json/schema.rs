@@ -3,6 +3,7 @@
 //! These types are apart from the public ones so that a change to the API can't change the
 //! format. A new field must be optional here; anything more needs a new version.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use serde_json::Value;
 use super::field::{Field, Json, line_each, objects};
 use super::stacks::StacksJson;
 use crate::analysis::figures::{
-    ArenaReport, Census, Failure, Frame, InputStats, KindRow, OpenRun, PhaseStats, RequestReport,
+    ArenaReport, Census, Failure, InputStats, KindRow, OpenRun, PhaseStats, RequestReport,
     RequestStats, Run, ScopeReport, SizeRow, ThreadReport,
 };
 use crate::analysis::process::Process;
@@ -23,7 +24,7 @@ pub(super) const FORMAT: &str = "heapzones";
 pub(super) const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct File {
+pub(super) struct File<'a> {
     pub(super) format: Value,
     pub(super) version: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,7 +60,7 @@ pub(super) struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     census: Option<CensusJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    stacks: Option<StacksJson>,
+    stacks: Option<StacksJson<'a>>,
 }
 
 objects! {
@@ -233,13 +234,6 @@ objects! {
         live: Count,
         total: Count,
     }
-
-    #[serde(expecting = "a frame")]
-    FrameJson for Frame {
-        function: Option<String>,
-        file: Option<String>,
-        line: Option<u32>,
-    }
 }
 
 /// Written out, since a missing `demand` takes the value of another field.
@@ -300,7 +294,7 @@ impl Field for PhaseStats {
     }
 }
 
-impl From<&Snapshot> for File {
+impl From<&Snapshot> for File<'_> {
     fn from(snapshot: &Snapshot) -> Self {
         Self {
             format: FORMAT.into(),
@@ -329,20 +323,20 @@ impl From<&Snapshot> for File {
     }
 }
 
-impl From<&Report> for File {
-    fn from(report: &Report) -> Self {
+impl<'a> From<&'a Report> for File<'a> {
+    fn from(report: &'a Report) -> Self {
         Self {
             ended: report.ended.map(spell_ending),
             process: report.process.to_json(),
             peak_resident: report.peak_resident,
             census: report.census.to_json(),
-            stacks: report.stacks.as_ref().map(StacksJson::from),
+            stacks: report.stacks.as_ref().map(|stacks| StacksJson(Cow::Borrowed(stacks))),
             ..Self::from(&report.snapshot)
         }
     }
 }
 
-impl TryFrom<File> for Report {
+impl TryFrom<File<'_>> for Report {
     type Error = String;
 
     fn try_from(file: File) -> Result<Self, String> {
@@ -368,7 +362,7 @@ impl TryFrom<File> for Report {
             process: Field::from_json(file.process),
             peak_resident: file.peak_resident,
             census: Field::from_json(file.census),
-            stacks: file.stacks.map(StacksJson::try_into).transpose()?,
+            stacks: file.stacks.map(|stacks| stacks.0.into_owned()),
         })
     }
 }

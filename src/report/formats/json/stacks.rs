@@ -1,33 +1,68 @@
 //! Call stacks in JSON. They share most of their frames, so each frame stands once, in a table.
+//!
+//! The rows are most of a large report. They are written one at a time, with no copy of them all.
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Not;
+use std::sync::Arc;
 
-use super::field::{Field, line_each};
-use super::schema::{CountJson, FrameJson};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::field::{Field, Lines, line_each};
+use super::schema::CountJson;
+use crate::analysis::figures::stacks::FrameFields;
+use crate::analysis::figures::stacks::source::Folders;
 use crate::analysis::figures::{Frame, StackRow, Stacks};
-use crate::report::formats::{Numbering, identity};
+use crate::report::formats::Numbering;
 
-/// Reading gives each row its own copy of its frames, so a small file could ask for any amount.
-const MAX_FRAME_BYTES: u64 = 8 << 30;
+/// The stacks of a file that is being read, or of a report that is being written.
+#[derive(Deserialize)]
+#[serde(try_from = "Tables<Vec<FrameJson>, Vec<RowJson>>")]
+pub(super) struct StacksJson<'a>(pub(super) Cow<'a, Stacks>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "call stacks")]
-pub(super) struct StacksJson {
+struct Tables<Frames, Rows> {
     samples: u64,
     dropped: u64,
     exact: bool,
-    #[serde(serialize_with = "line_each")]
-    frames: Vec<FrameJson>,
-    #[serde(serialize_with = "line_each")]
-    rows: Vec<RowJson>,
+    #[serde(default, serialize_with = "line_each")]
+    modules: Vec<ModuleJson>,
+    frames: Frames,
+    rows: Rows,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "a module")]
+struct ModuleJson {
+    name: Option<String>,
+    build_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "a frame")]
+struct FrameJson {
+    function: Option<String>,
+    file: Option<String>,
+    line: Option<u32>,
+    /// Where an old report doesn't say, the file's path does.
+    own: Option<bool>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    inlined: bool,
+    /// An index into the table of modules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    module: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "a stack's row")]
 struct RowJson {
     zone: String,
-    /// Places in the table of frames.
-    frames: Vec<usize>,
+    /// Indexes into the table of frames.
+    frames: Box<[usize]>,
     live: CountJson,
     at_peak: CountJson,
     total: CountJson,
@@ -35,51 +70,95 @@ struct RowJson {
     growing: bool,
 }
 
-impl From<&Stacks> for StacksJson {
-    fn from(stacks: &Stacks) -> Self {
-        let (mut places, mut frames) = (Numbering::default(), Vec::new());
+impl Serialize for StacksJson<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let stacks = &*self.0;
+        let (mut frames, mut frame_numbers) = (Vec::new(), FrameNumbering::default());
+        let (mut modules, mut module_numbers) = (Vec::new(), Numbering::default());
+        for frame in stacks.rows.iter().flat_map(|row| &row.frames) {
+            frame_numbers.number(frame, || {
+                let key = (frame.module.as_deref(), frame.build_id.as_deref());
+                let (name, build_id) = (key.0.map(str::to_owned), key.1.map(str::to_owned));
+                let add = || modules.push(ModuleJson { name, build_id });
+                frames
+                    .push((frame, (key != (None, None)).then(|| module_numbers.number(key, add))));
+            });
+        }
+        let frames = frames.iter().map(|&(frame, module)| {
+            let FrameFields { function, file, line, own, inlined, address, .. } = (**frame).clone();
+            FrameJson { function, file, line, own: Some(own), inlined, module, address }
+        });
         let rows = stacks.rows.iter().map(|row| RowJson {
             zone: row.zone.clone(),
-            frames: (row.frames.iter())
-                .map(|frame| places.number(identity(frame), || frames.push(frame.to_json())))
-                .collect(),
+            frames: row.frames.iter().map(|frame| frame_numbers.of(frame)).collect(),
             live: row.live.to_json(),
             at_peak: row.at_peak.to_json(),
             total: row.total.to_json(),
             temporary: row.temporary.to_json(),
             growing: row.growing,
         });
-        let rows = rows.collect();
-        Self { samples: stacks.samples, dropped: stacks.dropped, exact: stacks.exact, frames, rows }
+        let Stacks { samples, dropped, exact, .. } = *stacks;
+        Tables { samples, dropped, exact, modules, frames: Lines(frames), rows: Lines(rows) }
+            .serialize(out)
     }
 }
 
-impl TryFrom<StacksJson> for Stacks {
+/// Numbers distinct frames. Their text is hashed once, and then they are known by their pointer.
+#[derive(Default)]
+struct FrameNumbering<'a> {
+    by_pointer: HashMap<*const FrameFields, usize>,
+    by_value: Numbering<&'a FrameFields>,
+}
+
+impl<'a> FrameNumbering<'a> {
+    fn number(&mut self, frame: &'a FrameFields, if_new: impl FnOnce()) {
+        self.by_pointer.entry(frame).or_insert_with(|| self.by_value.number(frame, if_new));
+    }
+
+    fn of(&self, frame: &FrameFields) -> usize {
+        self.by_pointer[&std::ptr::from_ref(frame)]
+    }
+}
+
+impl TryFrom<Tables<Vec<FrameJson>, Vec<RowJson>>> for StacksJson<'_> {
     type Error = String;
 
-    fn try_from(json: StacksJson) -> Result<Self, String> {
-        let frames: Vec<Frame> = Field::from_json(json.frames);
-        let mut bytes = 0;
-        for place in json.rows.iter().flat_map(|row| &row.frames) {
-            let frame = frames.get(*place).ok_or_else(|| {
-                format!("a stack names frame {place}, and the table has only {}", frames.len())
-            })?;
-            let texts = frame.function.iter().chain(&frame.file).map(String::len);
-            bytes += (size_of::<Frame>() + texts.sum::<usize>()) as u64;
-        }
-        if bytes > MAX_FRAME_BYTES {
-            return Err(format!("its stacks would take more than {} GiB", MAX_FRAME_BYTES >> 30));
-        }
-        let rows = json.rows.into_iter().map(|row| StackRow {
-            zone: row.zone,
-            frames: row.frames.iter().map(|place| frames[*place].clone()).collect(),
-            live: Field::from_json(row.live),
-            at_peak: Field::from_json(row.at_peak),
-            total: Field::from_json(row.total),
-            temporary: Field::from_json(row.temporary),
-            growing: row.growing,
-        });
-        let rows = rows.collect();
-        Ok(Self { rows, samples: json.samples, dropped: json.dropped, exact: json.exact })
+    fn try_from(json: Tables<Vec<FrameJson>, Vec<RowJson>>) -> Result<Self, String> {
+        let shared = |it: ModuleJson| (it.name.map(Arc::from), it.build_id.map(Arc::from));
+        let modules: Vec<_> = json.modules.into_iter().map(shared).collect();
+        let frame = |json: FrameJson| {
+            let FrameJson { function, file, line, own, inlined, module, address } = json;
+            let module = module.map(|index| entry(&modules, index, "a frame names module"));
+            let (module, build_id) = module.transpose()?.unwrap_or_default();
+            let by_path = || file.as_ref().is_some_and(|it| Folders::default().source(it).own);
+            let own = own.unwrap_or_else(by_path);
+            let fields =
+                FrameFields { function, file, line, own, inlined, module, build_id, address };
+            Ok(Frame::new(fields))
+        };
+        let table = json.frames.into_iter().map(frame).collect::<Result<Vec<_>, String>>()?;
+        let row = |row: RowJson| {
+            let mut frames = Vec::with_capacity(row.frames.len());
+            for index in row.frames {
+                frames.push(entry(&table, index, "a stack names frame")?);
+            }
+            Ok(StackRow {
+                zone: row.zone,
+                frames,
+                live: Field::from_json(row.live),
+                at_peak: Field::from_json(row.at_peak),
+                total: Field::from_json(row.total),
+                temporary: Field::from_json(row.temporary),
+                growing: row.growing,
+            })
+        };
+        let rows = json.rows.into_iter().map(row).collect::<Result<_, String>>()?;
+        let Tables { samples, dropped, exact, .. } = json;
+        Ok(Self(Cow::Owned(Stacks { rows, samples, dropped, exact })))
     }
+}
+
+fn entry<T: Clone>(table: &[T], index: usize, what: &str) -> Result<T, String> {
+    let entry = table.get(index).cloned();
+    entry.ok_or_else(|| format!("{what} {index}, and the table has only {}", table.len()))
 }

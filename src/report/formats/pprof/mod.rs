@@ -11,7 +11,7 @@ use prost::Message;
 
 use self::messages::{Function, Label, Line, Location, Mapping, Profile, Sample, ValueType};
 use super::samples::{Tree, function_name, zone_name};
-use super::{Numbering, emit, identity};
+use super::{Numbering, emit};
 use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
@@ -148,7 +148,7 @@ impl Builder {
         let mut of_frames = HashMap::new();
         for (place, (zone, row)) in tree.samples().enumerate() {
             let frames = row.map_or(&[][..], down_to_site).iter().map(|frame| {
-                *of_frames.entry(identity(frame)).or_insert_with(|| {
+                *of_frames.entry(&**frame).or_insert_with(|| {
                     let file = printable(frame.file.as_deref().unwrap_or(""));
                     self.location(&function_name(frame), &file, frame.line.unwrap_or(0))
                 })

@@ -11,7 +11,7 @@ use super::census::{shorten_type, zone_name};
 use crate::analysis::figures::Stacks;
 use crate::ledger::Count;
 use crate::report::grid::{self, Column, PAGE};
-use crate::text::names::{Distinct, file_name, printable, shorten_path, width};
+use crate::text::names::{Distinct, file_name, printable, shorten, shorten_path, width};
 use crate::text::units::{count, counted, size};
 
 /// The sites shown for a zone, and in the list of temporary blocks.
@@ -57,10 +57,33 @@ pub(super) fn write(out: &mut String, stacks: &Stacks) {
     }
     // The C library's `main` may have a line where the program has none, so the largest decides.
     let has_frames = stacks.rows.iter().any(|row| !row.frames.is_empty());
-    if has_frames && sites.iter().find_map(|site| site.frame).is_none_or(|it| it.file.is_none()) {
+    if let Some(notice) = raw_notice(stacks) {
+        *out += &format!("\n{notice}");
+    } else if has_frames
+        && sites.iter().find_map(|site| site.frame).is_none_or(|it| it.file.is_none())
+    {
         *out += "\n";
         *out += NO_LINES;
     }
+}
+
+/// Says that some stacks have only addresses, and how to find their names.
+pub(crate) fn raw_notice(stacks: &Stacks) -> Option<String> {
+    let frame = &stacks.rows.iter().find(|row| row.is_raw())?.frames[0];
+    let cause =
+        "This report is raw: the program is stripped, or its debug information was not read.";
+    Some(match (&frame.module, &frame.build_id) {
+        (_, Some(id)) => format!(
+            "{cause}\nSave it as JSON, and find its lines with the unstripped build or its debug \
+             file:\n\n    heapzones show REPORT.json --debug-file PATH\n\nThe build id is {}.\n",
+            shorten(&printable(id), 64)
+        ),
+        (Some(_), None) => format!(
+            "{cause}\nIts lines can't be found later, as the program has no build id. Link it \
+             with\n-C link-arg=-Wl,--build-id.\n"
+        ),
+        (None, None) => format!("{cause}\n"),
+    })
 }
 
 /// A line of a table: a site, or several under a name.
@@ -87,7 +110,7 @@ impl<'a> Line<'a> {
             (None, None) => "(unknown)".to_owned(),
             (None, Some(frame)) => {
                 let line = frame.line.map_or(String::new(), |line| format!(":{line}"));
-                frame.file_from_package().map_or(String::new(), |file| printable(file) + &line)
+                frame.relative_file().map_or(String::new(), |file| printable(&file) + &line)
             }
         }
     }
@@ -220,11 +243,13 @@ fn shorten_place(place: &str, columns: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::figures::stacks::FrameFields;
     use crate::analysis::figures::{Frame, StackRow};
 
     fn frame(function: &str, place: Option<(&str, u32)>) -> Frame {
         let file = place.map(|(file, _)| file.to_owned());
-        Frame { function: Some(function.to_owned()), file, line: place.map(|(_, line)| line) }
+        let (function, line) = (Some(function.to_owned()), place.map(|(_, line)| line));
+        Frame::new(FrameFields { function, file, line, ..FrameFields::default() })
     }
 
     /// Blocks of 1 KiB: `live` now and at the peak, and `temporary` more.

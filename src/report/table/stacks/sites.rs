@@ -25,7 +25,7 @@ pub(super) fn sites(stacks: &Stacks) -> Vec<Site<'_>> {
     let mut indices = HashMap::new();
     for row in &stacks.rows {
         let &StackRow { ref zone, live, at_peak, total, temporary, growing, .. } = row;
-        let site = Site { zone, frame: row.site(), live, at_peak, total, temporary, growing };
+        let site = Site { zone, frame: row.lead(), live, at_peak, total, temporary, growing };
         let index = *indices.entry((zone, site.frame.map(Frame::place))).or_insert(sites.len());
         match sites.get_mut(index) {
             Some(earlier) => Site::absorb(earlier, &site),

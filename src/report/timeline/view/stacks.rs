@@ -4,7 +4,8 @@
 use serde::Serialize;
 
 use crate::analysis::figures::{Frame, StackRow, Stacks};
-use crate::report::formats::{Numbering, identity};
+use crate::report::formats::Numbering;
+use crate::report::table::stacks::raw_notice;
 use crate::text::names::printable;
 
 #[derive(Serialize)]
@@ -12,6 +13,8 @@ pub(super) struct StacksView {
     samples: u64,
     dropped: u64,
     exact: bool,
+    /// Says that the report is raw, and how to find its names.
+    notice: Option<String>,
     frames: Vec<FrameView>,
     /// For each call, the call that it is inside and its frame. A caller comes before its callees.
     calls: Vec<(Option<usize>, usize)>,
@@ -21,67 +24,85 @@ pub(super) struct StacksView {
 #[derive(Serialize)]
 struct FrameView {
     name: Option<String>,
-    /// The start of the file's path, before its package's folder.
-    folder: String,
-    /// The rest of it.
+    /// Always empty.
+    folder: &'static str,
     file: Option<String>,
     line: Option<u32>,
+    /// Whether it is in std or heapzones. A frame that has only an address is not.
     library: bool,
+    /// Whether it is in the program's own crates.
+    own: bool,
 }
 
-/// The stacks of one zone that have one site.
+/// The stacks of one zone that have one own site, or one site if they have no own.
 #[derive(Serialize)]
 struct SiteView {
     zone: String,
     frame: Option<usize>,
+    /// What to call a raw stack, which has no `frame` and is a site by itself.
+    name: Option<String>,
     stacks: Vec<StackView>,
 }
 
 /// The innermost call; whether it is growing; the bytes at the peak, live, in total and temporary;
-/// and the blocks likewise.
+/// the blocks likewise; and the frame of its site, if that is in a dependency below its own site.
 #[derive(Serialize)]
-struct StackView(Option<usize>, bool, [u64; 4], [u64; 4]);
+struct StackView(Option<usize>, bool, [u64; 4], [u64; 4], Option<usize>);
 
 impl StacksView {
     pub(super) fn of(stacks: &Stacks) -> Self {
-        let (mut frames, mut frame_numbers) = (Vec::new(), Numbering::default());
+        let mut frames = Frames::default();
         let (mut calls, mut call_numbers) = (Vec::new(), Numbering::default());
         let (mut sites, mut site_numbers) = (Vec::new(), Numbering::default());
-        let mut number =
-            |frame| frame_numbers.number(identity(frame), || frames.push(FrameView::of(frame)));
         for row in &stacks.rows {
             let call = row.frames.iter().rev().fold(None, |caller, frame| {
-                let call = (caller, number(frame));
+                let call = (caller, frames.number(frame));
                 Some(call_numbers.number(call, || calls.push(call)))
             });
-            let site = site_numbers.number((&row.zone, row.site().map(Frame::place)), || {
-                let frame = row.site().map(&mut number);
-                sites.push(SiteView { zone: printable(&row.zone), frame, stacks: Vec::new() });
+            let key = (&row.zone, row.lead().map(Frame::place), row.raw_name());
+            let site = site_numbers.number(key, || {
+                let (zone, frame) = (printable(&row.zone), row.lead().map(|it| frames.number(it)));
+                sites.push(SiteView { zone, frame, name: row.raw_name(), stacks: Vec::new() });
             });
-            sites[site].stacks.push(StackView::of(row, call));
+            let beneath = row.site().filter(|&site| Some(site) != row.lead());
+            sites[site].stacks.push(StackView::of(row, call, beneath.map(|it| frames.number(it))));
         }
         let Stacks { samples, dropped, exact, .. } = *stacks;
-        Self { samples, dropped, exact, frames, calls, sites }
+        let notice = raw_notice(stacks);
+        Self { samples, dropped, exact, notice, frames: frames.views, calls, sites }
+    }
+}
+
+/// The page's frames. Those that differ only in their address are one, unless they have no file.
+#[derive(Default)]
+struct Frames {
+    views: Vec<FrameView>,
+    numbers: Numbering<u64>,
+}
+
+impl Frames {
+    fn number(&mut self, frame: &Frame) -> usize {
+        self.numbers.number(frame.fingerprint(), || self.views.push(FrameView::of(frame)))
     }
 }
 
 impl FrameView {
     fn of(frame: &Frame) -> Self {
-        let (path, file) = (frame.file.as_deref(), frame.file_from_package());
-        let folder = path.zip(file).and_then(|(path, file)| path.strip_suffix(file));
         Self {
-            name: frame.function.as_deref().map(printable),
-            folder: printable(folder.unwrap_or("")),
-            file: file.map(printable),
+            name: frame.name().as_deref().map(printable),
+            folder: "",
+            file: frame.relative_file().as_deref().map(printable),
             line: frame.line,
-            library: !frame.is_hosts(),
+            library: !frame.is_hosts() && !frame.is_raw(),
+            own: frame.own,
         }
     }
 }
 
 impl StackView {
-    fn of(row: &StackRow, call: Option<usize>) -> Self {
+    fn of(row: &StackRow, call: Option<usize>, beneath: Option<usize>) -> Self {
         let counts = [row.at_peak, row.live, row.total, row.temporary];
-        Self(call, row.growing, counts.map(|count| count.bytes), counts.map(|count| count.blocks))
+        let (bytes, blocks) = (counts.map(|count| count.bytes), counts.map(|count| count.blocks));
+        Self(call, row.growing, bytes, blocks, beneath)
     }
 }
