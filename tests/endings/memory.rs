@@ -25,14 +25,15 @@ fn a_plain_table_needs_no_memory_at_all() {
 
 #[cfg(all(feature = "reports", feature = "stacks"))]
 #[test]
-fn the_stacks_are_left_out_if_there_is_no_room_to_name_them() {
+fn the_stacks_are_raw_if_there_is_no_room_to_name_them() {
     let host = Host::of(|_| {
         let _report = heapzones::report_on_exit();
         work();
-        LARGEST_BLOCK.store(64 << 20, Relaxed);
+        LARGEST_BLOCK.store(16 << 20, Relaxed);
     });
-    assert!(warnings(&host.stderr("stacks,json=a.json"))[0].contains("call stacks"));
-    assert_eq!(host.report("a.json").stacks, None);
+    assert!(host.stderr("stacks,table,json=a.json").contains("This report is raw"));
+    let rows = host.report("a.json").stacks.unwrap().rows;
+    assert!(rows[0].frames[0].address.is_some() && rows[0].site().is_none());
 }
 
 #[cfg(feature = "reports")]

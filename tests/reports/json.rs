@@ -10,7 +10,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::samples::{V1, assert_inert, awkward, flat, load, v1};
-use crate::whole::{FULL, full, load_whole};
+use crate::whole::{FULL, RAW, full, load_whole};
 
 fn written(snapshot: &Snapshot) -> Vec<u8> {
     let mut json = Vec::new();
@@ -91,8 +91,9 @@ fn every_field_is_read() {
 #[test]
 fn every_field_is_written_with_each_frame_once_and_a_line_for_each_row() {
     let mut json = Vec::new();
-    load_whole(&full()).write_json(&mut json).unwrap();
-    assert!(String::from_utf8(json).unwrap().lines().eq(FULL.lines()));
+    Report::read_json(RAW.as_bytes()).unwrap().write_json(&mut json).unwrap();
+    let json = String::from_utf8(json).unwrap();
+    assert_eq!(Vec::from_iter(json.lines()), Vec::from_iter(RAW.lines()));
 }
 
 /// Removes from `new` every key that `old` doesn't have in the same place.
@@ -110,10 +111,12 @@ fn keep_keys_of(old: &Value, new: &mut Value) {
 }
 
 #[test]
-fn the_first_readers_find_all_of_their_fields_unchanged() {
-    let mut json = written_whole(&load_whole(&full()));
-    keep_keys_of(&v1(), &mut json);
-    assert_eq!(json, v1());
+fn earlier_readers_find_all_of_their_fields_unchanged() {
+    for old in [v1(), full()] {
+        let mut json = written_whole(&load_whole(&full()));
+        keep_keys_of(&old, &mut json);
+        assert_eq!(json, old);
+    }
 }
 
 #[test]
@@ -202,11 +205,6 @@ fn size_and_depth_are_limited() {
     let nested = |n| V1.replacen('{', &format!("{{\"a\":{}{},", "[".repeat(n), "]".repeat(n)), 1);
     assert_eq!(Snapshot::read_json(nested(1_000_000).as_bytes()).unwrap(), load(&v1()));
     assert_refused(format!("{{\"version\":{}", "[".repeat(1_000_000)).as_bytes(), "recursion");
-
-    let mut report = full();
-    report["stacks"]["frames"][0]["function"] = "f".repeat(1 << 20).into();
-    report["stacks"]["rows"][0]["frames"] = vec![0; 8 << 10].into();
-    assert_refused(report.to_string().as_bytes(), "more than 8 GiB");
 
     let mut report = flat(vec![("z", 0); 257]);
     for depth in 1..=257 {

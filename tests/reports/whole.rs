@@ -7,6 +7,10 @@ use serde_json::Value;
 /// stands for the reports that users have saved.
 pub const FULL: &str = include_str!("../fixtures/report-v1-full.json");
 
+/// A report with the fields that came with addresses: its process, its requests, and stacks of
+/// which two are raw. Never edit this file either.
+pub const RAW: &str = include_str!("../fixtures/report-v1-raw.json");
+
 pub fn full() -> Value {
     serde_json::from_str(FULL).unwrap()
 }
