@@ -8,6 +8,7 @@ use crate::analysis::debug_file::{Symbol, folder_of_heapzones, named_frames};
 use crate::analysis::figures::Frame;
 use crate::analysis::figures::stacks::merge::outside_allocator;
 use crate::analysis::figures::stacks::source::Folders;
+use crate::analysis::figures::stacks::{fingerprint, hash};
 use crate::os::unwind::{self, Trace};
 use crate::runtime::library;
 use crate::runtime::shared::Shared;
@@ -18,8 +19,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The `backtrace` crate and the loader have locks that a forked child must not inherit. They are
 /// taken only under this one, which a fork waits for.
-pub(super) static NAMES: Shared<Names> =
-    Shared::new(Names { libraries: Libraries::new(), known: BTreeMap::new(), is_prepared: false });
+pub(super) static NAMES: Shared<Names> = Shared::new(Names {
+    libraries: Libraries::new(),
+    known: BTreeMap::new(),
+    first_with_lines: BTreeMap::new(),
+    is_prepared: false,
+});
 
 /// Whether `backtrace` has listed the process's libraries, which it does once, with the loader's
 /// lock. Relaxed: a stale value costs one needless call.
@@ -46,6 +51,9 @@ pub(super) struct Names {
     libraries: Libraries,
     /// For each address that has been looked up, a frame for each function there, innermost first.
     known: BTreeMap<usize, Vec<Frame>>,
+    /// The first address that was seen with each list of lines. Later ones share its frames, so a
+    /// row that merges several stacks has the same addresses in every report.
+    first_with_lines: BTreeMap<u64, usize>,
     is_prepared: bool,
 }
 
@@ -64,7 +72,7 @@ pub(crate) fn prepare() {
     library(|| {
         let mut names = NAMES.lock();
         if unwind::find_libraries().is_some_and(|loaded| names.libraries.update(loaded)) {
-            names.known.clear();
+            (names.known, names.first_with_lines) = Default::default();
         }
         let is_first = !std::mem::replace(&mut names.is_prepared, true);
         drop(names);
@@ -101,7 +109,11 @@ impl Names {
                 fits = false;
                 break;
             };
-            self.known.extend(addresses.iter().copied().zip(frames));
+            for (&address, frames) in addresses.iter().zip(frames) {
+                let lines = hash((&frames[0].module, fingerprint(&frames)));
+                let first = self.first_with_lines.entry(lines).or_insert(address);
+                self.known.insert(address, self.known.get(first).cloned().unwrap_or(frames));
+            }
         }
         if !new.is_empty() {
             unwind::release_free_memory();

@@ -5,12 +5,11 @@
 
 use super::names::{Detail, NAMES};
 use crate::analysis::census::trend::{GroupTrend, Holding, Trend};
-use crate::analysis::figures::stacks::{fingerprint, site};
+use crate::analysis::figures::stacks::{fingerprint, hash, site};
 use crate::ledger::samples::Row;
 use crate::runtime::sampler::SAMPLES;
 use crate::runtime::shared::Shared;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 static PAST: Shared<Past> =
     Shared::new(Past { keys: BTreeMap::new(), sites: BTreeMap::new(), suspects: BTreeSet::new() });
@@ -92,8 +91,4 @@ pub(super) fn end_generation(generation: u64) {
         let holder = site.together.update(generation, holding(key), riser.1);
         suspects.extend(holder.filter(|_| suspects.len() == earlier));
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

@@ -44,6 +44,11 @@ impl<'a> Tree<'a> {
         })
     }
 
+    /// The zones of an [`ancestry`](Self::ancestry).
+    pub(super) fn zones_of(&self, zone: usize) -> Vec<&'a ZoneReport> {
+        self.ancestry(zone).map(|zone| &self.zones[zone]).collect()
+    }
+
     pub(super) fn samples(&self) -> impl Iterator<Item = Sample<'a>> {
         self.stacks.iter().enumerate().flat_map(|(zone, rows)| {
             [None].into_iter().chain(rows.iter().copied().map(Some)).map(move |row| (zone, row))

@@ -162,6 +162,6 @@ impl fmt::Debug for Frame {
 }
 
 /// A hash that is the same in every run.
-fn hash(value: impl Hash) -> u64 {
+pub(crate) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

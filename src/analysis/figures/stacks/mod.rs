@@ -9,6 +9,8 @@ pub(crate) mod source;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::ledger::Count;
+#[cfg(any(feature = "stacks", feature = "reports"))]
+pub(crate) use frame::hash;
 pub use frame::{Frame, FrameFields};
 
 /// Sampled call stacks, under the zones that they allocated in. `Display` prints each zone's

@@ -16,6 +16,14 @@ pub(super) struct Profile {
     pub(super) functions: Vec<Function>,
     #[prost(string, repeated, tag = "6")]
     pub(super) strings: Vec<String>,
+    #[prost(int64, tag = "7")]
+    pub(super) drop_frames: i64,
+    #[prost(int64, tag = "9")]
+    pub(super) time_nanos: i64,
+    #[prost(message, optional, tag = "11")]
+    pub(super) period_type: Option<ValueType>,
+    #[prost(int64, tag = "12")]
+    pub(super) period: i64,
     #[prost(int64, repeated, tag = "13")]
     pub(super) comments: Vec<i64>,
     #[prost(int64, tag = "14")]
@@ -52,12 +60,20 @@ pub(super) struct Label {
 pub(super) struct Mapping {
     #[prost(uint64, tag = "1")]
     pub(super) id: u64,
+    #[prost(uint64, tag = "3")]
+    pub(super) memory_limit: u64,
+    #[prost(int64, tag = "5")]
+    pub(super) filename: i64,
+    #[prost(int64, tag = "6")]
+    pub(super) build_id: i64,
     #[prost(bool, tag = "7")]
     pub(super) has_functions: bool,
     #[prost(bool, tag = "8")]
     pub(super) has_filenames: bool,
     #[prost(bool, tag = "9")]
     pub(super) has_line_numbers: bool,
+    #[prost(bool, tag = "10")]
+    pub(super) has_inline_frames: bool,
 }
 
 #[derive(Message)]
@@ -66,6 +82,8 @@ pub(super) struct Location {
     pub(super) id: u64,
     #[prost(uint64, tag = "2")]
     pub(super) mapping_id: u64,
+    #[prost(uint64, tag = "3")]
+    pub(super) address: u64,
     #[prost(message, repeated, tag = "4")]
     pub(super) lines: Vec<Line>,
 }
