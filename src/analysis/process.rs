@@ -1,10 +1,10 @@
 //! Which process a report is of.
 
-use std::sync::OnceLock;
 use std::time::SystemTime;
 use std::{env, process};
 
 use crate::os;
+use crate::runtime::shared::Shared;
 
 /// The process that made a [`Report`](crate::Report).
 #[derive(Clone, Debug, PartialEq)]
@@ -24,20 +24,38 @@ pub struct Process {
     pub taken: SystemTime,
 }
 
-impl Process {
-    /// Describes this process, unless the platform has neither processes nor a clock. The first
-    /// call fixes `program` and `started`, as the program's file may be replaced later.
-    pub(crate) fn current() -> Option<Self> {
-        static FIRST: OnceLock<(String, SystemTime)> = OnceLock::new();
+/// The program's name, which is read once since its file may be replaced later, and its start.
+static START: Shared<Option<(String, SystemTime)>> = Shared::new(None);
 
+impl Process {
+    /// Describes this process, unless the platform has neither processes nor a clock.
+    pub(crate) fn current() -> Option<Self> {
+        Self::read(false)
+    }
+
+    /// As [`Self::current`], but this moment becomes `started`, which is therefore equal to `taken`.
+    pub(crate) fn starting() -> Option<Self> {
+        Self::read(true)
+    }
+
+    fn read(is_start: bool) -> Option<Self> {
         if cfg!(target_family = "wasm") {
             return None;
         }
+        let mut start = START.lock();
         let taken = SystemTime::now();
-        let _no_fork = os::delay_fork();
-        let (program, started) = FIRST.get_or_init(|| (program_name(), taken)).clone();
-        let target = target_triple::TARGET.to_owned();
-        Some(Self { id: process::id(), program, target, forked: os::forks() > 0, started, taken })
+        let (program, started) = start.get_or_insert_with(|| (program_name(), taken));
+        if is_start {
+            *started = taken;
+        }
+        Some(Self {
+            id: process::id(),
+            program: program.clone(),
+            target: target_triple::TARGET.to_owned(),
+            forked: os::forks() > 0,
+            started: *started,
+            taken,
+        })
     }
 }
 

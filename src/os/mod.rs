@@ -18,6 +18,7 @@
 //!
 //! - `now()` is the time since an arbitrary start. It never goes back.
 //! - `resident()` and `peak_resident()` are the process's resident size in bytes, and its highest.
+//! - `stack_left()` is how many bytes of the calling thread's stack are unused, where that is known.
 //! - `system_heap()` is what the allocator behind `System` says about itself.
 //!
 //! Living in another's process:
@@ -27,6 +28,8 @@
 //! - `spawn(prepare, f)` starts a thread that calls both, and takes none of the host's signals.
 //! - `without_write_signals(f)` makes a write in `f` fail, where it would have ended the process.
 //! - `write_stdout(bytes)` writes without a buffer.
+//! - `open_stream(path)` opens a pipe or device for writing. Where the system allows it, neither
+//!   that nor a write waits for a reader: they fail with `WouldBlock`.
 //! - `at_exit(hook)` has `process::exit` call `hook`. A process uses one hook only.
 //! - `reserve::hold()` sets some address space aside, and `reserve::release()` gives it back.
 //! - `signals` catches those that end a process.
@@ -62,6 +65,8 @@ use std::ptr::NonNull;
 )]
 mod platform;
 
+#[cfg(feature = "reports")]
+pub(crate) mod file_lock;
 pub(crate) mod image;
 pub(crate) mod items;
 #[cfg(feature = "stacks")]
@@ -111,6 +116,10 @@ pub(crate) enum OtherThreads {
     /// They were stopped wherever they were, perhaps holding a lock.
     Killed,
 }
+
+/// Whether the hook of `at_exit` runs under the loader's lock, where it must load no library and
+/// wait for no new thread.
+pub(crate) const EXITS_UNDER_LOADER_LOCK: bool = cfg!(windows);
 
 /// How long a process that a signal is ending may wait for its report.
 pub(crate) const LONGEST_DEATH: std::time::Duration = std::time::Duration::from_secs(5);

@@ -122,3 +122,20 @@ fn a_report_has_the_peak_resident_size() {
         }
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_thread_with_a_small_stack_can_make_the_guard_and_call_exit() {
+    let host = Host::of(|_| {
+        let program = || {
+            let _report = heapzones::report_on_exit();
+            work();
+            process::exit(3);
+        };
+        thread::Builder::new().stack_size(64 << 10).spawn(program).unwrap().join().unwrap();
+    });
+    let has_all = cfg!(all(feature = "reports", feature = "stacks"));
+    let items = if has_all { "table,stacks,json=a.json,pprof=a.pb,html=a.html" } else { "" };
+    let stderr = host.run(items).with_status(3).stderr;
+    assert!(tables(&stderr) == 1 && crate::host::warnings(&stderr).is_empty(), "{stderr}");
+}

@@ -190,14 +190,77 @@ mod unix {
     }
 
     #[test]
+    fn a_program_that_gives_up_its_privileges_still_writes_its_file() {
+        let host = Host::of(|_| {
+            let _report = heapzones::report_on_exit();
+            // For any user but root this fails, and changes nothing.
+            // SAFETY: `seteuid` has no preconditions.
+            unsafe { libc::seteuid(65534) };
+            work();
+        });
+        // As in /tmp, only its owner may replace a file.
+        set_mode(&host, ".", 0o1777);
+        assert_eq!(host.stderr("json=a.json"), "");
+        assert_has_work(&host, "a.json");
+        assert_eq!(host.files(), ["a.json"]);
+    }
+
+    #[test]
+    fn a_daemon_that_closes_all_descriptors_keeps_those_that_it_opens_later() {
+        let host = Host::of(|_| {
+            let report = heapzones::report_on_exit();
+            for descriptor in 3..20 {
+                // SAFETY: only the guard has any of these open, and it is what is being tested.
+                unsafe { libc::close(descriptor) };
+            }
+            let mut own: Vec<_> = (3..20).map(|_| fs::File::create("own").unwrap()).collect();
+            work();
+            drop(report);
+            own.iter_mut().for_each(|file| std::io::Write::write_all(file, b"x").unwrap());
+        });
+        if !crate::child::is_native() {
+            return eprintln!("not run: emulators and checkers have descriptors of their own");
+        }
+        assert_eq!(host.stderr("json=a.json"), "");
+        assert_has_work(&host, "a.json");
+    }
+
+    #[test]
+    fn a_pipe_that_nobody_reads_is_given_up_and_one_that_is_read_gets_it_all() {
+        let host = Host::of(|_| {
+            let _report = heapzones::report_on_exit();
+            work();
+            // More than a pipe holds.
+            (0..1000).for_each(|n| _ = heapzones::Zone::named(&n.to_string()));
+        });
+        let hosts = ["never opened", "never read", "read"].map(|case| host.case(case));
+        let running = hosts.each_ref().map(|host| {
+            let path = std::ffi::CString::new(host.path("pipe").to_str().unwrap()).unwrap();
+            // SAFETY: the path ends in NUL.
+            assert_eq!(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }, 0);
+            host.start("json=pipe,json=a.json", |_| {})
+        });
+        let unread = hosts[1].path("pipe");
+        let _idle_reader = fs::File::options().read(true).write(true).open(unread).unwrap();
+        assert_has_work(&hosts[2], "pipe");
+        for ((running, host), failures) in running.into_iter().zip(&hosts).zip([1, 1, 0]) {
+            let stderr = running.end().with_status(STATUS).stderr;
+            assert_eq!(stderr.matches("cannot write pipe: nobody has read").count(), failures);
+            assert_has_work(host, "a.json");
+        }
+    }
+
+    #[test]
     fn a_file_keeps_its_permissions_and_a_new_one_gets_the_usual() {
         let host = Host::of(works_and_returns);
-        for name in ["old", "usual"] {
-            fs::write(host.path(name), "").unwrap();
+        fs::write(host.path("usual"), "").unwrap();
+        // The second is renamed before it is replaced.
+        for text in ["", "unfinished"] {
+            fs::write(host.path("old"), text).unwrap();
+            set_mode(&host, "old", 0o640);
+            host.stderr("json=old,json=new");
+            assert_eq!((mode(&host, "old"), mode(&host, "new")), (0o640, mode(&host, "usual")));
         }
-        set_mode(&host, "old", 0o640);
-        host.stderr("json=old,json=new");
-        assert_eq!((mode(&host, "old"), mode(&host, "new")), (0o640, mode(&host, "usual")));
     }
 
     #[test]

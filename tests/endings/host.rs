@@ -64,6 +64,12 @@ impl Host {
         Running { child: command.spawn().unwrap(), stdout, stderr }
     }
 
+    /// Starts it in the same folder, told to play another case.
+    #[cfg(feature = "reports")]
+    pub fn start_case(&self, case: &str, items: &str) -> Running {
+        self.start(items, |command| _ = command.env(CASE, case))
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -89,7 +95,7 @@ impl Host {
     }
 
     /// Waits until the program has called [`say_ready`].
-    #[cfg(unix)]
+    #[cfg(any(unix, feature = "reports"))]
     pub fn wait_until_ready(&self) {
         eventually(|| self.path("ready").exists().then_some(())).expect("the host never got ready");
     }
@@ -105,7 +111,7 @@ fn wait_for_harness() {
     }
 }
 
-#[cfg(unix)]
+#[cfg(any(unix, feature = "reports"))]
 pub fn say_ready() {
     File::create("ready").unwrap();
 }

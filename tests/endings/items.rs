@@ -24,16 +24,45 @@ fn off_prints_nothing() {
 }
 
 #[test]
-fn the_census_comes_with_the_resident_size_and_alone_without_the_table() {
+fn disabled_prints_and_writes_nothing() {
     let host = Host::of(works_and_returns);
-    for (items, expected) in [("census", 0), ("census=1", 0), ("census table", 1), ("census,x", 1)]
-    {
+    assert_eq!(host.stderr("table,json=a.json,mistake,disabled"), "");
+    assert!(host.files().is_empty());
+    assert_eq!(tables(&host.stderr("disabled=no")), 1);
+}
+
+#[cfg(all(feature = "reports", target_os = "linux"))]
+#[test]
+fn a_program_with_more_privileges_than_its_caller_ignores_the_list() {
+    use std::os::unix::process::CommandExt;
+
+    let host = Host::of(works_and_returns);
+    // SAFETY: `geteuid` has no preconditions.
+    if unsafe { libc::geteuid() } != 0 || !crate::child::is_native() {
+        return eprintln!("not run: only root can start a program with two group ids");
+    }
+    // The kernel marks it as it does a set-group-id program.
+    // SAFETY: `setegid` is async-signal-safe, as the new process has one thread.
+    let adjust = |command: &mut std::process::Command| unsafe {
+        command.pre_exec(|| match libc::setegid(65534) {
+            0 => Ok(()),
+            _ => Err(std::io::Error::last_os_error()),
+        });
+    };
+    let stderr = host.start("json=a.json", adjust).end().with_status(STATUS).stderr;
+    assert_eq!((tables(&stderr), host.files().len()), (1, 0), "{stderr}");
+}
+
+#[test]
+fn the_census_comes_with_the_table_and_the_resident_size() {
+    let host = Host::of(works_and_returns);
+    for items in ["census", "census=1", "census table", "census,x"] {
         let stderr = host.stderr(items);
         for row in ["2-4 MiB 0 B 0 3.0 MiB 1", "Page 0 B 0 3.0 MiB 1"] {
             assert_eq!(rows(&stderr).iter().filter(|found| *found == row).count(), 1, "{stderr}");
         }
         assert!(stderr.contains("Process resident size: "), "{stderr}");
-        assert_eq!(tables(&stderr), expected, "{stderr}");
+        assert_eq!(tables(&stderr), 1, "{stderr}");
     }
 }
 
@@ -130,7 +159,7 @@ fn a_seed_makes_every_run_sample_the_same_blocks() {
         std::thread::spawn(|| allocate("worker")).join().unwrap();
     });
     let estimates = |seed: &str| {
-        host.stderr(&format!("stacks,{seed},json=a.json,every=1h"));
+        host.stderr(&format!("stacks,{seed},json=a.json"));
         let rows = host.report("a.json").stacks.unwrap().rows;
         ["/main", "/worker"].map(|zone| {
             let rows = rows.iter().filter(|row| row.zone == zone);

@@ -10,9 +10,13 @@ mod host;
 mod items;
 mod memory;
 #[cfg(feature = "reports")]
+mod owners;
+#[cfg(feature = "reports")]
 mod periodic;
 #[cfg(unix)]
 mod signals;
+#[cfg(unix)]
+mod stall;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
@@ -32,6 +36,8 @@ struct Capped;
 // SAFETY: each block is `System`'s.
 unsafe impl GlobalAlloc for Capped {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        #[cfg(unix)]
+        stall::wait_if_stalled();
         if layout.size() > LARGEST_BLOCK.load(Relaxed) {
             return ptr::null_mut();
         }

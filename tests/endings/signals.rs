@@ -7,10 +7,10 @@ use libc::{SIGABRT, SIGINT, SIGTERM, c_int};
 
 use crate::child::{forked, is_under_tsan};
 use crate::host::{Host, Outcome, STATUS, say_ready, tables};
-use crate::{block, work};
+use crate::{block, stall, work};
 
 /// The guard, in a process that takes Ctrl-C even if the tests run in the background.
-fn guard() -> heapzones::ReportGuard {
+pub fn guard() -> heapzones::ReportGuard {
     set_handler(SIGINT, libc::SIG_DFL);
     heapzones::report_on_exit()
 }
@@ -20,7 +20,7 @@ fn set_handler(signal: c_int, handler: libc::sighandler_t) {
     unsafe { libc::signal(signal, handler) };
 }
 
-fn raise(signal: c_int) {
+pub fn raise(signal: c_int) {
     // SAFETY: `raise` has no preconditions.
     unsafe { libc::raise(signal) };
 }
@@ -112,20 +112,53 @@ fn a_thread_that_is_stopped_inside_the_library_is_let_go() {
     }
 }
 
-#[cfg(feature = "reports")]
 #[test]
 fn a_report_that_is_stuck_is_given_up() {
     let host = Host::of(|case| {
-        // Nobody will open its other end.
-        // SAFETY: the name ends in NUL.
-        assert_eq!(unsafe { libc::mkfifo(c"pipe".as_ptr(), 0o600) }, 0);
         let _report = guard();
+        stall::every_thread();
         raise(case.parse().unwrap());
+        loop {
+            thread::park();
+        }
     });
     let hosts = [SIGTERM, SIGABRT].map(|signal| (signal, host.case(&signal.to_string())));
-    let running = hosts.each_ref().map(|(_, host)| host.start("signals,json=pipe", |_| {}));
+    let running = hosts.each_ref().map(|(_, host)| host.start("signals", |_| {}));
     for (running, (signal, _)) in running.into_iter().zip(&hosts) {
-        running.end().with_signal(*signal);
+        assert_eq!(running.end().with_signal(*signal).stderr, "");
+    }
+}
+
+#[cfg(all(feature = "reports", feature = "stacks", target_os = "linux"))]
+#[test]
+fn raw_stacks_are_saved_first_and_names_follow_if_there_is_time() {
+    let host = Host::of(|case| {
+        let _report = guard();
+        work();
+        if case == "slow" {
+            // The thread that reports allocates first, and then the one that looks for names.
+            stall::all_but_the_next_thread();
+        } else {
+            // Names that have been found are kept, so even a busy machine is in time.
+            heapzones::report();
+        }
+        raise(SIGTERM);
+        loop {
+            thread::park();
+        }
+    });
+    if !crate::child::is_native() {
+        return eprintln!("not run: emulators and checkers are too slow for the deadline");
+    }
+    for (case, has_names) in [("slow", false), ("quick", true)] {
+        let host = host.case(case);
+        assert_reported(host.run("table,stacks=all,json=a.json"), SIGTERM);
+        let report = host.report("a.json");
+        assert_eq!(report.ended, Some(heapzones::Ending::Signal(SIGTERM)));
+        let rows = report.stacks.unwrap().rows;
+        let row = rows.iter().find(|row| row.total.bytes == crate::WORK as u64).unwrap();
+        assert!(!row.frames.is_empty());
+        assert_eq!(row.frames.iter().any(|frame| frame.function.is_some()), has_names);
     }
 }
 
@@ -220,13 +253,13 @@ fn after_the_guard_a_signal_is_as_before() {
 }
 
 #[test]
-fn a_forked_child_reports_only_when_its_guard_drops() {
+fn a_forked_child_reports_at_exit_and_when_its_guard_drops_but_not_on_a_signal() {
     let host = Host::of(|_| {
         let mut report = Some(guard());
         work();
-        assert_eq!(libc::WEXITSTATUS(forked(|| process::exit(3))), 3);
         assert_eq!(libc::WTERMSIG(forked(|| raise(SIGTERM))), SIGTERM);
         eprintln!("so far");
+        assert_eq!(libc::WEXITSTATUS(forked(|| process::exit(3))), 3);
         assert_eq!(forked(|| drop(report.take())), 0);
     });
     if is_under_tsan() {
@@ -234,7 +267,7 @@ fn a_forked_child_reports_only_when_its_guard_drops() {
     }
     let stderr = host.stderr("signals");
     let (silent, rest) = stderr.split_once("so far").unwrap();
-    assert_eq!((tables(silent), tables(rest)), (0, 2), "{stderr}");
+    assert_eq!((tables(silent), tables(rest)), (0, 3), "{stderr}");
 }
 
 #[test]

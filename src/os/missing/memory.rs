@@ -10,6 +10,10 @@ pub(crate) fn peak_resident() -> Option<u64> {
     None
 }
 
+pub(crate) fn stack_left() -> Option<usize> {
+    None
+}
+
 pub(crate) fn system_heap() -> Option<SystemHeap> {
     None
 }

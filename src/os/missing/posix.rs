@@ -37,6 +37,11 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     out.write_all(bytes).and_then(|()| out.flush())
 }
 
+#[cfg(feature = "reports")]
+pub(crate) fn open_stream(path: &std::path::Path) -> io::Result<std::fs::File> {
+    std::fs::File::options().append(true).open(path)
+}
+
 pub(crate) mod signals {
     pub(crate) const EXIST: bool = false;
 

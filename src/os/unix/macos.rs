@@ -32,6 +32,16 @@ fn task_info() -> Option<libc::mach_task_basic_info> {
     (status == libc::KERN_SUCCESS).then_some(info)
 }
 
+pub(crate) fn stack_left() -> Option<usize> {
+    // SAFETY: the calling thread is alive.
+    let (highest, size) = unsafe {
+        let thread = libc::pthread_self();
+        (libc::pthread_get_stackaddr_np(thread), libc::pthread_get_stacksize_np(thread))
+    };
+    // A coroutine's stack is elsewhere, and may be of any size.
+    Some(size.saturating_sub(highest.addr().wrapping_sub((&raw const size).addr())))
+}
+
 pub(crate) fn system_heap() -> Option<SystemHeap> {
     let mut totals = MaybeUninit::<libc::malloc_statistics_t>::zeroed();
     // SAFETY: a null zone asks for the sum over all of malloc's zones. `totals` is writable, and

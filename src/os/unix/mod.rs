@@ -24,10 +24,10 @@ mod variable;
 pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use fork_delay::{ForkDelay, delay_fork, forks};
-pub(crate) use memory::{peak_resident, resident, system_heap};
-#[cfg(feature = "reports")]
-pub(crate) use process::write_stdout;
+pub(crate) use memory::{peak_resident, resident, stack_left, system_heap};
 pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr};
+#[cfg(feature = "reports")]
+pub(crate) use process::{open_stream, write_stdout};
 pub(crate) use variable::with_heapzones_variable;
 
 /// The pthread key whose destructor reports a thread's end, or one of the two values below.

@@ -73,6 +73,17 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     write(libc::STDOUT_FILENO, bytes)
 }
 
+#[cfg(feature = "reports")]
+pub(crate) fn open_stream(path: &std::path::Path) -> io::Result<File> {
+    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+
+    File::options().append(true).custom_flags(libc::O_NONBLOCK).open(path).map_err(|error| {
+        let is_pipe = path.metadata().is_ok_and(|it| it.file_type().is_fifo());
+        let has_no_reader = is_pipe && error.raw_os_error() == Some(libc::ENXIO);
+        if has_no_reader { io::ErrorKind::WouldBlock.into() } else { error }
+    })
+}
+
 /// Goes round the standard library's lock, which another thread may hold for good.
 fn write(stream: c_int, bytes: &[u8]) -> io::Result<()> {
     // SAFETY: a standard stream may be borrowed at any time, and this file is never closed.

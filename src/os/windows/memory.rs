@@ -89,3 +89,12 @@ pub(crate) mod reserve {
         }
     }
 }
+
+pub(crate) fn stack_left() -> Option<usize> {
+    use windows_sys::Win32::System::Threading::GetCurrentThreadStackLimits;
+
+    let (mut lowest, mut highest) = (0, 0);
+    // SAFETY: both places are writable.
+    unsafe { GetCurrentThreadStackLimits(&mut lowest, &mut highest) };
+    (&raw const lowest).addr().checked_sub(lowest)
+}

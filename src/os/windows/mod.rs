@@ -28,7 +28,7 @@ mod variable;
 #[cfg(any(target_env = "msvc", heapzones_native_tls))]
 pub(crate) use std::thread_local as per_thread;
 
-pub(crate) use memory::{peak_resident, reserve, resident, system_heap};
+pub(crate) use memory::{peak_resident, reserve, resident, stack_left, system_heap};
 #[cfg(not(any(target_env = "msvc", heapzones_native_tls)))]
 pub(crate) use own_tls::per_thread;
 pub(crate) use posix::*;

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
 use std::{io, mem};
 
-use super::reporter::Reporter;
+use super::reporter::{Frames, Reporter};
 use super::{scarce, warn};
 use crate::analysis::report::Ending;
 use crate::os::{self, OtherThreads};
@@ -42,13 +42,13 @@ impl Watch {
             mem::forget(watching.replace(Arc::clone(reporter)));
             os::at_exit(on_exit);
         }
-        if !plan.off || plan.has_files() {
+        if plan.has_output() {
             os::reserve::hold();
         }
         scarce::announce_failures(!plan.off);
         let mut watch =
             Self { reporter: Arc::clone(reporter), stop: Arc::default(), threads: Vec::new() };
-        if (plan.signals || plan.every.is_some())
+        if (plan.catches_signals() || plan.every.is_some())
             && let Err(error) = watch.start_threads()
         {
             warn(format_args!("no thread for \"signals\" and \"every\" in HEAPZONES: {error}"));
@@ -59,7 +59,7 @@ impl Watch {
     fn start_threads(&mut self) -> io::Result<()> {
         let reporter = Arc::clone(&self.reporter);
         let reporting = self.spawn(move |stop| report_until(stop, &reporter))?;
-        if self.reporter.plan.signals {
+        if self.reporter.plan.catches_signals() {
             self.spawn(move |stop| guard_deadline_until(stop, &reporting))?;
             os::signals::catch();
         }
@@ -101,8 +101,8 @@ impl Drop for Watch {
 #[allow(dead_code, reason = "for the governor")]
 pub(crate) fn write_files_now() {
     let watching = WATCHING.lock().clone();
-    if let Some(reporter) = watching.filter(|it| !it.is_inherited() && it.plan.has_files()) {
-        reporter.write_raw();
+    if let Some(reporter) = watching.filter(|it| !it.is_inherited()) {
+        reporter.write_running(Frames::Raw);
     }
 }
 
@@ -112,15 +112,14 @@ fn on_exit(others: OtherThreads) {
         return;
     }
     let watching = WATCHING.lock().clone();
-    if let Some(reporter) = watching.filter(|reporter| !reporter.is_inherited()) {
+    if let Some(reporter) = watching {
         reporter.finish(Ending::Exit);
     }
 }
 
 /// Reports a signal when it is woken for one, and rewrites the files when they are due.
-fn report_until(stop: &AtomicBool, reporter: &Reporter) {
-    // The first is due at once, so that no earlier run's file passes for this one's.
-    let mut due = os::now();
+fn report_until(stop: &AtomicBool, reporter: &Arc<Reporter>) {
+    let mut due = os::now().saturating_add(reporter.plan.every.unwrap_or_default());
     while !stop.load(Relaxed) {
         let now = os::now();
         match (os::signals::caught(), reporter.plan.every) {
@@ -128,7 +127,7 @@ fn report_until(stop: &AtomicBool, reporter: &Reporter) {
             (None, None) => thread::park(),
             (None, Some(_)) if now < due => thread::park_timeout(due - now),
             (None, Some(period)) => {
-                reporter.write_periodic();
+                reporter.write_running(Frames::Named);
                 // It rests for at least as long as it works.
                 due = now.saturating_add(period.max((os::now() - now) * 2));
             }

@@ -3,7 +3,7 @@
 //! `plan` reads `HEAPZONES`, `reporter` makes a report of it, and `endings` decides when.
 
 mod endings;
-#[cfg(feature = "reports")]
+#[cfg_attr(not(feature = "reports"), path = "no_files.rs")]
 mod files;
 mod plan;
 mod reporter;
@@ -48,7 +48,7 @@ use crate::runtime::library;
 ///
 /// | Item | Effect |
 /// |---|---|
-/// | `table` | Prints the table. So does any list without a file, except `census` alone. |
+/// | `table` | Prints the table. So does any list without a file. |
 /// | `off` | Prints nothing. Files are still written. |
 /// | `census` | Switches the census on now, and prints it and the resident size. |
 /// | `stacks`, `stacks=64KiB`, `stacks=all` | Samples call stacks from now on. |
@@ -56,15 +56,20 @@ use crate::runtime::library;
 /// | `json=PATH`, `pprof=PATH`, `folded=PATH`, `openmetrics=PATH` | Saves the report. |
 /// | `html=PATH`, `trace=PATH` | Starts a recorder now, and saves its timeline. |
 /// | `every=5s` | Also rewrites the files at that period. |
-/// | `signals` | Also reports on Ctrl-C, SIGTERM and an abort, unless the program handles them. |
+/// | `signals` | Also reports on Ctrl-C, SIGTERM and an abort, unless the program handles them. On Unix a file implies it, unless the list says `signals=off`. |
+/// | `disabled` | Switches the allocator off, and the guard does nothing. |
 ///
 /// Files need the cargo feature `reports`, and stacks the feature `stacks`. `%p` in a path is the
 /// process id. An item that can't be served gets one line on stderr now, and affects no other.
+///
+/// Files are first written during the call, so that none is left from an earlier run. The report of
+/// a run that was killed is kept as `STEM.previous.json`. If another process is writing to a path,
+/// this one writes `STEM.PID.EXTENSION`. A set-user-id program ignores the variable.
 pub fn report_on_exit() -> ReportGuard {
     library(|| {
-        // The first call fixes the time at which the program started.
-        Process::current();
-        let plan = Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec));
+        let Some(plan) = Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec)) else {
+            return ReportGuard { reporter: None, watch: None };
+        };
         if plan.census {
             set_census(true);
         }
@@ -77,7 +82,9 @@ pub fn report_on_exit() -> ReportGuard {
             crate::analysis::stacks::set_sampling(sampling);
         }
         let reporter = Arc::new(Reporter::new(plan));
-        ReportGuard { watch: Watch::start(&reporter), reporter }
+        let watch = Watch::start(&reporter);
+        reporter.begin(if watch.is_some() { Process::starting() } else { Process::current() });
+        ReportGuard { reporter: Some(reporter), watch }
     })
 }
 
@@ -85,15 +92,18 @@ pub fn report_on_exit() -> ReportGuard {
 #[derive(Debug)]
 #[must_use = "the report is made when the guard drops: keep it with `let _report = ...`"]
 pub struct ReportGuard {
-    reporter: Arc<Reporter>,
+    /// `None` if heapzones is disabled.
+    reporter: Option<Arc<Reporter>>,
     /// `None` while an earlier guard watches the process.
     watch: Option<Watch>,
 }
 
 impl Drop for ReportGuard {
     fn drop(&mut self) {
-        self.reporter.finish(Ending::Return);
-        library(|| self.watch = None);
+        if let Some(reporter) = self.reporter.take() {
+            reporter.finish(Ending::Return);
+            library(|| drop((self.watch.take(), reporter)));
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-#[cfg(feature = "reports")]
 use super::files::Files;
 use super::warn;
 #[cfg(feature = "stacks")]
@@ -38,22 +37,25 @@ pub(super) struct Plan {
     pub(super) table: bool,
     pub(super) census: bool,
     pub(super) off: bool,
-    pub(super) disabled: bool,
-    pub(super) signals: bool,
+    /// `None` if the list doesn't say.
+    signals: Option<bool>,
     pub(super) every: Option<Duration>,
     #[cfg(feature = "stacks")]
     pub(super) sampling: Option<Sampling>,
     #[cfg(feature = "stacks")]
     pub(super) seed: Option<u64>,
-    #[cfg(feature = "reports")]
     pub(super) files: Files,
 }
 
 impl Plan {
     /// Warns of each item that can't be served now, rather than at the end of a long run.
-    pub(super) fn parse(variable: &[u8]) -> Self {
+    /// Returns `None` if the list says `disabled`.
+    pub(super) fn parse(variable: &[u8]) -> Option<Self> {
         let list = String::from_utf8_lossy(variable);
         let items = items::split(&list);
+        if items.iter().any(is_disabled) {
+            return None;
+        }
         let mut plan = Self::default();
         for item in &items {
             let is_garbled = str::from_utf8(variable).is_err() && item.text.contains('\u{fffd}');
@@ -62,19 +64,25 @@ impl Plan {
                 warn(format_args!("ignoring \"{}\" in HEAPZONES: {why}", printable(item.text)));
             }
         }
-        if plan.disabled {
-            return Self { off: true, ..Self::default() };
-        }
-        if !plan.has_files() {
-            let is_census = |item: &Item| item.name.eq_ignore_ascii_case("census");
-            plan.table |= !(plan.census && items.iter().all(is_census));
+        if plan.files.is_empty() {
+            plan.table = true;
             if plan.every.take().is_some() {
                 warn(
                     "ignoring \"every\" in HEAPZONES: it needs a file to rewrite, as in json=PATH",
                 );
             }
         }
-        plan
+        Some(plan)
+    }
+
+    /// Whether to report on a signal. Without that, a signal would leave only the start-up file.
+    pub(super) fn catches_signals(&self) -> bool {
+        self.signals.unwrap_or(os::signals::EXIST && !self.files.is_empty())
+    }
+
+    /// Whether a report would go anywhere.
+    pub(super) fn has_output(&self) -> bool {
+        !self.off || !self.files.is_empty()
     }
 
     fn add(&mut self, item: &Item) -> Served {
@@ -85,44 +93,19 @@ impl Plan {
             ("table", _) => self.table = is_on()?,
             ("census", _) => self.census = is_on()?,
             ("off", _) => self.off = is_on()?,
-            ("disabled", _) => self.disabled = is_on()?,
-            ("signals", _) if !os::signals::EXIST => {
+            ("disabled", _) => _ = is_on()?,
+            ("signals", _) if is_on()? && !os::signals::EXIST => {
                 return Err("only Unix has them; every=5s leaves a file on any system".to_owned());
             }
-            ("signals", _) => self.signals = is_on()?,
+            ("signals", _) => self.signals = Some(is_on()?),
             ("stacks", _) => self.add_stacks(value)?,
             ("seed", _) => self.add_seed(value.unwrap_or_default())?,
             ("every", _) => self.every = Some(period(value.unwrap_or_default())?),
             (_, None) if yes_or_no(&name) == Some(true) => self.table = true,
             (_, None) if yes_or_no(&name) == Some(false) => self.off = true,
-            _ => self.add_file(file_format(&name)?, &name, value.unwrap_or_default())?,
+            _ => self.files.add(file_format(&name)?, value.unwrap_or_default())?,
         }
         Ok(())
-    }
-}
-
-#[cfg(feature = "reports")]
-impl Plan {
-    fn add_file(&mut self, format: Format, name: &str, path: &str) -> Served {
-        if path.is_empty() {
-            return Err(format!("expected {name}=PATH"));
-        }
-        self.files.add(format, path)
-    }
-
-    pub(super) fn has_files(&self) -> bool {
-        !self.files.is_empty()
-    }
-}
-
-#[cfg(not(feature = "reports"))]
-impl Plan {
-    fn add_file(&mut self, _: Format, _name: &str, _path: &str) -> Served {
-        lacks_feature("reports")
-    }
-
-    pub(super) fn has_files(&self) -> bool {
-        false
     }
 }
 
@@ -160,8 +143,13 @@ impl Plan {
 }
 
 #[cfg(not(all(feature = "reports", feature = "stacks")))]
-fn lacks_feature(name: &str) -> Served {
+pub(super) fn lacks_feature(name: &str) -> Served {
     Err(format!("the program was built without heapzones' cargo feature \"{name}\""))
+}
+
+fn is_disabled(item: &Item) -> bool {
+    let is_on = |value: Option<&str>| value.is_none_or(|word| yes_or_no(word) == Some(true));
+    item.name.eq_ignore_ascii_case("disabled") && item.value.is_ok_and(is_on)
 }
 
 fn file_format(name: &str) -> Result<Format, String> {

@@ -1,16 +1,32 @@
 //! Makes the reports that a plan asks for, one at a time.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{process, thread};
 
+use super::files::Reading;
 use super::plan::Plan;
 use super::{print, scarce, warn};
 use crate::analysis::census::{census, mark_last_suspects};
-use crate::analysis::report::{Ending, Report, report_with};
+use crate::analysis::process::Process;
+use crate::analysis::report::{Ending, Report, raw_report, report_with};
 use crate::os;
-use crate::runtime::{library, shortage};
+use crate::runtime::{self, become_library_thread, library, shortage};
 use crate::text::units::size;
+
+/// The stack that a report may need in a debug build, to compress or to read debug information.
+const STACK: usize = 768 << 10;
+
+/// How long after a signal the names of frames may come. The rest of the time is for writing them.
+const LONGEST_NAMING: Duration = os::LONGEST_DEATH.saturating_sub(Duration::from_secs(1));
+
+/// Whether a report reads debug information.
+#[derive(Clone, Copy)]
+pub(super) enum Frames {
+    Raw,
+    Named,
+}
 
 #[derive(Debug)]
 pub(super) struct Reporter {
@@ -31,119 +47,158 @@ impl Reporter {
         self.process != process::id()
     }
 
+    /// Writes the start-up report, so that no earlier run's file passes for this one's.
+    pub(super) fn begin(self: &Arc<Self>, process: Option<Process>) {
+        self.while_running(move |reporter| {
+            let (files, ended) = (&reporter.plan.files, Some(Ending::Running));
+            let process = process.clone();
+            files.begin(&files.read(|| Report { ended, process, ..report_with(|_| false) }));
+        });
+    }
+
+    /// Rewrites the files of a program that goes on.
+    pub(super) fn write_running(self: &Arc<Self>, frames: Frames) {
+        self.while_running(move |reporter| {
+            reporter.plan.files.save(&reporter.read(Ending::Running, frames));
+        });
+    }
+
     /// Makes the last report, unless that is done. A signal that has come ends the process.
-    pub(super) fn finish(&self, ending: Ending) {
+    pub(super) fn finish(self: &Arc<Self>, ending: Ending) {
+        let is_under_loader_lock = os::EXITS_UNDER_LOADER_LOCK && ending == Ending::Exit;
         let ending = if thread::panicking() { Ending::Panic } else { ending };
+        let write = |ending| match is_under_loader_lock {
+            _ if !self.plan.has_output() => {}
+            true => shielded(|| self.write_last(ending, Frames::Raw)),
+            false => self.on_enough_stack(move |it| it.write_last(ending, Frames::Named)),
+        };
         // Before the turn: a periodic report may be waiting for memory.
         os::reserve::release();
         if self.is_inherited() {
-            return self.write(ending);
+            return write(ending);
         }
         let mut has_finished = self.turn();
         if !std::mem::replace(&mut *has_finished, true) {
-            self.write(os::signals::caught().map_or(ending, Ending::Signal));
+            write(os::signals::caught().map_or(ending, Ending::Signal));
         }
         os::signals::end_by_caught();
     }
 
     /// Reports the signal that was caught, and lets it end the process.
-    pub(super) fn answer_signal(&self, signal: i32) {
+    pub(super) fn answer_signal(self: &Arc<Self>, signal: i32) {
         let has_finished = self.turn();
-        if !*has_finished {
-            self.write(Ending::Signal(signal));
+        if !*has_finished && self.plan.has_output() {
+            shielded(|| self.write_last(Ending::Signal(signal), Frames::Named));
         }
         os::signals::end_by_caught();
-    }
-
-    /// Rewrites the files of a program that goes on.
-    pub(super) fn write_periodic(&self) {
-        let has_finished = self.turn();
-        if !*has_finished {
-            self.write(Ending::Running);
-        }
-    }
-
-    /// Rewrites the files at once, without reading debug information.
-    pub(super) fn write_raw(&self) {
-        let has_finished = self.turn();
-        #[cfg(feature = "reports")]
-        if !*has_finished && library(scarce::has_room_for_report) {
-            let read = || Report { ended: Some(Ending::Running), ..crate::raw_report() };
-            library(|| os::without_write_signals(|| self.plan.files.write(read)));
-        }
-        drop(has_finished);
     }
 
     fn turn(&self) -> MutexGuard<'_, bool> {
         self.has_finished.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Nothing that goes wrong in here may change how the program ends.
-    fn write(&self, ending: Ending) {
-        if self.plan.off && !self.plan.has_files() {
-            return;
-        }
-        let write = || match ending {
-            Ending::Running => self.rewrite_files(),
-            _ => self.write_last(ending),
-        };
-        let _ =
-            library(|| panic::catch_unwind(AssertUnwindSafe(|| os::without_write_signals(write))));
-    }
-
-    fn rewrite_files(&self) {
-        if scarce::has_room_for_report() {
-            self.write_files(Ending::Running);
+    /// Calls `write` if there are files, memory for a report, and no last report yet.
+    fn while_running(self: &Arc<Self>, write: impl Fn(&Arc<Self>) + Clone + Send + 'static) {
+        let has_finished = self.turn();
+        if !*has_finished && !self.plan.files.is_empty() && library(scarce::has_room_for_report) {
+            self.on_enough_stack(write);
         }
     }
 
-    fn write_last(&self, ending: Ending) {
-        let Plan { table, census: has_census, off, .. } = self.plan;
+    /// Calls `write` on this thread or, if its stack is too small, on a new one.
+    fn on_enough_stack(self: &Arc<Self>, write: impl Fn(&Arc<Self>) + Clone + Send + 'static) {
+        shielded(|| {
+            if os::stack_left().is_some_and(|left| left < STACK) {
+                // A snapshot does this for its own thread only.
+                runtime::with_writer(|writer| writer.settle_holders());
+                let (reporter, write) = (Arc::clone(self), write.clone());
+                let run = move || shielded(|| write(&reporter));
+                if let Ok(thread) = os::spawn(become_library_thread, run) {
+                    return drop(thread.join());
+                }
+            }
+            write(self);
+        });
+    }
+
+    fn write_last(self: &Arc<Self>, ending: Ending, frames: Frames) {
+        let Plan { table, census: has_census, off, ref files, .. } = self.plan;
         if !scarce::has_room_for_report() {
             return scarce::print_without_memory(!off);
         }
         // Read first: making the report adds to it.
         let resident = os::resident();
+        let deadline = os::now() + LONGEST_NAMING;
+
+        // A signal leaves little time, so the figures are saved before names are looked for.
+        let is_hurried = matches!(ending, Ending::Signal(_));
+        let first = self.read(ending, if is_hurried { Frames::Raw } else { frames });
         // Files go first, as a write to stderr may block.
-        let (report, is_saved) = self.write_files(ending);
+        let is_saved = files.save(&first);
+        let lacks_names = is_hurried && first.report().stacks.is_some();
+        let named = lacks_names.then(|| self.read_names_by(deadline, ending)).flatten();
+        let last = named.as_ref().unwrap_or(&first);
+        let report = last.report();
+
+        if table && !off {
+            print(report);
+        }
+        let is_saved = is_saved && named.as_ref().is_none_or(|named| files.save(named));
+        let is_written = files.send(last) && is_saved;
         if off {
             return;
         }
         // The table stands in for a file that could not be written.
-        let table = table || !is_saved;
-        if table {
-            print(&report);
+        if !table && !is_written {
+            print(report);
+        } else if !table && has_census {
+            print(report.census.clone().unwrap_or_else(census));
         }
         if has_census {
-            if !table {
-                print(report.census.unwrap_or_else(census));
-            }
             let resident = resident.map_or("unknown on this platform".to_owned(), size);
             print(format_args!("\nProcess resident size: {resident}"));
         }
     }
 
-    /// Returns the report, and whether all of its files were written.
-    fn write_files(&self, ending: Ending) -> (Report, bool) {
-        #[cfg(feature = "reports")]
-        return self.plan.files.write(|| read(ending));
-        #[cfg(not(feature = "reports"))]
-        (read(ending), true)
+    /// Makes a report with names on another thread, and gives up on it at `deadline`.
+    fn read_names_by(self: &Arc<Self>, deadline: Duration, ending: Ending) -> Option<Reading> {
+        let result = Arc::new(Mutex::new(None));
+        let (reporter, slot) = (Arc::clone(self), Arc::clone(&result));
+        let read = move || {
+            let reading = reporter.read(ending, Frames::Named);
+            *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(reading);
+        };
+        let thread = os::spawn(become_library_thread, read).ok()?;
+        while !thread.is_finished() && os::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        result.lock().ok()?.take()
+    }
+
+    fn read(&self, ending: Ending, frames: Frames) -> Reading {
+        let may_read_stacks = |bytes| {
+            let has_room = shortage::has_room(bytes);
+            if !has_room && ending != Ending::Running {
+                warn("too little memory is left for the call stacks, so the report has none");
+            }
+            has_room
+        };
+        self.plan.files.read(|| {
+            let mut report = match frames {
+                Frames::Raw => raw_report(),
+                Frames::Named => report_with(may_read_stacks),
+            };
+            report.ended = Some(ending);
+            // By its end a program has dropped much of what it leaked.
+            if let Some(census) = report.census.as_mut().filter(|_| ending != Ending::Running) {
+                mark_last_suspects(census);
+            }
+            report
+        })
     }
 }
 
-fn read(ending: Ending) -> Report {
-    let mut report = report_with(|bytes| {
-        let has_room = shortage::has_room(bytes);
-        if !has_room && ending != Ending::Running {
-            warn("too little memory is left to name the call stacks, so the report has none");
-        }
-        has_room
-    });
-    report.ended = Some(ending);
-    // By its end a program has dropped much of what it leaked.
-    if let Some(census) = report.census.as_mut().filter(|_| ending != Ending::Running) {
-        mark_last_suspects(census);
-    }
-    report
+/// Runs `f` as the library, so that nothing that goes wrong in it changes how the program ends.
+fn shielded(f: impl FnOnce()) {
+    let _ = library(|| panic::catch_unwind(AssertUnwindSafe(|| os::without_write_signals(f))));
 }
