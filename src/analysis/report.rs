@@ -23,39 +23,34 @@ use crate::runtime::library;
 /// # }
 /// ```
 pub fn report() -> Report {
-    read(true, |_| true)
+    read(true)
 }
 
 /// As [`report`], but it reads no debug information: frames have only their module's build id and
 /// their address. `heapzones show --debug-file` finds their names later, on Linux.
 pub fn raw_report() -> Report {
-    read(false, |_| true)
+    read(false)
 }
 
-/// As [`report`], but the stacks are left out if the caller refuses the bytes that reading them takes.
-pub(crate) fn report_with(may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
-    read(true, may_read_stacks)
-}
-
-fn read(with_names: bool, may_read_stacks: impl FnOnce(u64) -> bool) -> Report {
+fn read(with_names: bool) -> Report {
     library(|| {
         // Read first: the other readings add to it.
         let peak_resident = os::peak_resident();
         let snapshot = snapshot();
         let census = Some(census()).filter(|census| !census.kinds.is_empty());
-        let stacks = read_stacks(with_names, may_read_stacks);
+        let stacks = read_stacks(with_names);
         Report { snapshot, census, stacks, peak_resident, ended: None, process: Process::current() }
     })
 }
 
 #[cfg(feature = "stacks")]
-fn read_stacks(with_names: bool, may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
-    use crate::analysis::stacks::{bytes_to_read, has_been_on, raw_stacks, stacks};
-    (has_been_on() && may_read(bytes_to_read())).then(if with_names { stacks } else { raw_stacks })
+fn read_stacks(with_names: bool) -> Option<Stacks> {
+    use crate::analysis::stacks::{has_been_on, raw_stacks, stacks};
+    has_been_on().then(if with_names { stacks } else { raw_stacks })
 }
 
 #[cfg(not(feature = "stacks"))]
-fn read_stacks(_with_names: bool, _may_read: impl FnOnce(u64) -> bool) -> Option<Stacks> {
+fn read_stacks(_with_names: bool) -> Option<Stacks> {
     None
 }
 

@@ -130,7 +130,8 @@ fn the_suspects_of_the_last_generation_are_named_though_main_dropped_them() {
         }
     });
     let names_it = |stderr: String| {
-        let suspects = stderr.to_lowercase().split_once("suspect").map(|(_, rest)| rest.to_owned());
+        let suspects =
+            stderr.to_lowercase().split_once("leak suspect").map(|(_, rest)| rest.to_owned());
         suspects.is_some_and(|suspects| suspects.contains("/session"))
     };
     assert!(names_it(host.stderr("census")));

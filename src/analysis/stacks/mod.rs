@@ -79,11 +79,6 @@ pub(crate) fn has_been_on() -> bool {
     HAS_BEEN_ON.load(Ordering::Relaxed)
 }
 
-/// Roughly the memory that [`raw_stacks`] takes.
-pub(crate) fn bytes_to_read() -> u64 {
-    SAMPLES.rows().map(|row| 384 + size_of_val(row.addresses) as u64).sum()
-}
-
 /// Applies the leak rule to each row, and makes every sample one generation older.
 pub(crate) fn end_generation(generation: u64) {
     if has_been_on() {

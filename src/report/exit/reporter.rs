@@ -7,12 +7,12 @@ use std::{process, thread};
 
 use super::files::Reading;
 use super::plan::Plan;
-use super::{print, scarce, warn};
+use super::{print, scarce};
 use crate::analysis::census::{census, mark_last_suspects};
 use crate::analysis::process::Process;
-use crate::analysis::report::{Ending, Report, raw_report, report_with};
+use crate::analysis::report::{Ending, Report, raw_report, report};
 use crate::os;
-use crate::runtime::{self, become_library_thread, library, shortage};
+use crate::runtime::{self, become_library_thread, library};
 use crate::text::units::size;
 
 /// The stack that a report may need in a debug build, to compress or to read debug information.
@@ -52,7 +52,7 @@ impl Reporter {
         self.while_running(move |reporter| {
             let (files, ended) = (&reporter.plan.files, Some(Ending::Running));
             let process = process.clone();
-            files.begin(&files.read(|| Report { ended, process, ..report_with(|_| false) }));
+            files.begin(&files.read(|| Report { ended, process, stacks: None, ..raw_report() }));
         });
     }
 
@@ -176,17 +176,10 @@ impl Reporter {
     }
 
     fn read(&self, ending: Ending, frames: Frames) -> Reading {
-        let may_read_stacks = |bytes| {
-            let has_room = shortage::has_room(bytes);
-            if !has_room && ending != Ending::Running {
-                warn("too little memory is left for the call stacks, so the report has none");
-            }
-            has_room
-        };
         self.plan.files.read(|| {
             let mut report = match frames {
                 Frames::Raw => raw_report(),
-                Frames::Named => report_with(may_read_stacks),
+                Frames::Named => report(),
             };
             report.ended = Some(ending);
             // By its end a program has dropped much of what it leaked.
