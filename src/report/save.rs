@@ -35,12 +35,14 @@ pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Saves `contents` so that a failure leaves the old file as it was. What can't be replaced is
-/// written in place.
+/// written in place, and a missing folder is made.
 pub fn save_with(path: &Path, contents: Contents) -> io::Result<()> {
     if is_stream(path) {
         return write_buffered(&File::options().append(true).open(path)?, contents);
     }
-    replace(&follow_links(path)?, contents, &mut None)
+    let path = follow_links(path)?;
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    replace(&path, contents, &mut None)
 }
 
 /// Whether `path` is a pipe, a device or one of the process's open files. If the last is redirected

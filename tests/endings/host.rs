@@ -83,6 +83,7 @@ impl Host {
         names
     }
 
+    #[cfg(feature = "reports")]
     #[track_caller]
     pub fn text(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()

@@ -143,7 +143,7 @@ fn bad_input_is_named_with_its_cause() {
     folder.assert_error("diff old.json gone.json", "gone.json: ");
     folder.assert_error("show -", "standard input: the file is empty");
     folder.assert_error("diff - -", "only one");
-    folder.assert_error("show new.json --output no/folder", "cannot write no/folder");
+    folder.assert_error("show new.json --output old.json/a", "cannot write old.json/a");
     folder.assert_error("show new.json --format svg", "possible values");
     folder.assert_error("", "Usage");
 }
