@@ -115,9 +115,13 @@ pub use handles::scope::{StatsScope, measure};
 pub use handles::zone::{Zone, reset_peaks, zone};
 #[cfg(feature = "tracing")]
 pub use integrations::ZoneLayer;
+#[cfg(feature = "axum")]
+pub use integrations::{MemoryLayer, routes};
 #[cfg(feature = "rayon")]
 pub use integrations::{ParInContext, ZoneParallelExt};
 pub use ledger::{Count, ScopeStats, Stats};
 pub use report::exit::{ReportGuard, report_on_exit};
+pub use report::governor::Governor;
 #[cfg(feature = "reports")]
 pub use report::timeline::{Recorder, Timeline};
+pub use runtime::request_note::Reason;

@@ -46,3 +46,16 @@ macro_rules! repeat {
 }
 
 pub(crate) use {constructor, repeat};
+
+/// A mutex that ignores poisoning, for code that keeps its value whole at every step.
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(value.into())
+    }
+
+    pub(crate) fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        f(&mut self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
+    }
+}

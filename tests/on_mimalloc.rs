@@ -6,6 +6,9 @@
 mod child;
 #[path = "integrations/resident.rs"]
 mod resident;
+#[cfg(target_os = "linux")]
+#[path = "serving/waves.rs"]
+mod waves;
 
 use heapzones::ZoneAlloc;
 use mimalloc::MiMalloc;

@@ -1,19 +1,20 @@
-//! The routes. They work under any global allocator, though only `ZoneAlloc` gives figures.
+//! The routes, under one `MemoryLayer`.
 
 // The paths are spelled out so that tests and benchmarks can include this file from elsewhere.
-#[path = "accounting.rs"]
-mod accounting;
+#[path = "audit.rs"]
+mod audit;
 #[path = "files.rs"]
 mod files;
 #[path = "format.rs"]
 mod format;
-#[cfg(feature = "reports")]
-#[path = "reports.rs"]
-mod reports;
+#[path = "tenants.rs"]
+mod tenants;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::middleware::from_fn_with_state;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use heapzones::{MemoryLayer, OverBudget};
 
 /// Work is stopped only at an await or a check, so this bounds how far one step can pass a budget.
 const MAX_BODY: usize = 256 << 10;
@@ -34,14 +35,30 @@ impl Default for Limits {
 }
 
 pub fn router(limits: Limits) -> Router {
-    let tenants = accounting::Tenants::new(limits.request, limits.tenant);
-    let router = Router::new()
+    let tenants = tenants::Tenants::new(limits.tenant);
+    let memory = MemoryLayer::new()
+        .limit(limits.request)
+        .tenant(move |request| Some(tenants.scope_of(&request.headers)));
+    Router::new()
         .merge(format::routes())
         .merge(files::routes(limits.cache))
-        .route_layer(from_fn_with_state(tenants, accounting::account))
-        .layer(DefaultBodyLimit::max(MAX_BODY));
-    // Added after the middleware, so that no budget keeps an operator from looking.
-    #[cfg(feature = "reports")]
-    let router = router.merge(reports::routes());
-    router
+        .merge(audit::routes())
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .layer(memory)
+}
+
+/// A handler's error: a status, and the reason for the client.
+struct Refusal(StatusCode, String);
+
+impl From<OverBudget> for Refusal {
+    /// If the request has been stopped, the layer answers in the place of this.
+    fn from(_: OverBudget) -> Self {
+        Self(StatusCode::TOO_MANY_REQUESTS, "the tenant is over its memory budget".to_owned())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, self.1 + "\n").into_response()
+    }
 }

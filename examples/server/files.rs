@@ -1,7 +1,8 @@
 //! `PUT /files/NAME` indexes a text and hands the index to a cache. `GET /files/NAME/WORD` gives the
 //! lines that have a word.
 
-use super::accounting::{Refusal, tenant_name};
+use super::Refusal;
+use super::tenants::tenant_name;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
@@ -38,7 +39,7 @@ async fn store(
     headers: HeaderMap,
     text: String,
 ) -> Result<String, Refusal> {
-    let tenant = tenant_name(&headers)?;
+    let tenant = tenant_name(&headers);
     // Until the cache adopts it, the index is the request's, and under its limit.
     let parcel = Parcel::new();
     let index = index(&text).in_context(parcel.run(ZoneContext::current)).await;
@@ -57,7 +58,7 @@ async fn store(
     Ok(answer)
 }
 
-/// This never checks a budget. The middleware stops it at an await.
+/// This never checks a budget. The layer stops it at an await.
 async fn index(text: &str) -> Index {
     let mut index = Index::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -80,7 +81,7 @@ async fn look_up(
     Path((name, word)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Result<String, Refusal> {
-    let key = (tenant_name(&headers)?.to_owned(), name);
+    let key = (tenant_name(&headers).to_owned(), name);
     let mut files = cache.files.lock().unwrap();
     let missing = || Refusal(StatusCode::NOT_FOUND, format!("{:?} is not in the cache", key.1));
     let lines = files.get(&key).ok_or_else(missing)?.get(&word);

@@ -6,7 +6,7 @@ mod nesting;
 #[allow(dead_code, reason = "a formatter needs only some of the compiler's stages")]
 mod stages;
 
-use super::accounting::Refusal;
+use super::Refusal;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;

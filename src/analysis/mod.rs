@@ -13,6 +13,7 @@ pub(crate) mod phase;
 pub(crate) mod process;
 mod recent;
 pub(crate) mod report;
+mod requests;
 pub(crate) mod snapshot;
 #[cfg(feature = "stacks")]
 pub(crate) mod stacks;

@@ -6,6 +6,7 @@ use crate::analysis::figures::{
     ThreadReport,
 };
 use crate::analysis::phase::read_phases;
+use crate::analysis::requests::{read_ended, read_in_flight};
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
@@ -52,11 +53,12 @@ pub fn snapshot() -> Snapshot {
                 at_peak: row.at_peak,
                 own_at_peak: row.own_at_peak,
                 phase: phase_of(Zone::of(zone)),
-                requests: None,
+                requests: read_ended(Zone::of(zone)),
                 threads: zone.counters().count() as u64,
             }
         };
         let (failed, failures) = failures::read();
+        let (scopes, scopes_left_out) = named_scopes();
         Snapshot {
             zones: tree_order(&records).into_iter().map(report).collect(),
             installed: installation.is_some(),
@@ -66,30 +68,33 @@ pub fn snapshot() -> Snapshot {
             refused: runtime::refused(),
             arenas: read_arenas(),
             running,
-            scopes: named_scopes(),
+            scopes,
+            scopes_left_out,
             threads: runtime::threads().into_iter().map(thread_report).collect(),
             failed,
-            requests: Vec::new(),
+            requests: read_in_flight(),
             resident: os::resident(),
-            governor_limit: None,
+            governor_limit: runtime::shortage::governor_limit().map(|limit| limit.bytes),
             failures: failures.map(|kept| failure(&kept.refusal())).collect(),
         }
     })
 }
 
-fn named_scopes() -> Vec<ScopeReport> {
+/// The largest named scopes, and how many others there are.
+fn named_scopes() -> (Vec<ScopeReport>, u64) {
     let read = |handle: ScopeHandle| {
         let scope = handle.record();
         let budget = Some(scope.owned.lowest_limit()).filter(|&it| it != UNLIMITED);
         Some((ScopeName::own(scope)?, scope.stats(), budget.map(|it| it as u64)))
     };
-    let mut scopes: Vec<_> = ScopeHandle::named().filter_map(read).collect();
+    let mut scopes: Vec<_> = ScopeHandle::listed().filter_map(read).collect();
     scopes
         .sort_by(|a, b| (Reverse(a.1.current), &a.0.path).cmp(&(Reverse(b.1.current), &b.0.path)));
+    let left_out = scopes.len().saturating_sub(SCOPES) as u64;
     let largest = scopes.into_iter().take(SCOPES);
-    largest
-        .map(|(name, stats, budget)| ScopeReport { path: name.path.clone(), stats, budget })
-        .collect()
+    let rows =
+        largest.map(|(name, stats, budget)| ScopeReport { path: name.path.clone(), stats, budget });
+    (rows.collect(), left_out)
 }
 
 fn thread_report(ThreadReading { id, name, allocated, freed }: ThreadReading) -> ThreadReport {
@@ -153,6 +158,8 @@ pub struct Snapshot {
     pub running: Vec<OpenRun>,
     /// The 1,024 largest named scopes by `current`, largest first.
     pub scopes: Vec<ScopeReport>,
+    /// How many more named scopes there were than `scopes` lists.
+    pub(crate) scopes_left_out: u64,
     /// The living threads.
     pub threads: Vec<ThreadReport>,
     /// How many allocations gave null.

@@ -1,8 +1,10 @@
 //! Budgets on zones and scopes.
 
+use crate::handles::request::review::{self, Verdict};
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
 use crate::ledger::{Budget, Overdraft};
+use crate::runtime::request_note::Reason;
 use crate::runtime::{self, LEDGER, ScopeName};
 use std::sync::Arc;
 
@@ -47,6 +49,9 @@ impl Zone {
 impl StatsScope {
     /// Makes [`check_budget`] fail in this scope and its descendants while the scope's `current` is
     /// above `bytes`. `None` removes the budget.
+    ///
+    /// The requests under it are then stopped, largest first, until what they hold covers the
+    /// excess. The other requests go on, and `check_budget` doesn't fail in them.
     pub fn set_soft_budget(&self, bytes: Option<u64>) {
         self.0.record().set_budget(Budget::Soft, bytes);
     }
@@ -86,6 +91,9 @@ impl StatsScope {
 /// Fails while the thread's zone, its scope or one of their ancestors is above a budget, soft or
 /// hard. It looks at zones first, innermost first, and then at scopes.
 ///
+/// In a request that has been stopped it fails for good. In any other request it ignores an excess
+/// that the stopped ones cover.
+///
 /// Call it wherever the work can be given up. It costs little while every budget is far off.
 ///
 /// ```
@@ -106,8 +114,16 @@ impl StatsScope {
 /// }
 /// ```
 pub fn check_budget() -> Result<(), OverBudget> {
-    runtime::with_writer(|writer| writer.overdraft().map(Excess::of))
-        .map_or(Ok(()), |it| Err(it.into()))
+    let first = runtime::with_writer(|writer| writer.overdraft().map(Excess::of));
+    if !review::is_enabled() {
+        return first.map_or(Ok(()), |excess| Err(excess.into()));
+    }
+    match (review::review(), first) {
+        (Verdict::Stopped(error), _) => Err(error),
+        (_, Some(excess)) if excess.0.zone.is_some() => Err(excess.into()),
+        (Verdict::Over(error), _) => Err(error),
+        (Verdict::Within, _) => Ok(()),
+    }
 }
 
 /// An [`OverBudget`] that was made without allocating.
@@ -115,7 +131,10 @@ pub(crate) struct Excess(OverBudget, Option<Arc<ScopeName>>);
 
 impl Excess {
     pub(crate) fn of(Overdraft { account, limit, current }: Overdraft) -> Self {
-        let error = OverBudget { zone: account.ok().map(Zone::of), scope: None, limit, current };
+        let reason =
+            if account.is_err_and(runtime::is_request) { Reason::Own } else { Reason::Shared };
+        let zone = account.ok().map(Zone::of);
+        let error = OverBudget { zone, scope: None, limit, current, reason };
         Self(error, account.err().and_then(ScopeName::own))
     }
 }
@@ -128,16 +147,19 @@ impl From<Excess> for OverBudget {
     }
 }
 
-/// The error of [`check_budget`]. `Display` names the account, the limit and the amount.
+/// The error of [`check_budget`] and of a stopped request. `Display` names the account, the limit and the amount.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OverBudget {
-    /// The zone that is above its budget, or `None` for a scope.
+    /// The zone that is above its budget, or `None` for a scope or the process.
     pub zone: Option<Zone>,
     /// The path of the scope that is above its budget, if it has a name.
     pub scope: Option<String>,
     /// The budget in bytes: the lower one, if there are two.
     pub limit: u64,
-    /// The account's live bytes, with those that were asked for if it refused them.
+    /// The account's live bytes, with those that were asked for if it refused them. For a
+    /// request that passed its own limit, its `max`.
     pub current: u64,
+    /// Whose budget it is.
+    pub reason: Reason,
 }

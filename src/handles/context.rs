@@ -1,6 +1,7 @@
 //! Carrying a thread's zone, scope, kind and parcel to another thread.
 
 use crate::handles::guard::Guard;
+use crate::handles::request::review::enforce;
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
 use crate::ledger::KindId;
@@ -23,7 +24,7 @@ use std::fmt;
 #[derive(Clone)]
 pub struct ZoneContext {
     zone: Zone,
-    scope: Option<StatsScope>,
+    pub(super) scope: Option<StatsScope>,
     kind: KindId,
     parcel: Option<ParcelHandle>,
 }
@@ -99,5 +100,11 @@ impl fmt::Debug for ZoneContext {
 /// ```
 pub fn carry<R>(f: impl FnOnce() -> R) -> impl FnOnce() -> R {
     let context = ZoneContext::current();
-    move || context.run(f)
+    move || {
+        context.run(|| {
+            let output = f();
+            enforce();
+            output
+        })
+    }
 }

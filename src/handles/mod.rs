@@ -7,5 +7,6 @@ pub(crate) mod future;
 pub(crate) mod guard;
 pub(crate) mod kind;
 pub(crate) mod parcel;
+pub(crate) mod request;
 pub(crate) mod scope;
 pub(crate) mod zone;

@@ -96,6 +96,16 @@ impl StatsScope {
         Self(ScopeHandle::new(false, Some(name), None))
     }
 
+    /// A child of `parent`, wherever the thread is.
+    pub(crate) fn child_of(parent: Option<&Self>) -> Self {
+        Self(ScopeHandle::child_of(parent.map(|parent| &parent.0)))
+    }
+
+    /// Whether both are handles of one scope.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0.record(), other.0.record())
+    }
+
     /// As [`new`](Self::new), for a run of a phase.
     pub(crate) fn for_run(run: Arc<RunNote>) -> Self {
         Self(ScopeHandle::new(false, None, Some(run)))
@@ -139,7 +149,6 @@ impl StatsScope {
 }
 
 /// The thread's current scope.
-#[cfg_attr(not(feature = "tracing"), allow(dead_code))]
 pub(crate) fn current_scope() -> Option<StatsScope> {
     ScopeHandle::current().map(StatsScope)
 }

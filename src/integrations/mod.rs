@@ -1,5 +1,7 @@
 //! Adapters for other crates, each behind its feature.
 
+#[cfg(feature = "axum")]
+mod axum;
 #[cfg(feature = "jemalloc")]
 mod jemalloc;
 #[cfg(feature = "mimalloc")]
@@ -9,6 +11,8 @@ mod rayon;
 #[cfg(feature = "tracing")]
 mod tracing;
 
+#[cfg(feature = "axum")]
+pub use axum::{MemoryLayer, routes};
 #[cfg(feature = "rayon")]
 pub use rayon::{ParInContext, ZoneParallelExt};
 #[cfg(feature = "tracing")]

@@ -2,8 +2,8 @@
 //!
 //! The [`Ledger`] is an ordinary value with no statics, thread-locals or system calls, so that
 //! `loom-tests/` can run these very files. Its records are never unmapped, only reused, which is why
-//! they refer to each other by `&'static`. Nothing here takes a lock, and nothing calls the global
-//! allocator but the readers that return a `Vec`.
+//! they refer to each other by `&'static`. Nothing here takes a lock or calls the global allocator,
+//! except the readers that return a `Vec`, and `stop`, which is off the allocation path.
 //!
 //! Each folder uses only those below it: `read`, `write`, `tree`, `counters`, `base`.
 //!
@@ -22,6 +22,7 @@ pub(crate) mod counters;
 mod read;
 #[cfg(feature = "stacks")]
 pub(crate) mod samples;
+mod stop;
 mod tree;
 mod write;
 
@@ -36,9 +37,10 @@ pub(crate) use base::word::{Amount, Link, unlikely};
 pub(crate) use counters::account::Budget;
 pub(crate) use counters::batch::{Batch, NETS};
 pub(crate) use counters::census::AGES;
+pub(crate) use stop::{StopSignal, WaiterKey};
 pub(crate) use tree::ledger::Ledger;
 pub(crate) use tree::records::{Parcel, Scope};
-pub(crate) use tree::zone::{MAX_ZONES, ZoneCounters, ZoneRecord};
+pub(crate) use tree::zone::{ByZone, MAX_ZONES, ZoneCounters, ZoneRecord};
 pub(crate) use write::admission::Overdraft;
 pub(crate) use write::position::Place;
 pub(crate) use write::stranded;

@@ -65,10 +65,13 @@ use std::ptr::NonNull;
 )]
 mod platform;
 
+mod cgroup;
 #[cfg(feature = "reports")]
 pub(crate) mod file_lock;
 pub(crate) mod image;
 pub(crate) mod items;
+pub(crate) mod pressure;
+pub(crate) mod purge;
 #[cfg(feature = "stacks")]
 pub(crate) mod unwind;
 

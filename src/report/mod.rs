@@ -3,8 +3,10 @@
 pub(crate) mod exit;
 #[cfg(feature = "reports")]
 mod formats;
+pub(crate) mod governor;
 pub(crate) mod grid;
 mod over_budget;
+pub(crate) mod panics;
 #[cfg(feature = "reports")]
 pub(crate) mod save;
 mod table;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::handles::budget::OverBudget;
 use crate::runtime::library;
+use crate::runtime::request_note::Reason;
 use crate::text::names::printable;
 use crate::text::units::{count, size};
 
@@ -14,6 +15,7 @@ impl fmt::Display for OverBudget {
             let account = match (self.zone, &self.scope) {
                 (Some(zone), _) => format!("zone {}", printable(&zone.path())),
                 (None, Some(path)) => format!("scope {}", printable(path)),
+                (None, None) if self.reason == Reason::Process => "the process".to_owned(),
                 (None, None) => "a scope".to_owned(),
             };
             let (mut limit, mut current) = (size(self.limit), size(self.current));

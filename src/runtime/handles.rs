@@ -1,21 +1,24 @@
 //! Handles of scopes and parcels, and the notes that a scope carries.
 //!
-//! A scope has its own name and run, or else its parent's. Each is an `Arc` behind one of the record's
-//! `notes`. The run goes with the last handle. The name stays until the record is used again, since
-//! a budget can outlive the handles, and an allocation that lets go of the record can't free it.
+//! A scope has its own name and run, or else its parent's, and a request's scope has the request.
+//! Each is an `Arc` behind one of the record's `notes`. The run goes with the last handle. The name
+//! and the request stay until the record is used again, since a budget can outlive the handles, and
+//! an allocation that lets go of the record can't free them.
 
-use super::local::own_batch;
+use super::local::{library, own_batch};
+use super::request_note::RequestNote;
 use super::run_note::RunNote;
 use super::state::Hold;
 use super::statics::{LEDGER, or_abort};
 use super::thread::with_state;
-use crate::ledger::{Parcel, Scope, ScopeStats};
+use crate::ledger::{Budget, Parcel, Scope, ScopeStats};
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 const NAME: usize = 0;
 const RUN: usize = 1;
+const REQUEST: usize = 2;
 
 pub(crate) struct ScopeName {
     pub(crate) path: String,
@@ -53,22 +56,52 @@ fn has_notes(scope: &Scope) -> bool {
     scope.notes.iter().any(|note| !note.load(Relaxed).is_null())
 }
 
+/// A new scope's own notes.
+#[derive(Default)]
+struct Notes {
+    name: Option<Arc<ScopeName>>,
+    run: Option<Arc<RunNote>>,
+    request: Option<Arc<RequestNote>>,
+}
+
+/// Whether a scope was made for a request, whatever state that is in.
+pub(crate) fn is_request(scope: &Scope) -> bool {
+    !scope.notes[REQUEST].load(Relaxed).is_null()
+}
+
+/// The note of a request's scope, whatever state the request is in.
+///
+/// # Safety
+///
+/// The record is not used again during `'a`.
+#[inline]
+pub(super) unsafe fn request_note<'a>(scope: &Scope) -> Option<&'a RequestNote> {
+    // SAFETY: the note is null, or an `Arc` that the record keeps until it is used again.
+    unsafe { scope.notes[REQUEST].load(Relaxed).cast::<RequestNote>().as_ref() }
+}
+
+/// As [`request_note`], with a reference of the caller's own.
+///
+/// # Safety
+///
+/// The record is not used again during the call.
+pub(super) unsafe fn shared_request_note(scope: &Scope) -> Option<Arc<RequestNote>> {
+    // SAFETY: passed on from the caller.
+    unsafe { note(scope, REQUEST) }
+}
+
 /// Gives a new scope its own notes or else its parent's, and frees those of the record's last use.
 ///
 /// # Safety
 ///
 /// Nobody else has the scope, and the caller holds the parent.
 #[inline(never)]
-unsafe fn annotate(
-    scope: &Scope,
-    parent: Option<&Scope>,
-    name: Option<Arc<ScopeName>>,
-    run: Option<Arc<RunNote>>,
-) {
+unsafe fn annotate(scope: &Scope, parent: Option<&Scope>, Notes { name, run, request }: Notes) {
     // SAFETY: passed on from the caller.
     unsafe {
         replace_note(scope, NAME, name.or_else(|| note(parent?, NAME)));
         replace_note(scope, RUN, run.or_else(|| note(parent?, RUN)));
+        replace_note(scope, REQUEST, request);
     }
 }
 
@@ -82,7 +115,8 @@ impl ScopeName {
 
     /// The same, only if it is the scope's own.
     pub(crate) fn own(scope: &Scope) -> Option<Arc<Self>> {
-        Some(scope).filter(|scope| scope.is_named).and_then(Self::nearest)
+        let is_named = scope.is_listed && !is_request(scope);
+        is_named.then(|| Self::nearest(scope))?
     }
 }
 
@@ -97,21 +131,54 @@ impl ScopeHandle {
         name: Option<Arc<ScopeName>>,
         run: Option<Arc<RunNote>>,
     ) -> Self {
-        let is_named = name.is_some();
-        let (parent, scope) = with_state(
+        let parent = with_state(|state| state.writer.place().scope).filter(|_| !is_detached);
+        // SAFETY: a guard holds the thread's current scope.
+        unsafe { Self::with_notes(parent, Notes { name, run, request: None }, None) }
+    }
+
+    pub(crate) fn child_of(parent: Option<&Self>) -> Self {
+        // SAFETY: the parent's handle holds it.
+        unsafe { Self::with_notes(parent.map(Self::record), Notes::default(), None) }
+    }
+
+    /// The scope of a new request, with its limit as a soft budget.
+    pub(crate) fn for_request(
+        parent: Option<&Self>,
+        note: RequestNote,
+        limit: Option<u64>,
+    ) -> Self {
+        let notes = Notes { request: Some(library(|| Arc::new(note))), ..Notes::default() };
+        // SAFETY: the parent's handle holds it.
+        unsafe { Self::with_notes(parent.map(Self::record), notes, limit) }
+    }
+
+    /// # Safety
+    ///
+    /// The caller holds the parent.
+    #[inline(always)]
+    unsafe fn with_notes(parent: Option<&'static Scope>, notes: Notes, limit: Option<u64>) -> Self {
+        let is_listed = notes.name.is_some() || notes.request.is_some();
+        let scope = or_abort(with_state(
             #[inline(always)]
-            move |state| {
-                let parent = state.writer.place().scope.filter(|_| !is_detached);
-                (parent, state.writer.records().add_scope(parent, is_named))
-            },
-        );
-        let scope = or_abort(scope);
-        if is_named || run.is_some() || has_notes(scope) || parent.is_some_and(has_notes) {
-            // SAFETY: a guard holds the parent, and nobody else has the new scope yet.
-            unsafe { annotate(scope, parent, name, run) };
+            move |state| state.writer.records().add_scope(parent, is_listed),
+        ));
+        if is_listed || notes.run.is_some() || has_notes(scope) || parent.is_some_and(has_notes) {
+            // SAFETY: the caller holds the parent, and nobody else has the new scope yet.
+            unsafe { annotate(scope, parent, notes) };
+        }
+        if limit.is_some() {
+            // No thread has entered the scope yet, so none needs an alert.
+            scope.owned.set_limit(Budget::Soft, limit);
         }
         scope.open();
         Self(scope)
+    }
+
+    /// The note of a request's scope.
+    #[inline]
+    pub(crate) fn request(&self) -> Option<&RequestNote> {
+        // SAFETY: the handle keeps the record.
+        unsafe { request_note(self.0) }
     }
 
     /// The thread's current scope.
@@ -128,9 +195,19 @@ impl ScopeHandle {
         })
     }
 
-    /// The named scopes that have a handle.
-    pub(crate) fn named() -> impl Iterator<Item = Self> {
-        LEDGER.slabs.named_scopes().map(Self)
+    /// The named scopes and the requests' scopes that have a handle.
+    pub(crate) fn listed() -> impl Iterator<Item = Self> {
+        LEDGER.slabs.listed_scopes().map(Self)
+    }
+
+    /// The scopes of the requests that have not finished.
+    pub(crate) fn requests() -> impl Iterator<Item = Self> {
+        Self::listed().filter(|scope| scope.request().is_some_and(|it| !it.signal.has_finished()))
+    }
+
+    /// Another handle of a listed scope, unless its last one has gone.
+    pub(crate) fn of_listed(scope: &'static Scope) -> Option<Self> {
+        (scope.is_listed && scope.handles.try_add()).then(|| Self(scope))
     }
 
     /// The caller holds the scope.

@@ -1,5 +1,6 @@
 //! The one ledger of the process, and each thread's way to it.
 
+mod ancestry;
 pub(crate) mod events;
 pub(crate) mod failures;
 mod guards;
@@ -9,6 +10,7 @@ mod kinds;
 mod local;
 mod names;
 mod process;
+pub(crate) mod request_note;
 pub(crate) mod run_note;
 #[cfg(feature = "stacks")]
 pub(crate) mod sampler;
@@ -20,11 +22,12 @@ mod statics;
 mod thread;
 mod zones;
 
+pub(crate) use ancestry::{Entered, with_entered};
 #[cfg(feature = "stacks")]
 pub(crate) use events::with_sampler;
 pub(crate) use events::{add_tag_entry, installation, prepare_tag_pages};
 pub(crate) use guards::{Context, catch_up, enter, enter_zone, leave};
-pub(crate) use handles::{ParcelHandle, ScopeHandle, ScopeName};
+pub(crate) use handles::{ParcelHandle, ScopeHandle, ScopeName, is_request};
 pub(crate) use kinds::{kind_by_id, kind_named};
 pub(crate) use local::{
     allocating_batch, allocations_during, aside, freeing_batch, is_aside, lag, library,

@@ -69,6 +69,11 @@ pub fn printable_zone(name: &str) -> String {
     }
 }
 
+/// A zone's path for reading only, as `/GET /files/{name}`: a slash inside a name is not escaped.
+pub fn readable_zone(path: &str) -> String {
+    if path == "/" { NO_ZONE.to_owned() } else { printable(&path.replace(r"\/", "/")) }
+}
+
 /// What follows `ancestor` in a zone's path, if the zone is a descendant of it.
 pub fn path_below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
     let ancestor = if ancestor == "/" { "" } else { ancestor };

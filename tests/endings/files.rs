@@ -20,7 +20,7 @@ fn every_format_is_written() {
     assert!(host.text("c").contains("traceEvents"));
     assert!(fs::read(host.path("d")).unwrap().starts_with(b"\x1f\x8b"));
     assert!(host.text("e").ends_with("work 3145728\n"));
-    assert!(host.text("f=g").contains("heapzones_max_bytes{zone=\"/work\"} 3145728\n"));
+    assert!(host.text("f=g").contains("heapzones_max_bytes{heap_zone=\"/work\"} 3145728\n"));
 }
 
 #[test]
@@ -40,7 +40,9 @@ fn all_files_come_from_one_reading() {
     });
     host.stderr("json=a.json,html=a.html,openmetrics=a.txt");
     let total = host.report("a.json").snapshot.get("/grows").unwrap().stats.total;
-    assert!(host.text("a.txt").contains(&format!("_bytes_total{{zone=\"/grows\"}} {total}\n")));
+    assert!(
+        host.text("a.txt").contains(&format!("_bytes_total{{heap_zone=\"/grows\"}} {total}\n"))
+    );
     let page = host.text("a.html").replace(',', " ") + &host.text("a.html").replace(',', "");
     assert!(page.contains(&total.to_string()), "the page lacks {total}");
 }

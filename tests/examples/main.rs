@@ -2,6 +2,7 @@
 
 #![allow(clippy::duplicate_mod, reason = "the two examples share their stages")]
 
+#[cfg(feature = "axum")]
 #[path = "../../examples/server/app.rs"]
 mod app;
 #[path = "../../examples/compile/main.rs"]
@@ -11,6 +12,8 @@ mod compile;
 #[allow(dead_code, reason = "shared with other tests")]
 mod support;
 
+#[cfg(feature = "axum")]
 mod client;
 mod compiling;
+#[cfg(feature = "axum")]
 mod serving;

@@ -4,7 +4,7 @@ use heapzones::Zone;
 use std::net::SocketAddr;
 use std::{thread, time::Duration};
 
-fn format(server: SocketAddr, source: &str) -> (u16, u64, String) {
+fn format(server: SocketAddr, source: &str) -> (u16, String) {
     ask(server, "acme", "POST /format", source)
 }
 
@@ -14,7 +14,7 @@ fn tenant(path: &str) -> heapzones::ScopeStats {
 
 /// A worker ends a little after its answer is sent.
 fn wait_until_holding(bytes: u64) {
-    let current = || Zone::named("request").stats().current;
+    let current = || Zone::named("POST /format").stats().current;
     for _ in (0..3000).take_while(|_| current() > bytes) {
         thread::sleep(Duration::from_millis(10));
     }
@@ -25,17 +25,15 @@ fn wait_until_holding(bytes: u64) {
 fn under_load_hungry_requests_fail_alone_and_nothing_is_left() {
     const BUDGET: u64 = 100_000;
     with_server(Limits { request: BUDGET, ..Limits::default() }, |server| {
-        let idle = Zone::named("request").stats().current;
+        let idle = Zone::named("POST /format").stats().current;
         // The slow checks, where a thread for each request is dear, cut this short.
         let requests = if std::env::var_os("HEAPZONES_TEST_PERCENT").is_some() { 10 } else { 250 };
         let hungry = "fn a() { b(); }".repeat(300);
         let client = || {
-            let (status, peak, body) = format(server, &hungry);
-            assert!(status == 413 && peak > BUDGET && body.contains("memory budget"), "{body}");
+            assert_eq!(format(server, &hungry).0, 413);
             for _ in 0..requests {
-                let (status, peak, body) = format(server, "fn  a( ){b( )}");
+                let (status, body) = format(server, "fn  a( ){b( )}");
                 assert_eq!((status, body.as_str()), (200, "fn a() {\n    b()\n}\n"));
-                assert!(0 < peak && peak < BUDGET);
             }
         };
         let round = || {
@@ -77,14 +75,14 @@ fn deep_code_is_formatted_or_refused_and_the_server_goes_on() {
         for (open, close) in shapes {
             let code =
                 |depth| format!("fn a() {{ {}{{a}}{}; }}", open.repeat(depth), close.repeat(depth));
-            let (status, _, body) = format(server, &code(10_000));
+            let (status, body) = format(server, &code(10_000));
             assert!(status == 400 && body.contains("nested too deeply"), "{open}{close}: {body}");
             for depth in [110, 240, 490, 990] {
                 assert!(matches!(format(server, &code(depth)).0, 200 | 400));
             }
         }
         assert_eq!(format(server, "fn 1").0, 400);
-        assert_eq!(format(server, "\u{feff}#!/bin/x\r\nfn a(){}").2, "#!/bin/x\nfn a() {}\n");
+        assert_eq!(format(server, "\u{feff}#!/bin/x\r\nfn a(){}").1, "#!/bin/x\nfn a() {}\n");
     });
 }
 
@@ -93,7 +91,8 @@ fn an_index_passes_from_its_tenant_to_the_cache_which_evicts_the_oldest() {
     let limits = Limits { request: 1 << 20, tenant: 1 << 20, cache: 3 << 20 };
     with_server(limits, |server| {
         let store = |name| ask(server, "hoarder", &format!("PUT /files/{name}"), &words(4000));
-        let (status, peak, body) = store(0);
+        let (status, body) = store(0);
+        let peak = tenant("/hoarder").max;
         let bytes = body.strip_prefix("4000 words in ").unwrap().trim_end_matches(" bytes\n");
         let bytes: u64 = bytes.parse().unwrap();
         // Each word has a `String` and a `Vec` in its node, and room for four line numbers.
@@ -105,7 +104,7 @@ fn an_index_passes_from_its_tenant_to_the_cache_which_evicts_the_oldest() {
         assert!((1..30).all(|name| store(name).0 == 200));
         assert!(tenant("/hoarder").current < bytes / 2);
         assert!(((3 << 20) - 2 * bytes..=3 << 20).contains(&Zone::named("cache").stats().current));
-        assert_eq!(ask(server, "hoarder", "GET /files/29/w7", "").2, "8\n");
+        assert_eq!(ask(server, "hoarder", "GET /files/29/w7", "").1, "8\n");
         assert_eq!(ask(server, "hoarder", "GET /files/0/w7", "").0, 404);
         assert_eq!(ask(server, "stranger", "GET /files/29/w7", "").0, 404);
     });
@@ -115,19 +114,20 @@ fn an_index_passes_from_its_tenant_to_the_cache_which_evicts_the_oldest() {
 fn work_that_never_checks_is_stopped_soon_after_its_limit() {
     with_server(Limits { request: 1 << 20, ..Limits::default() }, |server| {
         // The whole index would take over 2.4 MB.
-        let (status, peak, _) = ask(server, "acme", "PUT /files/large", &words(30_000));
+        let (status, _) = ask(server, "glutton", "PUT /files/large", &words(30_000));
+        let peak = tenant("/glutton").max;
         assert!(status == 413 && (1 << 20..1_200_000).contains(&peak), "{status}, {peak}");
-        assert_eq!(ask(server, "acme", "GET /files/large/w0", "").0, 404);
+        assert_eq!(ask(server, "glutton", "GET /files/large/w0", "").0, 404);
     });
 }
 
 #[test]
-fn a_tenant_over_its_budget_is_stopped_soon_and_named_and_is_served_again_afterwards() {
+fn a_tenant_over_its_budget_is_stopped_soon_and_is_served_again_afterwards() {
     with_server(Limits { tenant: 200_000, ..Limits::default() }, |server| {
         // The whole index would take over 800 kB.
-        let (status, peak, body) = ask(server, "Müller & Co", "PUT /files/a", &words(10_000));
+        assert_eq!(ask(server, "Müller & Co", "PUT /files/a", &words(10_000)).0, 429);
+        let peak = tenant("/Müller & Co").max;
         assert!((200_000..400_000).contains(&peak), "{peak}");
-        assert!(status == 429 && body.contains("scope /Müller & Co holds"), "{body}");
         assert_eq!(ask(server, "Müller & Co", "PUT /files/a", "a few words").0, 200);
     });
 }
@@ -135,29 +135,10 @@ fn a_tenant_over_its_budget_is_stopped_soon_and_named_and_is_served_again_afterw
 #[test]
 fn tenants_are_bounded_in_name_and_number() {
     with_server(Limits::default(), |server| {
-        let status = |name: &str| ask(server, name, "GET /files/a/b", "").0;
-        assert_eq!([status(""), status(&"x".repeat(65))], [400; 2]);
-        assert!((0..100).all(|number| status(&number.to_string()) == 404));
-        assert_eq!([status("one more"), status("99")], [503, 404]);
-    });
-}
-
-#[test]
-#[cfg(feature = "reports")]
-fn the_reports_show_routes_and_tenants() {
-    with_server(Limits::default(), |server| {
-        format(server, "fn a() {}");
-        let metrics = ask(server, "", "GET /metrics", "").2;
-        assert!(metrics.contains("\"/request/format/parse\"") && metrics.ends_with("# EOF\n"));
-        assert!(metrics.contains("scope=\"/acme\""), "{metrics}");
-
-        let json = ask(server, "", "GET /report.json", "").2;
-        let report = heapzones::Report::read_json(json.as_bytes()).unwrap();
-        assert!(report.snapshot.scopes.iter().any(|scope| scope.path == "/acme"));
-
-        let (_, gzipped) = crate::client::exchange(server, "", "GET /profile.pb.gz", "");
-        let mut profile = Vec::new();
-        std::io::copy(&mut flate2::read::GzDecoder::new(&gzipped[..]), &mut profile).unwrap();
-        assert!(String::from_utf8_lossy(&profile).contains("inuse_space"));
+        let names = (0..150).map(|number| format!("t{number}")).chain(["t".repeat(65)]);
+        names.for_each(|name| assert_eq!(ask(server, &name, "GET /files/a/b", "").0, 404));
+        let scopes = heapzones::snapshot().scopes;
+        assert_eq!(scopes.iter().filter(|scope| scope.path.starts_with("/t")).count(), 100);
+        assert!(tenant("/public").total > 0);
     });
 }

@@ -141,3 +141,25 @@ fn looking_is_not_counted() {
     let (heap, stats) = heapzones::measure(|| ALLOC.inner().inspect());
     assert_eq!((heap.is_some(), stats.total), (true, 0));
 }
+
+#[test]
+fn a_charge_is_not_taken_for_heap_and_a_mapped_file_has_its_row() {
+    in_child(|| {
+        let row = |name: &str| {
+            let text = ALLOC.footprint().to_string();
+            let figure = text.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            let figure: Vec<_> = figure.split_whitespace().take(2).collect();
+            figure.concat().trim_start_matches('-').parse::<bytesize::ByteSize>().unwrap().as_u64()
+        };
+        let (in_use, files, rest) = (heap().in_use, row("+ file-backed"), row("+ unexplained"));
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(100 * MIB).unwrap();
+        // SAFETY: nobody else can open the file.
+        let mut mapping = unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap();
+        mapping.iter_mut().step_by(4096).for_each(|byte| *byte = 1);
+        let _charge = heapzones::Charge::new(1000 * MIB);
+        assert!(is_near(heap().in_use, in_use), "{}", ALLOC.footprint());
+        assert!(is_near(row("+ file-backed"), files + 100 * MIB), "{}", ALLOC.footprint());
+        assert!(!crate::child::is_native() || is_near(row("+ unexplained"), rest));
+    });
+}

@@ -56,11 +56,11 @@ fn metrics_carry_the_figures() {
         "heapzones_overhead_bytes 65536",
         "# TYPE heapzones_allocated_bytes counter",
         "# UNIT heapzones_allocated_bytes bytes",
-        r#"heapzones_allocated_bytes_total{zone="/"} 1250000"#,
-        r#"heapzones_current_bytes{zone="/compile"} 30000"#,
-        r#"heapzones_own_current_bytes{zone="/compile"} 10000"#,
-        r#"heapzones_max_bytes{zone="/GET \\/索引"} 110000"#,
-        r#"heapzones_phase_time_seconds_total{zone="/compile/parse"} 1.50000025"#,
+        r#"heapzones_allocated_bytes_total{heap_zone="/"} 1250000"#,
+        r#"heapzones_current_bytes{heap_zone="/compile"} 30000"#,
+        r#"heapzones_own_current_bytes{heap_zone="/compile"} 10000"#,
+        r#"heapzones_max_bytes{heap_zone="/GET \\/索引"} 110000"#,
+        r#"heapzones_phase_time_seconds_total{heap_zone="/compile/parse"} 1.50000025"#,
     ] {
         assert!(text.lines().any(|found| found == line), "no {line} in\n{text}");
     }
@@ -79,7 +79,9 @@ fn any_name_is_a_series_of_its_own() {
     // The format's three escapes are also JSON's.
     let labels: Vec<String> = seen
         .iter()
-        .filter_map(|series| series.strip_prefix("heapzones_max_bytes{zone=")?.strip_suffix('}'))
+        .filter_map(|series| {
+            series.strip_prefix("heapzones_max_bytes{heap_zone=")?.strip_suffix('}')
+        })
         .map(|label| serde_json::from_str(label).unwrap())
         .collect();
     assert_eq!(labels.len(), names().len() + 1);
@@ -99,7 +101,7 @@ fn metrics_carry_arenas_and_one_series_for_each_path_of_scopes() {
     let text = metrics(&report);
     for line in [
         "heapzones_failed_allocations_total 2",
-        r#"heapzones_phase_demand_bytes{zone="/compile/parse"} 450000"#,
+        r#"heapzones_phase_demand_bytes{heap_zone="/compile/parse"} 450000"#,
         r#"heapzones_arena_used_bytes{arena="syntax"} 1000"#,
         r#"heapzones_arena_max_used_bytes{arena="syntax"} 150000"#,
         r#"heapzones_arena_allocated_bytes_total{arena="syntax"} 160000"#,

@@ -1,11 +1,11 @@
 //! `tripped` and `limited`.
 
-use crate::{BOUND, MIB, block, elsewhere, pause, runtime, spend, with_soft_budget};
+use crate::{BOUND, MIB, block, elsewhere, finish, pause, poll, runtime, spend, with_soft_budget};
 use heapzones::{Limited, StatsScope, Zone, ZoneFutureExt, carry, check_budget};
 use std::cell::Cell;
 use std::future::{Ready, pending};
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::pin::pin;
+use std::task::Poll;
 
 static_assertions::assert_impl_all!(Limited<Ready<()>>: Send, std::fmt::Debug);
 
@@ -15,19 +15,6 @@ struct Parting;
 impl Drop for Parting {
     fn drop(&mut self) {
         spend(5);
-    }
-}
-
-fn poll<F: Future>(future: Pin<&mut F>) -> Poll<F::Output> {
-    future.poll(&mut Context::from_waker(Waker::noop()))
-}
-
-fn finish<F: Future>(future: F) -> F::Output {
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(output) = poll(future.as_mut()) {
-            return output;
-        }
     }
 }
 

@@ -1,8 +1,10 @@
-//! The library's memory follows the parcels and charges that are alive, not those that have been.
+//! The library's memory follows the parcels, charges and requests that are alive, not those that have been.
 
 use crate::child::in_child;
-use crate::{block, scaled};
-use heapzones::{Charge, Parcel, StatsScope, Zone, snapshot};
+use crate::{block, finish, scaled};
+use heapzones::{Charge, Limited, Parcel, StatsScope, Zone, ZoneFutureExt, snapshot};
+use std::cell::Cell;
+use std::pin::Pin;
 use std::sync::mpsc;
 use std::thread;
 
@@ -36,6 +38,24 @@ fn parcels_whose_blocks_outlive_them() {
 #[ignore = "slow without optimisation; .ci/long-lives runs it"]
 fn millions_of_parcels_whose_blocks_outlive_them() {
     in_child(|| parcels_in_turn(10_000_000));
+}
+
+#[test]
+fn jobs_that_each_start_their_successor() {
+    type Job = Pin<Box<Limited<Pin<Box<dyn Future<Output = ()>>>>>>;
+
+    thread_local!(static NEXT: Cell<Option<Job>> = const { Cell::new(None) });
+
+    fn start() {
+        let work: Pin<Box<dyn Future<Output = ()>>> = Box::pin(async { start() });
+        NEXT.set(Some(Box::pin(work.limited(10_000))));
+    }
+    in_child(|| {
+        let tenant = StatsScope::new();
+        tenant.run(start);
+        assert_flat(30_000, |_| finish(NEXT.take().unwrap()).unwrap());
+        assert!(tenant.stats().total_blocks > 60_000 && tenant.stats().max < 10_000);
+    });
 }
 
 #[test]

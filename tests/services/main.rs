@@ -5,6 +5,7 @@
 mod child;
 
 mod carrying;
+mod chains;
 mod charges;
 mod crowds;
 mod hand_over;
@@ -14,11 +15,13 @@ mod long_lives;
 mod parcels;
 mod parents;
 mod peaks;
+mod stops;
 mod tenants;
 
 use heapzones::{StatsScope, ZoneAlloc};
 use std::hint::black_box;
-use std::task::Poll;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
 
 #[global_allocator]
 static ALLOC: ZoneAlloc = ZoneAlloc::system();
@@ -61,7 +64,7 @@ fn elsewhere<R: Send>(f: impl FnOnce() -> R + Send) -> R {
 /// Is pending once. tokio's `yield_now` may allocate.
 async fn pause() {
     let mut has_paused = false;
-    let once = |task: &mut std::task::Context| {
+    let once = |task: &mut Context| {
         if std::mem::replace(&mut has_paused, true) {
             return Poll::Ready(());
         }
@@ -69,4 +72,17 @@ async fn pause() {
         Poll::Pending
     };
     std::future::poll_fn(once).await
+}
+
+fn poll<F: Future>(future: Pin<&mut F>) -> Poll<F::Output> {
+    future.poll(&mut Context::from_waker(Waker::noop()))
+}
+
+fn finish<F: Future>(future: F) -> F::Output {
+    let mut future = pin!(future);
+    loop {
+        if let Poll::Ready(output) = poll(future.as_mut()) {
+            return output;
+        }
+    }
 }

@@ -187,3 +187,11 @@ fn a_new_thread_inherits_no_figures_or_id_from_one_that_ended() {
         assert_eq!(second.allocated.bytes / 1_000_000, 1);
     });
 }
+
+#[test]
+fn the_table_counts_the_scopes_that_a_snapshot_leaves_out() {
+    in_child(|| {
+        let _tenants: Vec<_> = (0..2000).map(|_| StatsScope::named("tenant")).collect();
+        assert!(snapshot().to_string().contains("\nand 1,980 more\n"));
+    });
+}

@@ -20,6 +20,7 @@ fn each_view_has_its_key() {
         top.press("\t").shows(&["/compile src/main.rs 2.5 s 29.3 KiB"]);
         top.press("\t").shows(&["src/serve.rs:19 (growing) app::remember", "from 310 samples"]);
         top.press("6").shows(&["syntax 1000 B"]);
+        top.press("\t").shows(&["No request is in flight"]);
         top.press("\t").shows(&["(process)"]);
     });
 }

@@ -2,10 +2,10 @@
 
 #![cfg(feature = "cli")]
 
-#[cfg(unix)]
+#[cfg(all(unix, feature = "axum"))]
 #[path = "../../examples/server/app.rs"]
 mod app;
-#[cfg(unix)]
+#[cfg(all(unix, feature = "axum"))]
 #[path = "../examples/client.rs"]
 mod client;
 #[path = "../reports/support.rs"]
@@ -21,7 +21,7 @@ mod plain;
 #[cfg(unix)]
 mod pty;
 mod saved;
-#[cfg(unix)]
+#[cfg(all(unix, feature = "axum"))]
 mod serving;
 
 #[global_allocator]

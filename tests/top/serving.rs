@@ -1,6 +1,8 @@
 //! Watching the server example on loopback.
 
-use heapzones::Zone;
+use std::task::{Context, Waker};
+
+use heapzones::{Zone, ZoneFutureExt};
 
 use crate::app::Limits;
 use crate::client::{ask, with_server, words};
@@ -18,8 +20,8 @@ fn it_follows_the_server_through_every_view_and_outlives_it() {
         assert_eq!(ask(server, "acme", "PUT /files/a", &words(4000)).0, 200);
         let cached =
             format!("cache {:.1} KiB", Zone::named("cache").stats().current as f64 / 1024.0);
-        top.shows(&["allocating", &cached]).shows(&["request", "files/{name}"]);
-        top.press("/parse").shows(&["request", "format", "parse", "1/4"]).hides("cache");
+        top.shows(&["allocating", &cached]).shows(&["PUT /files/{name}"]);
+        top.press("/parse").shows(&["POST /format", "parse", "1/3"]).hides("cache");
         // The next key must wait for the effect, or the two would be read as one with Alt.
         top.press(ENTER).press(ESCAPE).shows(&["cache"]);
 
@@ -31,6 +33,16 @@ fn it_follows_the_server_through_every_view_and_outlives_it() {
         top.press("4").shows(&["/warm-up words.txt", "3.0 MiB"]);
         drop(run);
         top.shows(&["No run of a phase is open"]);
+
+        let request = async {
+            let _rows = std::hint::black_box(vec![1u8; 2 << 20]);
+            std::future::pending::<()>().await
+        };
+        let mut request = Box::pin(request.in_zone(Zone::named("GET /slow")).limited(8 << 20));
+        assert!(request.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        top.press("7").shows(&["/GET /slow", "2.0 MiB 2.0 MiB 8.0 MiB 25%"]);
+        drop(request);
+        top.shows(&["No request is in flight"]);
 
         #[cfg(feature = "stacks")]
         {

@@ -1,12 +1,8 @@
-//! The service with the server example's middleware, a zone for each span, and sampled call stacks.
+//! The service under `MemoryLayer`, with a zone for each span, and sampled call stacks.
 
-#[path = "../../../examples/server/accounting.rs"]
-mod accounting;
 mod service;
 
-use accounting::{Tenants, account};
-use axum::middleware::from_fn_with_state;
-use heapzones::{Sampling, ZoneAlloc, ZoneLayer};
+use heapzones::{MemoryLayer, Sampling, StatsScope, ZoneAlloc, ZoneLayer};
 use mimalloc::MiMalloc;
 use tracing_subscriber::prelude::*;
 
@@ -16,10 +12,13 @@ static ALLOC: ZoneAlloc<MiMalloc> = ZoneAlloc::new(MiMalloc);
 fn main() {
     heapzones::set_sampling(Sampling::Every(512 << 10));
     tracing_subscriber::registry().with(ZoneLayer::new()).init();
-    let tenants = Tenants::new(8 << 20, 256 << 20);
-    service::main(service::router().route_layer(from_fn_with_state(tenants.clone(), account)));
+    let tenant = StatsScope::named("public");
+    tenant.set_soft_budget(Some(256 << 20));
+    let of_tenant = tenant.clone();
+    let layer = MemoryLayer::new().limit(8 << 20).tenant(move |_| Some(of_tenant.clone()));
+    service::main(service::router().layer(layer));
 
     let snapshot = heapzones::snapshot();
     assert!(snapshot.zones.iter().any(|zone| zone.name == "handler"), "the spans were zones");
-    assert!(snapshot.scopes[0].stats.total > 0, "the requests ran in their tenant's scope");
+    assert!(tenant.stats().total > 0, "the requests ran in their tenant's scope");
 }

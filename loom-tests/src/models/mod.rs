@@ -12,6 +12,7 @@ mod resets;
 #[cfg(feature = "stacks")]
 mod samples;
 mod scopes;
+mod stops;
 mod sums;
 mod tasks;
 

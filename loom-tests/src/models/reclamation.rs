@@ -250,7 +250,7 @@ fn a_listed_scope_is_whole_and_ends_once() {
             add()
         };
         let list = || {
-            for scope in world.ledger.slabs.named_scopes() {
+            for scope in world.ledger.slabs.listed_scopes() {
                 let stats = scope.stats();
                 assert_among((stats.current, stats.total), &[(1000, 1000), (0, 0)]);
                 lister.release(scope);

@@ -35,3 +35,18 @@ macro_rules! repeat {
 }
 
 pub(crate) use {constructor, repeat};
+
+/// A mutex on the ledger's lock. Loom fails a model in which two uses of the value are not ordered.
+pub(crate) struct Mutex<T>(crate::ledger::Lock, Cell<()>, std::cell::RefCell<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(crate::ledger::Lock::new(), Cell::new(()), value.into())
+    }
+
+    pub(crate) fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        let _held = self.0.hold();
+        self.1.set(());
+        f(&mut self.2.borrow_mut())
+    }
+}

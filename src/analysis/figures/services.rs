@@ -48,6 +48,14 @@ pub struct RequestStats {
     pub(crate) stopped_by: [u64; 3],
 }
 
+impl RequestStats {
+    /// The lowest bound of the histogram that this share of the requests stayed within.
+    pub(crate) fn peak_bound(&self, percent: u8) -> Option<u64> {
+        let wanted = u128::from(self.count) * u128::from(percent);
+        self.peaks.iter().find(|&&(_, up_to)| u128::from(up_to) * 100 >= wanted).map(|it| it.0)
+    }
+}
+
 /// What one living thread has done, whoever owns the blocks.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

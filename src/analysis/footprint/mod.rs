@@ -29,6 +29,8 @@ pub struct Footprint {
     pub heap: Option<HeapStats>,
     /// The process's resident size in bytes, on Linux, macOS and Windows.
     pub resident: Option<u64>,
+    /// The part of `resident` that is pages of files or shared memory, where the system tells it.
+    pub(crate) file_backed: Option<u64>,
 }
 
 impl<A: InspectHeap> ZoneAlloc<A> {
@@ -57,6 +59,7 @@ impl<A: InspectHeap> ZoneAlloc<A> {
             uncounted: books.uncounted.bytes,
             heap: runtime::library(|| self.inner().inspect()),
             resident: os::resident(),
+            file_backed: os::pressure::file_backed(),
         }
     }
 }

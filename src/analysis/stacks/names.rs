@@ -12,7 +12,7 @@ use crate::analysis::figures::stacks::{fingerprint, hash};
 use crate::os::unwind::{self, Trace};
 use crate::runtime::library;
 use crate::runtime::shared::Shared;
-use crate::runtime::shortage::has_room;
+use crate::runtime::shortage::has_room_to_spare;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -118,14 +118,14 @@ impl Names {
         if !new.is_empty() {
             unwind::release_free_memory();
         }
-        fits && has_room(calls * BYTES_PER_CALL)
+        fits && has_room_to_spare(calls * BYTES_PER_CALL)
     }
 }
 
 /// The frames at each of one library's addresses. `None` if there is no room to read its names.
 fn look_up(libraries: &Libraries, addresses: &[usize]) -> Option<Vec<Vec<Frame>>> {
     let raw: Vec<_> = addresses.iter().map(|&address| libraries.raw_frame(address)).collect();
-    let has_room = |bytes| has_room(bytes + raw.len() as u64 * BYTES_PER_ADDRESS);
+    let has_room = |bytes| has_room_to_spare(bytes + raw.len() as u64 * BYTES_PER_ADDRESS);
     let Some(library) = libraries.at(addresses[0]) else {
         return has_room(BYTES_TO_RESOLVE).then(|| {
             let anchor = resolve((Trace::capture as *const ()).addr() + 1).pop();

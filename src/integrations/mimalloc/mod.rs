@@ -39,8 +39,9 @@ impl InspectHeap for mimalloc::MiMalloc {
                 mappings.iter().filter(|it| is_mimallocs(it)).map(|it| it.resident).sum();
             let books = runtime::bookkeeping();
             let blocks = books.counted.blocks + books.library.blocks + books.uncounted.blocks;
-            let bytes = books.counted.bytes + books.library.bytes + books.uncounted.bytes;
-            let in_use = bytes + 8 * blocks;
+            let heap = books.counted.bytes - books.charged;
+            let bytes = heap + books.library.bytes + books.uncounted.bytes;
+            let in_use = bytes + books.tags;
             Some(HeapStats {
                 in_use: in_use + books.records,
                 free: resident.saturating_sub(in_use),

@@ -1,6 +1,7 @@
 //! The guards of the spans that each thread has entered.
 
 use crate::handles::guard::Guard;
+use crate::handles::request::review::enforce;
 use crate::runtime::{self, Ticket, library};
 use std::cell::RefCell;
 use thread_local::ThreadLocal;
@@ -44,6 +45,8 @@ pub(super) fn exit(span: &SpanKey) {
         Some(entered.remove(index))
     };
     if let Some(Entry { zone, scope, .. }) = ENTERED.get().and_then(take) {
+        // A span that carries a scope stands for a wrapper, whose poll ends here.
+        scope.inspect(|_| enforce());
         runtime::leave(zone);
         scope.into_iter().for_each(runtime::leave);
     }

@@ -55,13 +55,15 @@ pub(crate) struct ScopeRecord {
     pub(crate) is_crowded: AtomicBool,
     /// Of the bytes that arenas use, and of those that they reserve.
     pub(crate) arenas: [Rise; 2],
-    /// What the runtime keeps with a scope: its name, and its run. They are set before it is shared.
-    pub(crate) notes: [AtomicPtr<()>; 2],
-    pub(crate) is_named: bool,
+    /// What the runtime keeps with a scope: its name, its run and its request. They are set before it
+    /// is shared.
+    pub(crate) notes: [AtomicPtr<()>; 3],
+    /// Whether readers can find it without a handle, as they do named scopes and requests.
+    pub(crate) is_listed: bool,
 }
 
 impl ScopeRecord {
-    pub(crate) fn new(is_named: bool) -> Self {
+    pub(crate) fn new(is_listed: bool) -> Self {
         Self {
             owned: Account::new(),
             net: Account::new(),
@@ -74,8 +76,8 @@ impl ScopeRecord {
             last_inside: Link::null(),
             is_crowded: AtomicBool::new(false),
             arenas: [(); 2].map(|()| Rise([0; 2].map(AtomicU64::new))),
-            notes: [std::ptr::null_mut(); 2].map(AtomicPtr::new),
-            is_named,
+            notes: [std::ptr::null_mut(); 3].map(AtomicPtr::new),
+            is_listed,
         }
     }
 
@@ -90,10 +92,10 @@ impl ScopeRecord {
         self.handles.set(1);
     }
 
-    /// Returns whether it was the last. Only named scopes are listed.
+    /// Returns whether it was the last.
     #[inline]
     pub(crate) fn release_handle(&self) -> bool {
-        if self.is_named { self.handles.release(1) } else { self.handles.release_unlisted() }
+        if self.is_listed { self.handles.release(1) } else { self.handles.release_unlisted() }
     }
 
     #[inline]

@@ -5,16 +5,21 @@ use std::io::Read;
 
 use crate::os::SystemHeap;
 
-/// The second field of `/proc/self/statm` is the resident size in pages.
 pub(crate) fn resident() -> Option<u64> {
+    resident_and_shared().map(|(resident, _)| resident)
+}
+
+/// The resident size, and its part in files and shared memory: the second and third fields of
+/// `/proc/self/statm`, which are in pages.
+pub(crate) fn resident_and_shared() -> Option<(u64, u64)> {
     let mut buffer = [0; 160];
     let length = File::open("/proc/self/statm").ok()?.read(&mut buffer).ok()?;
-    let mut fields = str::from_utf8(&buffer[..length]).ok()?.split(' ');
-    let pages: u64 = fields.nth(1)?.parse().ok()?;
+    let mut fields = str::from_utf8(&buffer[..length]).ok()?.split(' ').skip(1);
     // SAFETY: `sysconf` has no preconditions.
     let page_size = u64::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?;
+    let mut next = || fields.next()?.parse::<u64>().ok()?.checked_mul(page_size);
     // An emulator or a sandbox that doesn't know the figure writes 0.
-    pages.checked_mul(page_size).filter(|&bytes| bytes > 0)
+    Some((next().filter(|&bytes| bytes > 0)?, next()?))
 }
 
 /// `getrusage` would include the peak of the program that this process ran before `exec`.

@@ -24,6 +24,8 @@ mod variable;
 pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use fork_delay::{ForkDelay, delay_fork, forks};
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(crate) use memory::resident_and_shared;
 pub(crate) use memory::{peak_resident, resident, stack_left, system_heap};
 pub(crate) use process::{at_exit, spawn, without_write_signals, write_stderr};
 #[cfg(feature = "reports")]

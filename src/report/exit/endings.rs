@@ -98,7 +98,6 @@ impl Drop for Watch {
 
 /// Writes the files of the guard that watches the process, if there are any, as a raw report of a
 /// running program. Call it on a library thread: it waits for a report that is being made.
-#[allow(dead_code, reason = "for the governor")]
 pub(crate) fn write_files_now() {
     let watching = WATCHING.lock().clone();
     if let Some(reporter) = watching.filter(|it| !it.is_inherited()) {

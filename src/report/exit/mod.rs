@@ -13,7 +13,6 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use self::endings::Watch;
-#[allow(unused_imports, reason = "for the governor")]
 pub(crate) use self::endings::write_files_now;
 use self::plan::Plan;
 use self::reporter::Reporter;
@@ -70,6 +69,7 @@ pub fn report_on_exit() -> ReportGuard {
         let Some(plan) = Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec)) else {
             return ReportGuard { reporter: None, watch: None };
         };
+        super::panics::wrap_hook();
         if plan.census {
             set_census(true);
         }

@@ -11,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 
 use self::Figure::{Counter, Gauge, Seconds};
 use super::emit;
-use crate::analysis::figures::{ArenaReport, PhaseStats, ScopeReport};
+use crate::analysis::figures::{ArenaReport, PhaseStats, RequestStats, ScopeReport};
 use crate::analysis::snapshot::{Snapshot, ZoneReport};
 
 /// How a metric's value is read from a `T`.
@@ -29,9 +29,24 @@ const OF_PROCESS: &[Metric<Snapshot>] = &[
     ("installed", "1 if heapzones is the global allocator, otherwise 0.", Gauge(|s| s.installed.into())),
     ("overhead_bytes", "Live bytes of heapzones itself, without tags.", Gauge(|s| s.overhead)),
     ("uncounted_bytes", "Live bytes that the program chose not to count.", Gauge(|s| s.uncounted)),
-    ("refused", "Requests for a zone or kind past a limit.", Counter(|s| s.refused)),
-    ("failed_allocations", "Allocations that gave null.", Counter(|s| s.failed)),
+    ("refused", "Names that went to an (overflow) zone or kind, being too many, too deep or too long. It counts no requests.", Counter(|s| s.refused)),
+    ("failed_allocations", "Allocations that returned null.", Counter(|s| s.failed)),
 ];
+
+const RESIDENT: Metric<u64> =
+    ("resident_bytes", "The resident size of the process.", Gauge(|&it| it));
+
+const GOVERNOR_LIMIT: Metric<u64> = (
+    "governor_limit_bytes",
+    "The memory limit that the governor keeps the process under.",
+    Gauge(|&it| it),
+);
+
+/// The values of the label `reason`, in the order of `RequestStats::stopped_by`.
+const REASONS: [&str; 3] = ["own", "shared", "process"];
+
+/// Prometheus renames a label that a target has too, and cloud targets have `zone`.
+const ZONE: &str = "heap_zone";
 
 #[rustfmt::skip]
 const OF_ZONE: &[Metric<ZoneReport>] = &[
@@ -48,7 +63,7 @@ const OF_ZONE: &[Metric<ZoneReport>] = &[
 
 #[rustfmt::skip]
 const OF_PHASE: &[Metric<PhaseStats>] = &[
-    ("phase_runs", "Finished runs.", Counter(|p| p.runs)),
+    ("phase_runs", "Finished runs of the phase.", Counter(|p| p.runs)),
     ("phase_time_seconds", "Time of all finished runs.", Seconds(|p| p.time.as_secs_f64())),
     ("phase_allocated_bytes", "Bytes allocated by all finished runs.", Counter(|p| p.total)),
     ("phase_retained_bytes", "Bytes that finished runs still held at their ends.", Counter(|p| p.retained)),
@@ -72,16 +87,16 @@ type Scopes = Vec<ScopeReport>;
 /// All are gauges, since any sum falls when one of its scopes ends.
 #[rustfmt::skip]
 const OF_SCOPES: &[Metric<Scopes>] = &[
-    ("scope_instances", "Named scopes with this path.", Gauge(|s| s.len() as u64)),
-    ("scope_current_bytes", "Their live bytes, with descendants.", Gauge(|s| sum(s, |s| s.stats.current))),
-    ("scope_current_blocks", "Their live blocks, with descendants.", Gauge(|s| sum(s, |s| s.stats.current_blocks))),
-    ("scope_total_bytes", "Bytes that they have allocated, with descendants.", Gauge(|s| sum(s, |s| s.stats.total))),
-    ("scope_max_bytes", "The highest max of one of them.", Gauge(|s| s.iter().map(|s| s.stats.max).max().unwrap_or(0))),
+    ("scope_instances", "Named scopes that exist with this path.", Gauge(|s| s.len() as u64)),
+    ("scope_current_bytes", "Bytes that the named scopes with this path hold now, with their requests.", Gauge(|s| sum(s, |s| s.stats.current))),
+    ("scope_current_blocks", "Blocks that the named scopes with this path hold now, with their requests.", Gauge(|s| sum(s, |s| s.stats.current_blocks))),
+    ("scope_total_bytes", "Bytes that the named scopes with this path have ever allocated.", Gauge(|s| sum(s, |s| s.stats.total))),
+    ("scope_max_bytes", "The most that a named scope with this path has ever held. It never falls: for the present, use scope_current_bytes.", Gauge(|s| s.iter().map(|s| s.stats.max).max().unwrap_or(0))),
 ];
 
 #[rustfmt::skip]
 const OF_BUDGETS: &[Metric<Scopes>] = &[
-    ("scope_budget_bytes", "Their budgets added up, if each has one.", Gauge(|s| sum(s, |s| s.budget.unwrap_or(0)))),
+    ("scope_budget_bytes", "The budgets of the named scopes with this path, added up, if each has one.", Gauge(|s| sum(s, |s| s.budget.unwrap_or(0)))),
 ];
 
 fn sum(scopes: &[ScopeReport], figure: fn(&ScopeReport) -> u64) -> u64 {
@@ -89,7 +104,7 @@ fn sum(scopes: &[ScopeReport], figure: fn(&ScopeReport) -> u64) -> u64 {
 }
 
 impl Snapshot {
-    /// Writes the figures as OpenMetrics 1.0 text, with a zone's path as the label `zone`, a named
+    /// Writes the figures as OpenMetrics 1.0 text, with a zone's path as the label `heap_zone`, a named
     /// scope's as `scope`, and an arena's name as `arena`.
     ///
     /// Serve it with the content type
@@ -103,7 +118,7 @@ impl Snapshot {
     /// let _cache = heapzones::Zone::named("cache").run(|| vec![0u8; 4096]);
     /// let mut body = Vec::new();
     /// heapzones::snapshot().write_openmetrics(&mut body)?;
-    /// assert!(String::from_utf8(body)?.contains(r#"heapzones_current_bytes{zone="/cache"} 4096"#));
+    /// assert!(String::from_utf8(body)?.contains(r#"heapzones_current_bytes{heap_zone="/cache"} 4096"#));
     /// # Ok(())
     /// # }
     /// ```
@@ -134,10 +149,19 @@ impl Collector for Metrics {
                 return Ok(());
             }
         }
+        for (metric, value) in
+            [(RESIDENT, snapshot.resident), (GOVERNOR_LIMIT, snapshot.governor_limit)]
+        {
+            if let Some(value) = value {
+                describe(&mut out, &metric, |out| metric.2.encode(&value, out))?;
+            }
+        }
         let zones = || snapshot.zones.iter().map(|zone| (&*zone.path, zone));
-        encode_rows(&mut out, OF_ZONE, "zone", zones())?;
+        encode_rows(&mut out, OF_ZONE, ZONE, zones())?;
         let phases = zones().filter_map(|(path, zone)| Some((path, zone.phase.as_ref()?)));
-        encode_rows(&mut out, OF_PHASE, "zone", phases)?;
+        encode_rows(&mut out, OF_PHASE, ZONE, phases)?;
+        let ended = zones().filter_map(|(path, zone)| Some((label(path), zone.requests.as_ref()?)));
+        encode_requests(&mut out, &ended.collect::<Vec<_>>())?;
 
         // Spelled as in a path, so that a backslash in a name can't pass for one of our escapes.
         let names: Vec<_> = snapshot.arenas.iter().map(|a| a.name.replace('\\', r"\\")).collect();
@@ -153,6 +177,40 @@ impl Collector for Metrics {
         let budgets = scopes().filter(|(_, scopes)| scopes.iter().all(|s| s.budget.is_some()));
         encode_rows(&mut out, OF_BUDGETS, "scope", budgets)
     }
+}
+
+/// Writes the histogram of peaks and the stops, for each zone in which requests have ended.
+fn encode_requests(out: &mut DescriptorEncoder, zones: &[(String, &RequestStats)]) -> fmt::Result {
+    if zones.is_empty() {
+        return Ok(());
+    }
+    let help = "The most bytes that each request held, for the requests that have ended.";
+    let mut peaks =
+        out.encode_descriptor("request_peak", help, Some(&Unit::Bytes), MetricType::Histogram)?;
+    for (zone, requests) in zones {
+        // The encoder takes each bucket's own count, and `f64::MAX` for the one without a bound.
+        let bounds = requests.peaks.iter().map(|&(bound, up_to)| (bound as f64, up_to));
+        let mut below = 0;
+        let buckets: Vec<_> = bounds
+            .chain([(f64::MAX, requests.count)])
+            .map(|(bound, up_to)| {
+                (bound, up_to.saturating_sub(std::mem::replace(&mut below, up_to)))
+            })
+            .collect();
+        let labels = [(ZONE, zone.as_str())];
+        let (sum, count) = (requests.peak_sum as f64, requests.count);
+        peaks.encode_family(&labels)?.encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
+    }
+
+    let help = "Requests that were stopped: by their own limit, a shared budget, or the process's governor.";
+    let mut stops = out.encode_descriptor("requests_stopped", help, None, MetricType::Counter)?;
+    for (zone, requests) in zones {
+        for (reason, count) in REASONS.into_iter().zip(requests.stopped_by) {
+            let labels = [(ZONE, zone.as_str()), ("reason", reason)];
+            stops.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(&count, None)?;
+        }
+    }
+    Ok(())
 }
 
 /// Writes each metric with a series for each row, which the label `key` tells apart.

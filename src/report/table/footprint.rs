@@ -55,17 +55,24 @@ fn write_sum(out: &mut String, footprint: &Footprint) -> fmt::Result {
     let note = if padding_is_free { "with the padding and C blocks" } else { "" };
     write_row(out, '+', "free in the allocator", free, note)?;
 
-    let explained = in_use.unwrap_or(sum) + free.unwrap_or(0);
+    let files = footprint.file_backed.map(i128::from);
+    if files.is_some() {
+        write_row(out, '+', "file-backed", files, "code, mapped files and shared memory")?;
+    }
+
+    let explained = in_use.unwrap_or(sum) + free.unwrap_or(0) + files.unwrap_or(0);
     let resident = footprint.resident.map(i128::from);
     let rest = resident.map(|resident| resident - explained);
+    let others =
+        if files.is_some() { "stacks and anonymous mappings" } else { "code, stacks and mappings" };
     let causes = match rest {
-        None => "",
-        Some(..0) => "pages that are untouched, given back or swapped out",
-        Some(_) if heap.is_none() => "the unknown rows, code, stacks and mappings",
-        Some(_) if footprint.charged > 0 => "resident charges, code, stacks and mappings",
-        Some(_) => "code, stacks and mappings",
+        None => String::new(),
+        Some(..0) => "pages that are untouched, given back or swapped out".to_owned(),
+        Some(_) if heap.is_none() => format!("the unknown rows, {others}"),
+        Some(_) if footprint.charged > 0 => format!("resident charges, {others}"),
+        Some(_) => others.to_owned(),
     };
-    write_row(out, '+', "unexplained", rest, causes)?;
+    write_row(out, '+', "unexplained", rest, &causes)?;
     write_row(out, '=', "resident", resident, "")
 }
 
@@ -139,6 +146,7 @@ mod tests {
             uncounted: 5,
             heap,
             resident,
+            file_backed: None,
         };
         let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
         footprint.to_string().lines().map(squeeze).collect()

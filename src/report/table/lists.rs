@@ -1,10 +1,13 @@
-//! The flat tables: open runs, arenas, named scopes, threads and failed allocations.
+//! The flat tables: open runs, requests, arenas, named scopes, threads and failed allocations.
 
 use std::cmp::Reverse;
 
-use crate::analysis::figures::{ArenaReport, Failure, OpenRun, ScopeReport, ThreadReport};
+use crate::analysis::figures::{
+    ArenaReport, Failure, OpenRun, RequestReport, RequestStats, ScopeReport, ThreadReport,
+};
+use crate::analysis::snapshot::{Snapshot, ZoneReport};
 use crate::report::grid::{self, Column};
-use crate::text::names::{printable, printable_name};
+use crate::text::names::{printable, printable_name, readable_zone};
 use crate::text::units::{count, counted, duration, size};
 
 /// The most rows of a list that may run to thousands. JSON has them all.
@@ -50,6 +53,39 @@ pub(super) fn write_running(out: &mut String, runs: &[OpenRun]) {
     write(out, runs.len(), columns);
 }
 
+pub(super) fn write_in_flight(out: &mut String, requests: &[RequestReport]) {
+    let limit = |request: &RequestReport| request.limit.map_or("-".to_owned(), size);
+    let has_limit = requests.iter().any(|request| request.limit.is_some());
+    let columns = [
+        text("request in flight", requests, |request| Some(readable_zone(&request.zone))),
+        Some(figure("time", requests, |request| duration(request.time))),
+        Some(figure("current", requests, |request| size(request.stats.current))),
+        Some(figure("max", requests, |request| size(request.stats.max))),
+        has_limit.then(|| figure("limit", requests, limit)),
+        text("scope", requests, |request| request.scope.as_deref().map(printable)),
+    ];
+    write(out, requests.len(), columns);
+}
+
+pub(super) fn write_ended_requests(out: &mut String, zones: &[ZoneReport]) {
+    let mut rows: Vec<_> =
+        zones.iter().filter_map(|zone| Some((zone, zone.requests.as_ref()?))).collect();
+    rows.sort_by_key(|(_, requests)| Reverse((requests.stopped, requests.count)));
+    let bound = |percent| {
+        move |(_, requests): &(_, &RequestStats)| {
+            requests.peak_bound(percent).map_or("-".to_owned(), size)
+        }
+    };
+    let columns = [
+        text("requests ended", &rows, |(zone, _)| Some(readable_zone(&zone.path))),
+        Some(figure("count", &rows, |(_, requests)| count(requests.count))),
+        Some(figure("stopped", &rows, |(_, requests)| count(requests.stopped))),
+        Some(figure("50% within", &rows, bound(50))),
+        Some(figure("99% within", &rows, bound(99))),
+    ];
+    write(out, rows.len(), columns);
+}
+
 pub(super) fn write_arenas(out: &mut String, arenas: &[ArenaReport]) {
     let mut arenas: Vec<_> = arenas.iter().collect();
     arenas.sort_by_key(|arena| Reverse(arena.max_used));
@@ -64,7 +100,8 @@ pub(super) fn write_arenas(out: &mut String, arenas: &[ArenaReport]) {
     write(out, arenas.len(), columns);
 }
 
-pub(super) fn write_scopes(out: &mut String, scopes: &[ScopeReport]) {
+pub(super) fn write_scopes(out: &mut String, snapshot: &Snapshot) {
+    let scopes = &snapshot.scopes;
     let budget = |scope: &ScopeReport| scope.budget.map_or("-".to_owned(), size);
     let has_budget = scopes.iter().any(|scope| scope.budget.is_some());
     let columns = [
@@ -75,7 +112,7 @@ pub(super) fn write_scopes(out: &mut String, scopes: &[ScopeReport]) {
         Some(figure("blocks", scopes, |scope| count(scope.stats.total_blocks))),
         has_budget.then(|| figure("budget", scopes, budget)),
     ];
-    write(out, scopes.len(), columns);
+    write(out, scopes.len().saturating_add(snapshot.scopes_left_out as usize), columns);
 }
 
 pub(super) fn write_threads(out: &mut String, threads: &[ThreadReport]) {

@@ -100,8 +100,10 @@ impl<'a, 'f> Page<'a, 'f> {
             self.section(|out| zones::write(out, &snapshot.zones))?;
             self.section(|out| phases::write(out, &snapshot.zones))?;
             self.section(|out| lists::write_running(out, &snapshot.running))?;
+            self.section(|out| lists::write_in_flight(out, &snapshot.requests))?;
+            self.section(|out| lists::write_ended_requests(out, &snapshot.zones))?;
             self.section(|out| lists::write_arenas(out, &snapshot.arenas))?;
-            self.section(|out| lists::write_scopes(out, &snapshot.scopes))?;
+            self.section(|out| lists::write_scopes(out, snapshot))?;
             self.section(|out| lists::write_threads(out, &snapshot.threads))?;
             self.section(|out| lists::write_failures(out, snapshot.failed, &snapshot.failures))?;
         }

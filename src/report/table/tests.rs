@@ -76,6 +76,7 @@ fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
         failed: 0,
         failures: Vec::new(),
         requests: Vec::new(),
+        scopes_left_out: 0,
         resident: None,
         governor_limit: None,
     }

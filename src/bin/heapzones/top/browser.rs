@@ -10,7 +10,7 @@ use super::views::{self, View};
 use super::watch::Watch;
 
 pub const KEYS: &[(&str, &str)] = &[
-    ("1-6, Tab", "choose a view"),
+    ("1-7, Tab", "choose a view"),
     ("↑ ↓, k j", "select a row; also PgUp, PgDn, Home and End"),
     ("← →, h l", "fold and unfold a zone or a stack"),
     ("Enter", "go into a zone, then its sites, then a site's stacks"),
@@ -111,7 +111,7 @@ impl Browser {
         let (tab, tabs) = (self.place.view as usize, View::TABS.len());
         let place = &mut self.place;
         match code {
-            KeyCode::Char(digit @ '1'..='6') => self.switch(digit as usize - '1' as usize),
+            KeyCode::Char(digit @ '1'..='7') => self.switch(digit as usize - '1' as usize),
             KeyCode::Tab => self.switch((tab + 1) % tabs),
             KeyCode::BackTab => self.switch((tab + tabs - 1) % tabs),
             KeyCode::Char('?') | KeyCode::F(1) => self.mode = Mode::Help,

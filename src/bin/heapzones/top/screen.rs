@@ -20,7 +20,7 @@ use crate::text::units::size;
 /// The height of the selected row's chart, and the least height of a screen that has one.
 const CHART: (u16, u16) = (6, 22);
 /// The least width at which every tab shows its name.
-const ALL_TABS: usize = 57;
+const ALL_TABS: usize = 69;
 
 pub fn draw(frame: &mut Frame, watch: &Watch, browser: &mut Browser) {
     let screen = frame.area();

@@ -7,7 +7,7 @@ use heapzones::{Frame, Report, ScopeReport, Snapshot, StackRow, Stacks, ZoneRepo
 
 use super::sheet::Cell::{self, Bytes, Count, History, Name, Path};
 use super::sheet::{Past, Row, Sheet};
-use crate::text::names::{NO_ZONE, printable, printable_zone};
+use crate::text::names::{NO_ZONE, printable, printable_zone, readable_zone};
 use crate::text::units::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,14 +18,22 @@ pub enum View {
     Runs,
     Sites,
     Arenas,
+    Requests,
 }
 
 impl View {
-    pub const TABS: [Self; 6] =
-        [Self::Zones, Self::Scopes, Self::Threads, Self::Runs, Self::Sites, Self::Arenas];
+    pub const TABS: [Self; 7] = [
+        Self::Zones,
+        Self::Scopes,
+        Self::Threads,
+        Self::Runs,
+        Self::Sites,
+        Self::Arenas,
+        Self::Requests,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["zones", "scopes", "threads", "runs", "sites", "arenas"][self as usize]
+        ["zones", "scopes", "threads", "runs", "sites", "arenas", "requests"][self as usize]
     }
 
     /// Why the view may have no rows.
@@ -39,6 +47,7 @@ impl View {
                 "No call stacks. Build with the feature \"stacks\", and add stacks to HEAPZONES."
             }
             Self::Arenas => "No arenas. Arena::update reports the use of a bump arena.",
+            Self::Requests => "No request is in flight. MemoryLayer and limited make them.",
         }
     }
 
@@ -52,6 +61,7 @@ impl View {
             Self::Runs => runs(snapshot, past),
             Self::Sites => report.stacks.as_ref().map(|all| sites(all, past)).unwrap_or_default(),
             Self::Arenas => arenas(snapshot, past),
+            Self::Requests => requests(snapshot),
         }
     }
 }
@@ -195,6 +205,34 @@ fn runs(snapshot: &Snapshot, past: &mut Past) -> Sheet {
         Row { key, zone: Some(run.zone.clone()), title, cells, trend, ..Row::default() }
     });
     let headings = &["open run", "input", "time", "current", "max", "history", "total"];
+    Sheet { headings, names: 2, sorted_by: Some(3), estimated: None, rows: rows.collect() }
+}
+
+/// Requests can't be told apart between readings, so they have no history.
+fn requests(snapshot: &Snapshot) -> Sheet {
+    let rows = snapshot.requests.iter().enumerate().map(|(place, request)| {
+        let (zone, scope) =
+            (readable_zone(&request.zone), printable(request.scope.as_deref().unwrap_or("")));
+        let (title, stats) = (format!("{zone}  {scope}"), request.stats);
+        let used = |limit: u64| Cell::PerMille(stats.current.saturating_mul(1000) / limit.max(1));
+        let cells = vec![
+            Path(zone),
+            Path(scope),
+            Cell::Time(request.time),
+            Bytes(stats.current),
+            Bytes(stats.max),
+            request.limit.map_or(Cell::None, Bytes),
+            request.limit.map_or(Cell::None, used),
+        ];
+        Row {
+            key: place.to_string(),
+            zone: Some(request.zone.clone()),
+            title,
+            cells,
+            ..Row::default()
+        }
+    });
+    let headings = &["request", "scope", "time", "current", "max", "limit", "used"];
     Sheet { headings, names: 2, sorted_by: Some(3), estimated: None, rows: rows.collect() }
 }
 

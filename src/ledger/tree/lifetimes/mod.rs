@@ -15,7 +15,7 @@ const FEW: usize = sized(4, 1);
 const MANY: usize = sized(128, 1);
 
 pub(crate) struct Slabs {
-    /// Unnamed and named ones apart, so that listing the named takes no time for the others.
+    /// Unlisted and listed ones apart, so that listing takes no time for the others.
     scopes: [Slab<ScopeRecord, FEW>; 2],
     counters: Slab<ScopeCountersRecord, FEW>,
     nodes: Slab<NodeRecord, MANY>,
@@ -61,8 +61,8 @@ impl Slabs {
             + self.parcels.in_use()
     }
 
-    /// Each named scope that has a handle, with one more for the caller.
-    pub(crate) fn named_scopes(&self) -> impl Iterator<Item = &'static Scope> {
+    /// Each listed scope that has a handle, with one more for the caller.
+    pub(crate) fn listed_scopes(&self) -> impl Iterator<Item = &'static Scope> {
         self.scopes[1].iter().filter(|scope| scope.handles.try_add())
     }
 }

@@ -24,12 +24,12 @@ impl Records {
     pub(crate) fn add_scope(
         &mut self,
         parent: Option<&'static Scope>,
-        is_named: bool,
+        is_listed: bool,
     ) -> Result<&'static Scope, NoMemory> {
-        let (slabs, spare, class) = (self.slabs, &mut self.spare, usize::from(is_named));
+        let (slabs, spare, class) = (self.slabs, &mut self.spare, usize::from(is_listed));
         let node = slabs.nodes.take(&mut spare.nodes, self.memory, NodeRecord::new)?;
         let scope = slabs.scopes[class]
-            .take(&mut spare.scopes[class], self.memory, || ScopeRecord::new(is_named));
+            .take(&mut spare.scopes[class], self.memory, || ScopeRecord::new(is_listed));
         let scope = scope.inspect_err(|_| slabs.nodes.give(&mut spare.nodes, node))?;
 
         scope.owned.reset();
@@ -183,7 +183,7 @@ impl Records {
             self.slabs.counters.give(&mut self.spare.counters, counters);
         }
         scope.node.get().inspect(|node| self.release_node(node));
-        let class = usize::from(scope.is_named);
+        let class = usize::from(scope.is_listed);
         self.slabs.scopes[class].give(&mut self.spare.scopes[class], scope);
     }
 

@@ -49,6 +49,8 @@ pub(super) struct File<'a> {
     running: Vec<OpenRunJson>,
     #[serde(default, serialize_with = "line_each")]
     scopes: Vec<ScopeJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scopes_left_out: Option<u64>,
     #[serde(default, serialize_with = "line_each")]
     requests: Vec<RequestJson>,
     #[serde(default, serialize_with = "line_each")]
@@ -314,6 +316,7 @@ impl From<&Snapshot> for File<'_> {
             arenas: snapshot.arenas.to_json(),
             running: snapshot.running.to_json(),
             scopes: snapshot.scopes.to_json(),
+            scopes_left_out: Some(snapshot.scopes_left_out).filter(|&count| count > 0),
             threads: snapshot.threads.to_json(),
             failed: snapshot.failed,
             failures: snapshot.failures.to_json(),
@@ -351,6 +354,7 @@ impl TryFrom<File<'_>> for Report {
                 arenas: Field::from_json(file.arenas),
                 running: Field::from_json(file.running),
                 scopes: Field::from_json(file.scopes),
+                scopes_left_out: file.scopes_left_out.unwrap_or(0),
                 threads: Field::from_json(file.threads),
                 failed: file.failed,
                 failures: Field::from_json(file.failures),

@@ -27,7 +27,7 @@ struct Sample<'a> {
 
 impl Report {
     /// Writes a gzipped profile with exactly the layout of Go's `/debug/pprof/heap`.
-    #[allow(dead_code, reason = "only `routes` serves it")]
+    #[cfg_attr(not(feature = "axum"), allow(dead_code, reason = "only `routes` serves it"))]
     pub(crate) fn write_pprof_heap(&self, out: impl Write) -> io::Result<()> {
         emit(out, || {
             let tree = Tree::new(&self.snapshot.zones, self.stacks.as_ref());

@@ -1,8 +1,15 @@
 //! Futures that are inside a zone, scope or context whenever they run.
 
-use crate::handles::budget::OverBudget;
+mod chain;
+mod limited;
+mod place;
+
+pub use self::limited::Limited;
+
+use self::chain::{NewScope, Sizes};
+use self::place::{Place, Target};
 use crate::handles::context::ZoneContext;
-use crate::handles::guard::Guard;
+use crate::handles::request::review::enforce;
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
 use crate::ledger::ScopeStats;
@@ -13,6 +20,11 @@ use std::task::{Context, Poll};
 
 /// Puts a future inside a zone, scope or context during each poll and during its drop, on whichever
 /// thread that is.
+///
+/// Chained wrappers combine, in any order: the scopes that `measured` and `limited` make nest under
+/// the scope that the chain names, or else under the one that was current at the call. If the chain
+/// names two, the inner one wins. A wrapper that the future itself makes is no part of the chain, so
+/// `in_scope` in a task's body leaves its request.
 ///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -29,17 +41,17 @@ use std::task::{Context, Poll};
 pub trait ZoneFutureExt: Future + Sized {
     /// Runs the future in a zone.
     fn in_zone(self, zone: Zone) -> InContext<Self> {
-        InContext { future: Some(self), place: Place::Zone(zone) }
+        InContext::new(self, Place::named(Target::Zone(zone)))
     }
 
     /// Runs the future in a scope, which it keeps alive.
     fn in_scope(self, scope: &StatsScope) -> InContext<Self> {
-        InContext { future: Some(self), place: Place::Scope(scope.clone()) }
+        InContext::new(self, Place::named(Target::Scope(Some(scope.clone()))))
     }
 
     /// Runs the future in a context.
     fn in_context(self, context: ZoneContext) -> InContext<Self> {
-        InContext { future: Some(self), place: Place::Context(context) }
+        InContext::new(self, Place::named(Target::Context(context)))
     }
 
     /// Runs the future in the context of this call. Write it where a task is spawned:
@@ -48,22 +60,45 @@ pub trait ZoneFutureExt: Future + Sized {
         self.in_context(ZoneContext::current())
     }
 
-    /// Runs the future in a scope made by this call, and adds the scope's figures to its output.
-    fn measured(self) -> Measured<Self> {
-        let scope = StatsScope::new();
-        Measured { future: self.in_scope(&scope), scope }
+    /// As [`carried`](Self::carried), and the task ends with an error when the request that spawned
+    /// it is stopped. Its future is then dropped without another poll.
+    ///
+    /// ```
+    /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// use heapzones::ZoneFutureExt;
+    ///
+    /// # #[tokio::main] async fn main() {
+    /// let request = async {
+    ///     let runaway = async {
+    ///         let mut rows = Vec::new();
+    ///         loop {
+    ///             rows.push(vec![1u8; 1000]);
+    ///             tokio::task::yield_now().await;
+    ///         }
+    ///     };
+    ///     tokio::spawn(runaway.stoppable()).await
+    /// };
+    /// assert!(request.limited(1 << 20).await.is_err());
+    /// # }
+    /// ```
+    fn stoppable(self) -> Limited<Self> {
+        Limited::new(self.carried())
     }
 
-    /// Runs the future in a scope made by this call, with a soft budget of `bytes`. After a poll in
-    /// which that scope has [tripped](StatsScope::tripped), it drops the future and gives the error,
-    /// even if the memory is gone again or the future has finished.
+    /// Runs the future in a new scope, and adds the scope's figures to its output.
+    fn measured(self) -> Measured<Self> {
+        Measured { inner: InContext::new(self, Place::in_new_scope(NewScope::Plain)) }
+    }
+
+    /// Runs the future as a request: in a new scope, which may hold `bytes`. When the request is
+    /// stopped, the future is dropped and the output is the error.
     ///
-    /// It acts between polls, so code that neither awaits nor calls
-    /// [`check_budget`](crate::check_budget) runs on.
+    /// It is stopped once it has held more than `bytes` for however short a time, with all the work
+    /// that it has carried elsewhere. That discards even a finished output. It is also stopped if it
+    /// is among the largest under a scope that is over its soft budget, or by the
+    /// [`Governor`](crate::Governor).
     ///
-    /// The scope is a child of the one that is current at this call, and a wrapper inside it that
-    /// sets another scope takes the work out of it. So write `tenant.run(|| task.limited(n))`, and
-    /// not `task.in_scope(&tenant).limited(n)`.
+    /// Nothing can stop code that neither awaits nor calls [`check_budget`](crate::check_budget).
     ///
     /// ```
     /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -83,38 +118,16 @@ pub trait ZoneFutureExt: Future + Sized {
     /// }
     /// ```
     fn limited(self, bytes: u64) -> Limited<Self> {
-        let scope = StatsScope::new();
-        scope.set_soft_budget(Some(bytes));
-        Limited {
-            future: InContext { future: Some(self), place: Place::Scope(scope.clone()) },
-            scope,
-        }
+        Limited::new(InContext::new(self, Place::in_new_scope(NewScope::Request { limit: bytes })))
     }
 }
 
 impl<F: Future> ZoneFutureExt for F {}
 
-#[derive(Debug)]
-enum Place {
-    Zone(Zone),
-    Scope(StatsScope),
-    Context(ZoneContext),
-}
-
-impl Place {
-    /// The guard must be dropped first.
-    fn enter(&self) -> Guard {
-        match self {
-            Self::Zone(zone) => zone.enter(),
-            Self::Scope(scope) => scope.enter_briefly(),
-            Self::Context(context) => context.enter_briefly(),
-        }
-    }
-}
-
 pin_project! {
     /// A future inside a zone, scope or context. See [`ZoneFutureExt`].
     #[must_use = "futures do nothing unless they are polled"]
+    #[project = InContextFields]
     pub struct InContext<F> {
         // `None` once it has been dropped in its place.
         #[pin]
@@ -133,13 +146,25 @@ pin_project! {
     }
 }
 
+impl<F> InContext<F> {
+    fn new(future: F, place: Place) -> Self {
+        Self { future: Some(future), place }
+    }
+}
+
 impl<F: Future> Future for InContext<F> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        let this = self.project();
-        let _guard = this.place.enter();
-        this.future.as_pin_mut().map_or(Poll::Pending, |future| future.poll(cx))
+        let InContextFields { future, place } = self.project();
+        let sizes = Sizes { wrapper: size_of::<Self>(), future: size_of::<F>() };
+        let poll = |future: &mut Pin<&mut Option<F>>| {
+            future.as_mut().as_pin_mut().map_or(Poll::Pending, |future| future.poll(cx))
+        };
+        place.run(sizes, future, poll, |_, polled, _| {
+            enforce();
+            polled
+        })
     }
 }
 
@@ -154,8 +179,7 @@ pin_project! {
     #[must_use = "futures do nothing unless they are polled"]
     pub struct Measured<F> {
         #[pin]
-        future: InContext<F>,
-        scope: StatsScope,
+        inner: InContext<F>,
     }
 }
 
@@ -163,48 +187,14 @@ impl<F: Future> Future for Measured<F> {
     type Output = (F::Output, ScopeStats);
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        this.future.poll(cx).map(|output| (output, this.scope.stats()))
+        let mut inner = self.project().inner;
+        let output = std::task::ready!(inner.as_mut().poll(cx));
+        Poll::Ready((output, inner.place.scope().map(StatsScope::stats).unwrap_or_default()))
     }
 }
 
 impl<F> fmt::Debug for Measured<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Measured").field("scope", &self.scope).finish_non_exhaustive()
-    }
-}
-
-pin_project! {
-    /// A future that fails once it has passed a budget. See [`ZoneFutureExt::limited`].
-    #[must_use = "futures do nothing unless they are polled"]
-    pub struct Limited<F> {
-        #[pin]
-        future: InContext<F>,
-        scope: StatsScope,
-    }
-}
-
-impl<F: Future> Future for Limited<F> {
-    type Output = Result<F::Output, OverBudget>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        let (_guard, mut future) = (this.scope.enter_briefly(), this.future.project().future);
-        let polled =
-            future.as_mut().as_pin_mut().expect("`Limited` was polled after its end").poll(cx);
-        let output = match this.scope.tripped() {
-            Some(over) => Poll::Ready(Err(over)),
-            None => polled.map(Ok),
-        };
-        if output.is_ready() {
-            future.set(None);
-        }
-        output
-    }
-}
-
-impl<F> fmt::Debug for Limited<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Limited").field("scope", &self.scope).finish_non_exhaustive()
+        f.debug_struct("Measured").field("place", &self.inner.place).finish_non_exhaustive()
     }
 }

@@ -1,0 +1,53 @@
+//! Waking a task when a request that it works for is stopped.
+
+use super::review::stop_of_current;
+use super::with_signal;
+use crate::handles::budget::OverBudget;
+use crate::ledger::WaiterKey;
+use crate::runtime::request_note::RequestNote;
+use crate::runtime::{self, library};
+use std::sync::Arc;
+use std::task::Waker;
+
+/// One task's places in the waiting lists of its requests. They are given up when it is dropped.
+#[derive(Default)]
+pub(crate) struct Watch {
+    waker: Option<Waker>,
+    places: Vec<(Arc<RequestNote>, WaiterKey)>,
+}
+
+impl Watch {
+    /// Has `waker` woken when a request that the thread is in is stopped. Returns the error instead
+    /// if one has been stopped by now. Each call must come from inside the same scope.
+    #[inline]
+    pub(crate) fn wait(&mut self, waker: &Waker) -> Result<(), OverBudget> {
+        if self.waker.as_ref().is_some_and(|known| known.will_wake(waker)) {
+            return Ok(());
+        }
+        self.register(waker)
+    }
+
+    fn register(&mut self, waker: &Waker) -> Result<(), OverBudget> {
+        *self = Self { waker: Some(waker.clone()), places: Vec::new() };
+        let requests: Vec<_> = library(|| {
+            runtime::with_entered(|scopes| scopes.filter_map(|it| it.shared_request()).collect())
+        });
+        for request in requests {
+            let waker = waker.clone();
+            match library(|| with_signal(|| request.signal.wait(waker))) {
+                Ok(key) => library(|| self.places.push((request, key))),
+                Err(_) => return stop_of_current().map_or(Ok(()), Err),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        for (request, key) in &self.places {
+            // The waker is dropped outside the lock, as that may drop a task.
+            let _waker = with_signal(|| request.signal.cancel_wait(*key));
+        }
+    }
+}
