@@ -90,7 +90,12 @@ mod text;
 
 pub use allocator::{ZoneAlloc, is_installed, uncounted};
 pub use analysis::arena::Arena;
-pub use analysis::assertions::{assert_max_bytes, assert_no_alloc, assert_no_heap};
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+pub use analysis::assertions::check_max as __check_max;
+pub use analysis::assertions::{
+    assert_max_blocks, assert_max_bytes, assert_no_alloc, assert_no_heap,
+};
 pub use analysis::census::{census, end_generation, set_census};
 pub use analysis::cycle::{CycleTracer, RateWindow};
 pub use analysis::figures::{
@@ -113,6 +118,8 @@ pub use handles::kind::Kind;
 pub use handles::parcel::{Parcel, unscoped};
 pub use handles::scope::{StatsScope, measure};
 pub use handles::zone::{Zone, reset_peaks, zone};
+#[cfg(feature = "macros")]
+pub use heapzones_macros::{assert_max, main, phase, zone};
 #[cfg(feature = "tracing")]
 pub use integrations::ZoneLayer;
 #[cfg(feature = "axum")]

@@ -4,7 +4,7 @@ use crate::allocator::is_installed;
 #[cfg(feature = "stacks")]
 use crate::analysis::{figures::Frame, stacks};
 use crate::handles::scope::measure;
-use crate::ledger::Count;
+use crate::ledger::{Count, ScopeStats};
 use crate::runtime::{self, library};
 use crate::text::units::{count, counted, size};
 
@@ -108,23 +108,65 @@ fn place(site: &Frame) -> String {
 /// ```
 #[track_caller]
 pub fn assert_max_bytes<R>(limit: u64, f: impl FnOnce() -> R) -> R {
-    if cfg!(miri) {
-        return f();
-    }
     let (result, scope) = measure(f);
-    require_allocator("assert_max_bytes");
-    if scope.max > limit {
-        fail(|| {
-            format!(
-                "assert_max_bytes failed: the peak was {}, and the limit is {}; allocated {} of {} in all",
-                bytes(scope.max),
-                bytes(limit),
-                counted(scope.total_blocks, "block"),
-                bytes(scope.total),
-            )
-        });
-    }
+    check_max("assert_max_bytes", &scope, Some(limit), None);
     result
+}
+
+/// Runs `f` in a new scope, and then panics if it allocated more than `limit` blocks in all.
+///
+/// A block counts even if it was freed again, and so does each reallocation.
+///
+/// # Panics
+///
+/// Also if no [`ZoneAlloc`](crate::ZoneAlloc) is the global allocator.
+///
+/// ```
+/// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+/// # fn main() {
+/// let line = heapzones::assert_max_blocks(1, || ["one", "two", "three"].join(" "));
+/// # assert_eq!(line.len(), 13);
+/// # }
+/// ```
+#[track_caller]
+pub fn assert_max_blocks<R>(limit: u64, f: impl FnOnce() -> R) -> R {
+    let (result, scope) = measure(f);
+    check_max("assert_max_blocks", &scope, None, Some(limit));
+    result
+}
+
+/// Panics if a scope's peak or its count of blocks is above the limit for it. The attribute
+/// `assert_max` expands to a call of this.
+#[track_caller]
+pub fn check_max(
+    assertion: &str,
+    scope: &ScopeStats,
+    max_bytes: Option<u64>,
+    max_blocks: Option<u64>,
+) {
+    if cfg!(miri) {
+        return;
+    }
+    require_allocator(assertion);
+    let passed_bytes = max_bytes.filter(|&limit| scope.max > limit);
+    let passed_blocks = max_blocks.filter(|&limit| scope.total_blocks > limit);
+    if passed_bytes.is_none() && passed_blocks.is_none() {
+        return;
+    }
+    fail(|| {
+        let limit = |limit: Option<String>| {
+            limit.map_or(String::new(), |limit| format!(", and the limit is {limit}"))
+        };
+        let peak = format!("the peak was {}{}", bytes(scope.max), limit(passed_bytes.map(bytes)));
+        let total = format!(
+            "allocated {} of {} in all{}",
+            counted(scope.total_blocks, "block"),
+            bytes(scope.total),
+            limit(passed_blocks.map(|limit| counted(limit, "block"))),
+        );
+        let [first, second] = if passed_bytes.is_some() { [peak, total] } else { [total, peak] };
+        format!("{assertion} failed: {first}; {second}")
+    })
 }
 
 /// The exact number, and its rounded size if that is easier to read.

@@ -1,6 +1,7 @@
 use crate::{grow, try_block};
 use heapzones::{
-    StatsScope, ZoneContext, assert_max_bytes, assert_no_alloc, assert_no_heap, uncounted, zone,
+    StatsScope, ZoneContext, assert_max_blocks, assert_max_bytes, assert_no_alloc, assert_no_heap,
+    uncounted, zone,
 };
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -23,6 +24,22 @@ fn a_failure_gives_the_figures_and_the_callers_line() {
     assert!(message.contains("1 block of 24 bytes") && LINE.get() == Some(line), "{message}");
     let (message, line) = (failure(|| assert_max_bytes(9, || try_block(10))), line!());
     assert!(message.contains("10 bytes, and the limit is 9 bytes") && LINE.get() == Some(line));
+    let (message, line) = (failure(|| assert_max_blocks(0, || try_block(10))), line!());
+    assert!(message.contains("in all, and the limit is 0 blocks") && LINE.get() == Some(line));
+}
+
+#[test]
+fn a_limit_on_blocks_counts_freed_ones_and_reallocations() {
+    let three = || {
+        drop(try_block(10));
+        grow(&mut try_block(10).unwrap(), 20)
+    };
+    assert!(assert_max_blocks(3, three));
+    assert_eq!(
+        failure(|| assert_max_blocks(2, three)),
+        "assert_max_blocks failed: allocated 3 blocks of 40 bytes in all, and the limit is 2 blocks; \
+         the peak was 20 bytes"
+    );
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::os;
 use crate::runtime::run_note::RunNote;
 use crate::runtime::{self, Context, library, process_level, process_peak};
 
-/// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone) and a new scope, until the
+/// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone()) and a new scope, until the
 /// result is dropped.
 ///
 /// The run is added to the zone's [`phase_stats`](Zone::phase_stats), unless it is recursion: its
@@ -62,7 +62,7 @@ pub fn phase(name: &str) -> Phase {
     }
 }
 
-/// A running [`phase`]. The run is recorded when it drops, also by unwinding.
+/// A running [`phase()`]. The run is recorded when it drops, also by unwinding.
 #[must_use = "the phase ends when this is dropped"]
 pub struct Phase {
     /// `None` once the run has ended.

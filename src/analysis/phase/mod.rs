@@ -14,7 +14,7 @@ use crate::handles::zone::Zone;
 use crate::runtime::library;
 
 impl Zone {
-    /// All the finished runs of this zone as a [`phase`], on any thread, or `None` if it had none.
+    /// All the finished runs of this zone as a [`phase()`], on any thread, or `None` if it had none.
     pub fn phase_stats(self) -> Option<PhaseStats> {
         library(|| book::read_zone(self).stats(self))
     }
