@@ -5,6 +5,9 @@
 //!
 //! Each call has a fast path that only adds to the thread's batch, and hands all else to a function
 //! that is not inlined. None of it is a locked instruction or a write to shared memory.
+//!
+//! While the allocator is switched off no batch admits anything. So the switch is looked at only off
+//! the fast path, and each call is then left to its `bypass`, which asks the inner allocator directly.
 
 use crate::ledger::{Amount, Aside, Batch, LARGE, Ledger, Tag, Writer, stranded};
 use std::alloc::Layout;
@@ -19,6 +22,10 @@ pub(crate) trait Heap {
     type Block: Copy;
 
     fn is_exact(&self) -> bool;
+    /// Comes before the first block is made. From then on [`Self::is_switched_off`] never changes.
+    fn decide_switch(&self);
+    /// Whether blocks are neither tagged nor counted.
+    fn is_switched_off(&self) -> bool;
     unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> Option<Self::Block>;
     unsafe fn reallocate(
         &self,
@@ -79,12 +86,16 @@ pub(crate) unsafe fn allocate<const ZEROED: bool, H: Heap>(
     heap: &H,
     host: impl Host,
     layout: Layout,
+    bypass: impl FnOnce(&H, Layout) -> Option<H::Block>,
 ) -> Option<H::Block> {
     let batch = host.allocating_batch();
     // SAFETY: passed on from the caller.
     unsafe {
         if heap.is_exact() || !batch.admits_small(layout.size()) {
-            return allocate_past_limit::<ZEROED, H>(heap, host, layout);
+            if heap.is_switched_off() {
+                return bypass(heap, layout);
+            }
+            return allocate_past_limit::<ZEROED, H>(heap, host, layout, bypass);
         }
         count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), layout.size())
     }
@@ -97,12 +108,17 @@ unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
     heap: &H,
     host: impl Host,
     layout: Layout,
+    bypass: impl FnOnce(&H, Layout) -> Option<H::Block>,
 ) -> Option<H::Block> {
     host.catch_up();
     let (batch, size) = (host.allocating_batch(), layout.size());
     // SAFETY: passed on from the caller.
     unsafe {
         if heap.is_exact() || !batch.admits(size) {
+            heap.decide_switch();
+            if heap.is_switched_off() {
+                return bypass(heap, layout);
+            }
             return make_slowly(heap, host, size, None, || heap.allocate::<ZEROED>(layout));
         }
         count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), size)
@@ -119,13 +135,18 @@ pub(crate) unsafe fn reallocate<H: Heap>(
     block: H::Block,
     layout: Layout,
     size: usize,
+    bypass: impl FnOnce() -> Option<H::Block>,
 ) -> Option<H::Block> {
     let batch = host.allocating_batch();
+    let is_slow = heap.is_exact() || !batch.admits(size);
+    if is_slow && heap.is_switched_off() {
+        return bypass();
+    }
     // SAFETY: passed on from the caller. The tag is read before the block can move.
     unsafe {
         let tag = heap.tag(block, layout.size());
         let make = move || heap.reallocate(block, layout, size);
-        if heap.is_exact() || !batch.admits(size) {
+        if is_slow {
             return make_slowly(heap, host, size, Some((tag, layout.size())), make);
         }
         let block = make();
@@ -267,7 +288,13 @@ fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Ta
 ///
 /// As for `GlobalAlloc::dealloc`.
 #[inline(always)]
-pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+pub(crate) unsafe fn free<H: Heap>(
+    heap: &H,
+    host: impl Host,
+    block: H::Block,
+    layout: Layout,
+    bypass: impl FnOnce(),
+) {
     const UNSCOPED: u8 = 0;
     const SCOPED: u8 = 1;
     const IN_CENSUS: u8 = 2;
@@ -340,8 +367,12 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, size);
-            if heap.is_exact() || !batch.admits(size) || !try_free(batch, tag, size) {
+            if heap.is_exact() || !batch.admits(size) {
+                // An alert may bring a catch-all, which takes the thread only if it is in no zone.
+                host.catch_up();
                 credit(host, tag, size, heap.is_exact());
+            } else if !try_free(batch, tag, size) {
+                credit(host, tag, size, false);
             }
             heap.free(block, layout);
         }
@@ -351,6 +382,9 @@ pub(crate) unsafe fn free<H: Heap>(heap: &H, host: impl Host, block: H::Block, l
     // SAFETY: passed on from the caller.
     unsafe {
         if heap.is_exact() || !batch.admits_small(size) {
+            if heap.is_switched_off() {
+                return bypass();
+            }
             return free_past_limit(heap, host, block, layout);
         }
         let tag = heap.tag(block, size);

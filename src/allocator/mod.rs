@@ -5,7 +5,7 @@ mod host;
 mod tags;
 
 use crate::ledger::Aside;
-use crate::runtime;
+use crate::runtime::{self, switch};
 use host::ThisThread;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fmt;
@@ -40,6 +40,7 @@ impl<A: fmt::Debug> fmt::Debug for ZoneAlloc<A> {
         f.debug_struct("ZoneAlloc")
             .field("inner", &self.tagged.inner)
             .field("exact", &self.tagged.exact)
+            .field("opt_in", &self.tagged.opt_in)
             .finish()
     }
 }
@@ -61,7 +62,7 @@ impl<A> ZoneAlloc<A> {
     /// # fn main() { assert!(heapzones::is_installed()); }
     /// ```
     pub const fn new(inner: A) -> Self {
-        Self { tagged: Tagged { inner, exact: false } }
+        Self { tagged: Tagged { inner, exact: false, opt_in: false } }
     }
 
     /// Makes every `max` exact on any number of threads, at the price of shared atomic writes for
@@ -80,9 +81,38 @@ impl<A> ZoneAlloc<A> {
         self
     }
 
+    /// Makes it count only if the environment variable `HEAPZONES` is set, and not to nothing, `off`,
+    /// `0` or `false`. So a program can ship with its zones, and be measured when the need arises.
+    ///
+    /// The first allocation decides, for good. Switched off, it passes each call straight on, blocks
+    /// have no tag, and [`is_installed`] is false. **No budget or limit is enforced then.**
+    /// `HEAPZONES=disabled` switches any `ZoneAlloc` off in the same way.
+    ///
+    /// ```
+    /// # use heapzones::ZoneAlloc;
+    /// #[global_allocator]
+    /// static ALLOC: ZoneAlloc = ZoneAlloc::system().opt_in();
+    /// # fn main() { assert_eq!(heapzones::is_installed(), std::env::var_os("HEAPZONES").is_some()); }
+    /// ```
+    #[must_use]
+    pub const fn opt_in(mut self) -> Self {
+        self.tagged.opt_in = true;
+        self
+    }
+
     /// The wrapped allocator.
     pub const fn inner(&self) -> &A {
         &self.tagged.inner
+    }
+
+    /// Whether a call can go straight to the inner allocator.
+    ///
+    /// An `opt_in` allocator is usually off, so it looks at the switch first. Any other leaves that to
+    /// the dispatch, whose fast path needs no look. Miri runs no assembly, and would take a look at
+    /// the tag for a read past the block.
+    #[inline(always)]
+    fn is_bypassed(&self) -> bool {
+        cfg!(miri) || (self.tagged.opt_in && switch::is_off())
     }
 }
 
@@ -92,18 +122,18 @@ fn or_null(block: Option<NonNull<u8>>) -> *mut u8 {
 }
 
 // SAFETY: every block is the inner allocator's, asked for and given back with the caller's layout
-// plus any tag, which lies beyond the caller's bytes. The counting never unwinds.
-//
-// Miri runs no assembly, and takes a look at the tag for a read past the block.
+// plus any tag, which lies beyond the caller's bytes. The switch never changes, so a block is freed
+// the way that it was made. The counting never unwinds.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
         unsafe {
-            if cfg!(miri) {
-                return self.tagged.inner.alloc(layout);
+            let bypass = |heap: &Tagged<A>, layout| NonNull::new(heap.inner.alloc(layout));
+            if self.is_bypassed() {
+                return or_null(bypass(&self.tagged, layout));
             }
-            or_null(dispatch::allocate::<false, _>(&self.tagged, ThisThread, layout))
+            or_null(dispatch::allocate::<false, _>(&self.tagged, ThisThread, layout, bypass))
         }
     }
 
@@ -111,38 +141,43 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: passed on from the caller.
         unsafe {
-            if cfg!(miri) {
-                return self.tagged.inner.alloc_zeroed(layout);
+            let bypass = |heap: &Tagged<A>, layout| NonNull::new(heap.inner.alloc_zeroed(layout));
+            if self.is_bypassed() {
+                return or_null(bypass(&self.tagged, layout));
             }
-            or_null(dispatch::allocate::<true, _>(&self.tagged, ThisThread, layout))
+            or_null(dispatch::allocate::<true, _>(&self.tagged, ThisThread, layout, bypass))
         }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
+        // SAFETY: the caller's block is live and came from this allocator.
         unsafe {
-            if cfg!(miri) {
-                return self.tagged.inner.dealloc(block, layout);
+            let bypass = || self.inner().dealloc(block, layout);
+            if self.is_bypassed() {
+                return bypass();
             }
-            dispatch::free(&self.tagged, ThisThread, hide(NonNull::new_unchecked(block)), layout);
+            let block = hide(NonNull::new_unchecked(block));
+            dispatch::free(&self.tagged, ThisThread, block, layout, bypass);
         }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        // SAFETY: the caller's block is live and came from this allocator, so it has a tag.
+        // SAFETY: the caller's block is live and came from this allocator.
         unsafe {
-            if cfg!(miri) {
-                return self.tagged.inner.realloc(block, layout, new_size);
+            let bypass = || NonNull::new(self.inner().realloc(block, layout, new_size));
+            if self.is_bypassed() {
+                return or_null(bypass());
             }
             let block = hide(NonNull::new_unchecked(block));
-            or_null(dispatch::reallocate(&self.tagged, ThisThread, block, layout, new_size))
+            or_null(dispatch::reallocate(&self.tagged, ThisThread, block, layout, new_size, bypass))
         }
     }
 }
 
-/// Whether a [`ZoneAlloc`] is the global allocator. If not, every figure stays zero.
+/// Whether a [`ZoneAlloc`] is the global allocator, and is not
+/// [switched off](ZoneAlloc::opt_in). If not, every figure stays zero.
 ///
 /// ```
 /// assert!(!heapzones::is_installed());

@@ -6,7 +6,7 @@
 
 use super::dispatch::Heap;
 use crate::ledger::{LARGE, Tag, unlikely};
-use crate::runtime::{self, LEDGER};
+use crate::runtime::{self, LEDGER, switch};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
 
@@ -16,6 +16,7 @@ const TAG_SIZE: usize = size_of::<Tag>();
 pub(super) struct Tagged<A> {
     pub(super) inner: A,
     pub(super) exact: bool,
+    pub(super) opt_in: bool,
 }
 
 /// The layout that the inner allocator sees.
@@ -43,6 +44,16 @@ impl<A: GlobalAlloc> Heap for Tagged<A> {
     #[inline(always)]
     fn is_exact(&self) -> bool {
         self.exact
+    }
+
+    #[inline(always)]
+    fn decide_switch(&self) {
+        switch::decide(self.opt_in);
+    }
+
+    #[inline(always)]
+    fn is_switched_off(&self) -> bool {
+        switch::is_off()
     }
 
     #[inline(always)]

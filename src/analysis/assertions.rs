@@ -180,6 +180,11 @@ fn bytes(bytes: u64) -> String {
 #[track_caller]
 fn require_allocator(assertion: &str) {
     assert!(
+        !runtime::is_switched_off(),
+        "{assertion} cannot see allocations: heapzones is not installed as the global allocator, \
+         since it is switched off. Run the tests with HEAPZONES=on."
+    );
+    assert!(
         is_installed(),
         "{assertion} cannot see allocations: heapzones is not installed as the global allocator. \
          Add this to the test's crate:\n\n    #[global_allocator]\n    \

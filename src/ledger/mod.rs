@@ -14,7 +14,7 @@
 //! | [`Writer`], and every `Own` field | the one thread that holds it | that thread |
 //! | [`Batch`], [`ZoneCounters`], census parts | that same thread, by plain stores; others may only alert it | anyone |
 //! | `ScopeCounters` | the thread that holds them, by plain stores | anyone who holds the scope |
-//! | `Account`, `ProcessPeak` | anyone, by read-modify-write, about once for each window | anyone |
+//! | `Account`, `ProcessPeak`, `RecentHigh` | anyone, by read-modify-write, about once for each window | anyone |
 //! | nodes, owners and lots | anyone who has a reference, by read-modify-write | the same |
 
 pub(crate) mod base;
@@ -27,7 +27,7 @@ mod tree;
 mod write;
 
 pub use base::figures::{Count, ScopeStats, Stats};
-pub(crate) use base::limits::{LARGE, UNLIMITED};
+pub(crate) use base::limits::{BOUND, LARGE, UNLIMITED};
 pub(crate) use base::lock::Lock;
 pub(crate) use base::memory::{NoMemory, Page};
 pub(crate) use base::pool::{Lease, Pool};
@@ -37,7 +37,9 @@ pub(crate) use base::word::{Amount, Link, unlikely};
 pub(crate) use counters::account::Budget;
 pub(crate) use counters::batch::{Batch, NETS};
 pub(crate) use counters::census::AGES;
+pub(crate) use counters::recent_high::Mark;
 pub(crate) use stop::{StopSignal, WaiterKey};
+pub(crate) use tree::catch_all::CatchAll;
 pub(crate) use tree::ledger::Ledger;
 pub(crate) use tree::records::{Parcel, Scope};
 pub(crate) use tree::zone::{ByZone, MAX_ZONES, ZoneCounters, ZoneRecord};

@@ -4,7 +4,7 @@ use super::local::{LOCAL, library};
 #[cfg(feature = "stacks")]
 use super::sampler::{self, Event, Sampler};
 use super::statics::LEDGER;
-use super::thread::{Visit, ask_name, settled, try_with_state};
+use super::thread::{Visit, note_block, settled, try_with_state};
 use crate::ledger::{Aside, Count, SparePages, Tag, Writer, unlikely};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 #[inline(always)]
 pub(crate) fn visit<R>(f: impl FnOnce() -> R) -> Option<R> {
     let _thread = Visit::begin().ok()?;
-    ask_name();
+    note_block();
     Some(f())
 }
 
@@ -108,7 +108,7 @@ mod sampling {
 
     #[inline(never)]
     pub(super) fn take_sample(tag: Tag, size: usize, peak: i64) -> Option<Tag> {
-        let (zone, moment) = with_writer(|writer| (writer.zone().id, moment(writer)))?;
+        let (zone, moment) = with_writer(|writer| (writer.charged_zone().id, moment(writer)))?;
         with_sampler(|sampler| sampler.take(tag, zone, Event { size, peak, moment }))?
             .map(Tag::sampled)
     }

@@ -5,6 +5,7 @@ use super::local::{LOCAL, Local, library};
 use super::stack::Stack;
 use super::state::{CallSite, FLAGS, Guards, Hold, KIND, NO_ZONE, PARCEL, SCOPE, State, Ticket};
 use super::statics::{LEDGER, or_abort};
+use super::switch;
 use super::thread::{self, Thread, Visit};
 use crate::ledger::{KindId, NoMemory, Parcel, Scope, ZoneRecord};
 
@@ -41,6 +42,10 @@ impl Thread {
         let zone = writer.find_zone(zone).filter(|_| !guards.zones.is_full())?;
         let serial = guards.zones.gap_on_top().unwrap_or_else(|| guards.next_serial());
         guards.zones.push(serial, (zone, site));
+        if !switch::is_on() {
+            LOCAL.with(Local::lag);
+            return Some(Ticket(serial));
+        }
         LOCAL.with(Local::caught_up);
         let gone = writer.go_to_zone(zone);
         drop(state);
@@ -53,16 +58,18 @@ impl Thread {
     /// The writer stays behind until it is needed, since the next thing is often another guard.
     #[inline(always)]
     fn try_leave_zone(&self, Ticket(ticket): Ticket) -> Option<()> {
-        self.state.try_borrow_mut().ok()?.guards.zones.pop(ticket).then_some(())?;
+        let mut state = self.state.try_borrow_mut().ok()?;
+        (!state.writer.has_catch_all() && state.guards.zones.pop(ticket)).then_some(())?;
         LOCAL.with(Local::lag);
         Some(())
     }
 
-    /// The same for one that is not on top, as when a guard inside it has left a gap there.
+    /// Ends any guard that sets only the zone: also one that is not on top, or under a catch-all.
     #[inline(never)]
     fn leave_zone(&self, serial: u64) {
-        self.state.borrow_mut().guards.zones.remove(serial);
-        LOCAL.with(Local::lag);
+        let mut state = self.state.borrow_mut();
+        state.guards.zones.remove(serial);
+        if state.writer.has_catch_all() { state.catch_up() } else { LOCAL.with(Local::lag) }
     }
 
     #[inline(always)]
@@ -138,7 +145,7 @@ pub(crate) fn enter_zone(zone: u32) -> Ticket {
 }
 
 #[inline(always)]
-pub(super) fn enter_zone_from(zone: u32, site: CallSite) -> Ticket {
+pub(crate) fn enter_zone_from(zone: u32, site: CallSite) -> Ticket {
     if let Some(thread) = thread::settled()
         && let Some(ticket) = thread.try_enter_zone(zone, site)
     {

@@ -1,5 +1,6 @@
 //! The thread-local. It is const and has no destructor, so it can be used at any time.
 
+use super::switch;
 use crate::ledger::{Aside, Batch, Count};
 use crate::os;
 use std::cell::Cell;
@@ -31,7 +32,7 @@ pub(super) struct Local {
     pub(super) visits: Cell<u32>,
     /// The thread's number, once it has one.
     pub(super) id: Cell<u64>,
-    pub(super) has_asked_name: Cell<bool>,
+    pub(super) has_had_block: Cell<bool>,
     /// Why new blocks belong to no zone, if so.
     pub(super) aside: Cell<Option<Aside>>,
     /// The thread is one of the library's, which don't give up at a failed allocation.
@@ -53,7 +54,7 @@ os::per_thread! {
             borrowed: Cell::new(None),
             visits: Cell::new(0),
             id: Cell::new(0),
-            has_asked_name: Cell::new(false),
+            has_had_block: Cell::new(false),
             aside: Cell::new(None),
             waits_for_memory: Cell::new(false),
             watched: Cell::new(None),
@@ -74,9 +75,12 @@ impl Local {
         self.choose_batch();
     }
 
+    /// Opens or closes the fast path. That path tags blocks without a look at the switch, so it must
+    /// stay closed unless the switch is on.
     #[inline]
     pub(super) fn choose_batch(&self) {
-        let is_normal = self.aside.get().is_none() && self.watched.get().is_none();
+        let is_normal =
+            self.aside.get().is_none() && self.watched.get().is_none() && switch::is_on();
         self.batch.set(if is_normal { self.own_batch.get() } else { &CLOSED });
         if !self.is_lagging() {
             self.caught_up();

@@ -76,7 +76,7 @@ pub(crate) fn reset_peaks() {
 /// Counts a change in an arena for the thread's scope and its ancestors.
 pub(crate) fn update_arena(used: i64, reserved: i64) {
     with_writer(|writer| {
-        for scope in writer.scopes() {
+        for scope in writer.charged_scopes() {
             scope.arenas.iter().zip([used, reserved]).for_each(|(rise, change)| rise.add(change));
         }
     });

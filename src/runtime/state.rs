@@ -2,6 +2,7 @@
 
 use super::local::{LOCAL, Local};
 use super::stack::Stack;
+use super::switch;
 use crate::ledger::{KindId, NoMemory, Parcel, Place, Scope, Writer, ZoneCounters};
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -113,7 +114,7 @@ impl State {
         LOCAL.with(Local::caught_up);
     }
 
-    /// Takes the writer to the tops of the stacks.
+    /// Takes the writer to the tops of the stacks, or only tells it of them if nothing is counted.
     #[inline(always)]
     pub(super) fn follow_guards(&mut self) -> Result<(), NoMemory> {
         let place = Place {
@@ -121,7 +122,13 @@ impl State {
             scope: self.guards.scopes.top().map(|hold| hold.record),
             parcel: self.guards.parcels.top().map(|hold| hold.record),
         };
-        if place.is_bare() {
+        // Making room for the first guard has allocated, so the switch has been decided.
+        if !switch::is_on() {
+            LOCAL.with(Local::lag);
+            self.writer.note_place(place);
+            return Ok(());
+        }
+        if place.is_bare() && !self.writer.has_catch_all() {
             // As after a guard of a zone alone.
             LOCAL.with(Local::lag);
             return self.writer.go(self.writer.zone(), place);

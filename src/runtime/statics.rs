@@ -6,9 +6,10 @@ use std::cell::UnsafeCell;
 
 pub(crate) static LEDGER: Ledger = Ledger::new();
 
-/// Held to add a name or to note a failure. A fork handler takes it too, at a time when the inner
-/// allocator's handler may hold that allocator's locks, so the global allocator is never called under
-/// it.
+/// Held to add a name, to note a failure, or to open or close a catch-all.
+///
+/// A fork handler takes it too, at a time when the inner allocator's handler may hold that allocator's
+/// locks, so the global allocator is never called under it.
 pub(super) static LOCK: Lock = Lock::new();
 
 /// A value that is used under [`LOCK`].

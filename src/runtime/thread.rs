@@ -5,7 +5,7 @@
 //! depends on the hook: one that never runs only keeps a record from being reused.
 
 use super::identity::{self, Identity, ThreadReading};
-use super::local::{LOCAL, Local, Record};
+use super::local::{LOCAL, Local, Record, own_batch};
 use super::names::Names;
 #[cfg(feature = "stacks")]
 use super::sampler::Sampler;
@@ -194,7 +194,7 @@ pub(super) fn try_with_state<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
     #[inline(never)]
     fn unsettled<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
         let thread = Visit::begin().ok()?;
-        ask_name();
+        note_block();
         Some(f(&mut *thread.state.try_borrow_mut().ok()?))
     }
 
@@ -222,12 +222,20 @@ fn follow_zone(state: &mut State) {
     state.catch_up();
 }
 
-/// Asks std for the thread's name, at the first block that it allocates or frees.
+/// Does what has to wait for the first block that the thread allocates or frees.
 #[inline]
-pub(super) fn ask_name() {
-    if !LOCAL.with(|local| local.has_asked_name.replace(true)) && os::image::may_leave_destructors()
-    {
-        learn_name();
+pub(super) fn note_block() {
+    #[cold]
+    fn at_first_block() {
+        // The thread may have got its record before the switch was decided.
+        LOCAL.with(Local::choose_batch);
+        if os::image::may_leave_destructors() {
+            learn_name();
+        }
+    }
+
+    if !LOCAL.with(|local| local.has_had_block.replace(true)) {
+        at_first_block();
     }
 }
 
@@ -314,5 +322,6 @@ impl os::Hooks for Hooks {
             .filter(|thread| !thread.identity.is(id))
             .for_each(|thread| thread.identity.end());
         LEDGER.forget_reservations();
+        LEDGER.forget_catch_alls(own_batch());
     }
 }

@@ -28,6 +28,8 @@ impl World {
         self.check_census();
         self.check_overdrafts();
         self.check_parcels();
+        self.check_guarded_places();
+        self.check_recent_high();
         self.check_holders();
     }
 
@@ -93,6 +95,24 @@ impl World {
         }
     }
 
+    /// A catch-all changes nothing that a thread can pass on.
+    fn check_guarded_places(&self) {
+        for thread in &self.threads {
+            let writer = thread.fake.writer();
+            assert_eq!(writer.zone().id as usize, thread.guarded.zone);
+            let scope = thread.entered.last().map(|handle| std::ptr::from_ref(handle.0));
+            assert_eq!(writer.place().scope.map(std::ptr::from_ref), scope);
+            assert_eq!(writer.scopes().next().map(std::ptr::from_ref), scope);
+        }
+    }
+
+    fn check_recent_high(&self) {
+        let level = self.threads[0].fake.writer().process_level();
+        let found = self.ledger.recent_high.read().bytes.max(level) as i64;
+        let (truth, bound) = (self.model.recent_high, self.model.accounts[0].current.bound());
+        assert!((found - truth).abs() <= bound, "{found} for {truth} ± {bound}");
+    }
+
     fn check_holders(&mut self) {
         self.threads[0].fake.writer().settle_holders();
         let (survey, model) = (self.ledger.survey(), &self.model);
@@ -141,7 +161,7 @@ impl World {
             let found = found.map(|over| {
                 (over.account.ok().map(|zone| zone.id as usize), over.limit, over.current)
             });
-            assert_eq!(found, self.model.accounts_of(thread.place).into_iter().find_map(over));
+            assert_eq!(found, self.model.accounts_of(thread.guarded).into_iter().find_map(over));
         }
     }
 

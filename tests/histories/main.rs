@@ -11,6 +11,7 @@ mod ledger;
 #[path = "../../src/sync.rs"]
 mod sync;
 
+mod catch_alls;
 mod check;
 mod model;
 mod world;
@@ -56,6 +57,9 @@ fn step() -> impl Strategy<Value = Step> {
         4 => size().prop_map(Step::Charge),
         6 => (pick(), size(), any::<bool>()).prop_map(|(charge, size, is_checked)| Step::Resize(charge, size, is_checked)),
         2 => pick().prop_map(Step::DropCharge),
+        3 => Just(Step::OpenCatchAll),
+        3 => pick().prop_map(Step::CloseCatchAll),
+        3 => Just(Step::RestartRecentHigh),
         1 => Just(Step::ResetPeaks),
         6 => Just(Step::Read),
     ]
@@ -107,6 +111,20 @@ fn visits() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
         (1..CROWD, prop::collection::vec(visit, 1..5)),
     ];
     prop::collection::vec(turn, 1..50)
+}
+
+/// A pool: threads are mostly in no zone and no scope, while catch-alls open and close. In the
+/// histories above, a thread seldom gets back there.
+fn pools() -> impl Strategy<Value = Vec<(usize, Vec<Step>)>> {
+    let pick = || any::<u16>().prop_map(usize::from);
+    let run = (pick(), any::<bool>()).prop_map(|(zone, is_child)| {
+        vec![Step::EnterZone(zone, 0), Step::EnterNewScope { is_child }, Step::OpenCatchAll]
+    });
+    let job = (0..3u16, prop::collection::vec(step(), 1..12)).prop_map(|(kind, steps)| {
+        [vec![Step::LeaveScope, Step::LeaveScope, Step::EnterZone(0, kind)], steps].concat()
+    });
+    let end = pick().prop_map(|pick| vec![Step::CloseCatchAll(pick), Step::Read]);
+    prop::collection::vec((0..12usize, prop_oneof![2 => run, 8 => job, 1 => end]), 1..30)
 }
 
 fn play(threads: usize, idle: usize, exact: bool, history: Vec<(usize, Vec<Step>)>) {
@@ -191,6 +209,11 @@ proptest! {
     #[test]
     fn threads_that_only_visit_loosen_nothing(history in visits()) {
         play(CROWD, 0, false, history);
+    }
+
+    #[test]
+    fn catch_alls_take_the_blocks_of_a_pool(threads in 2..5usize, exact: bool, history in pools()) {
+        play(threads, 0, exact, history);
     }
 
     #[test]

@@ -87,6 +87,8 @@ pub struct Model {
     pub accounts: Vec<Account>,
     /// Each zone's own live bytes, after every event.
     pub moments: Vec<[i64; PARENTS.len()]>,
+    /// The most that the process has held since the recent high was restarted.
+    pub recent_high: i64,
     pub is_census_on: bool,
     pub generation: u32,
     serial: usize,
@@ -150,6 +152,7 @@ impl Model {
         }
         self.accounts[owner.zone].own_total += bytes.max(0) as u64;
         self.note_moment(owner.zone, bytes);
+        self.recent_high = self.recent_high.max(self.accounts[0].current.now);
         self.serial += 1;
         self.serial
     }

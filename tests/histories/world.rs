@@ -1,5 +1,6 @@
 //! Takes each step of a history on both the ledger and the model.
 
+use crate::catch_alls::OpenCatchAll;
 use crate::fake_thread::{self, FakeThread};
 use crate::ledger::{self, Amount, Budget, Ledger, Parcel, Scope, Tag, ZoneRecord};
 use crate::model::{self, Account, Model, PARENTS, Place, ThreadId};
@@ -35,6 +36,10 @@ pub enum Step {
     /// With whether budgets may refuse it.
     Resize(usize, usize, bool),
     DropCharge(usize),
+    /// Opens a catch-all for the thread's zone and scope.
+    OpenCatchAll,
+    CloseCatchAll(usize),
+    RestartRecentHigh,
     ResetPeaks,
     Read,
 }
@@ -44,10 +49,13 @@ pub type Handle = (&'static Scope, usize);
 
 pub struct Thread {
     pub fake: FakeThread,
-    id: ThreadId,
+    pub id: ThreadId,
+    /// Where its guards say that it is.
+    pub guarded: Place,
+    /// Where its blocks are charged, which may be a catch-all's zone and scope.
     pub place: Place,
     /// Its guards of scopes, each holding a handle.
-    entered: Vec<Handle>,
+    pub entered: Vec<Handle>,
     /// Its guard of a parcel, likewise.
     parcel: Option<&'static Parcel>,
 }
@@ -65,6 +73,8 @@ pub struct World {
     /// The thread that last reset the peaks, or 0.
     pub last_reset_on: usize,
     pub blocks: Vec<(fake_thread::Block, (model::Block, usize))>,
+    /// Oldest first.
+    pub catch_alls: Vec<OpenCatchAll>,
     pub charges: Vec<(Tag, model::Block)>,
 }
 
@@ -82,6 +92,7 @@ impl World {
         let thread = |slot| Thread {
             fake: FakeThread::start(ledger, exact),
             id: (slot, 0),
+            guarded: Place::default(),
             place: Place::default(),
             entered: Vec::new(),
             parcel: None,
@@ -98,6 +109,7 @@ impl World {
             parcels_made: 0,
             last_reset_on: 0,
             blocks: Vec::new(),
+            catch_alls: Vec::new(),
             charges: Vec::new(),
         }
     }
@@ -110,7 +122,7 @@ impl World {
                 (0..times).for_each(|_| self.allocate(on, size, None))
             }
             Step::Visit(pick, size) => {
-                let Place { zone, kind, .. } = self.threads[on].place;
+                let Place { zone, kind, .. } = self.threads[on].guarded;
                 self.take(on, Step::EnterZone(pick, kind));
                 self.allocate(on, size, None);
                 self.take(on, Step::FreeMany(blocks, self.blocks.len() - blocks));
@@ -128,7 +140,7 @@ impl World {
                 self.allocate(on, size, Some(pick % blocks))
             }
             Step::EnterZone(pick, kind) => {
-                let place = &mut self.threads[on].place;
+                let place = &mut self.threads[on].guarded;
                 (place.zone, place.kind) = (pick % PARENTS.len(), kind);
                 self.follow(on);
             }
@@ -167,7 +179,8 @@ impl World {
                 thread.parcel.take().inspect(|parcel| thread.fake.release_parcel(parcel));
                 thread.fake.finish();
                 thread.fake.restart();
-                (thread.id.1, thread.place) = (thread.id.1 + 1, Place::default());
+                (thread.id.1, thread.guarded) = (thread.id.1 + 1, Place::default());
+                self.follow_catch_alls();
             }
             Step::SetCensus(is_on) => {
                 self.ledger.set_census(is_on);
@@ -190,6 +203,12 @@ impl World {
                 scope.set_budget(budget(is_hard), limit);
                 self.model.accounts[id].limits[usize::from(is_hard)] = limit;
                 self.model.accounts[id].note_excess();
+            }
+            Step::OpenCatchAll => self.open_catch_all(on),
+            Step::CloseCatchAll(pick) => self.close_catch_all(on, pick),
+            Step::RestartRecentHigh => {
+                self.ledger.recent_high.restart();
+                self.model.recent_high = self.model.accounts[0].current.now;
             }
             Step::ResetPeaks => {
                 self.threads[on].fake.reset_peaks();
@@ -214,7 +233,7 @@ impl World {
                 let (parcel, id) = pick.map(|pick| self.parcels[pick % (parcels + 1)]).unzip();
                 let left =
                     std::mem::replace(&mut thread.parcel, parcel.inspect(|it| it.handles.add(1)));
-                thread.place.parcel = id;
+                thread.guarded.parcel = id;
                 self.follow(on);
                 left.inspect(|parcel| self.threads[on].fake.release_parcel(parcel));
             }
@@ -293,6 +312,7 @@ impl World {
     /// Lets go of everything, after which no record may be in use.
     pub fn end(&mut self) {
         (0..self.charges.len()).for_each(|_| self.take(0, Step::DropCharge(0)));
+        (0..self.catch_alls.len()).for_each(|_| self.take(0, Step::CloseCatchAll(0)));
         (0..self.parcels.len()).for_each(|_| self.take(0, Step::DropParcel(0)));
         (0..self.handles.len()).for_each(|_| self.take(0, Step::DropHandle(0)));
         (0..self.threads.len()).for_each(|on| self.take(on, Step::Exit));
@@ -303,14 +323,15 @@ impl World {
     fn follow(&mut self, on: usize) {
         let thread = &mut self.threads[on];
         let scope = thread.entered.last().copied();
-        thread.place.scope = scope.map(|scope| scope.1);
-        let place = thread.place;
+        thread.guarded.scope = scope.map(|scope| scope.1);
+        let place = thread.guarded;
         let real = ledger::Place {
             kind: place.kind,
             scope: scope.map(|scope| scope.0),
             parcel: thread.parcel,
         };
         thread.fake.go_to(self.zones[place.zone], real);
+        self.follow_catch_alls();
 
         let others = self.threads.iter().filter(|thread| thread.id.0 != on);
         let occupied: Vec<_> =
@@ -330,7 +351,7 @@ impl World {
             Some(account.current.now + size as i64 - credit as i64 - account.limits[1]? as i64)
         };
         let is_shrink = old_block.is_some_and(|old| size as u64 <= old.size);
-        let judged = if is_shrink { Vec::new() } else { model.accounts_of(thread.place) };
+        let judged = if is_shrink { Vec::new() } else { model.accounts_of(thread.guarded) };
 
         let real = thread.fake.try_allocate(size, old.map(|index| self.blocks[index].0));
         judge(model, thread.id, &judged, excess, real.is_none());
@@ -339,7 +360,8 @@ impl World {
             model.free(thread.id, thread.place, self.blocks.remove(index).1);
         }
         self.blocks.push((real, model.allocate(thread.id, thread.place, size as u64)));
-        if is_shrink {
+        // The budgets of a catch-all refuse nothing.
+        if is_shrink || thread.place.scope != thread.guarded.scope {
             model.note_forced(thread.place);
         }
     }

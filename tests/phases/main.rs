@@ -1,6 +1,7 @@
 //! Phases and cycles on the real allocator. Each test has zones of its own, and holds `alone()`
 //! because some read the whole process.
 
+mod all_threads;
 mod arenas;
 #[path = "../hosts/child.rs"]
 mod child;

@@ -152,6 +152,28 @@ fn a_producer_is_shown_no_higher_than_the_process_went() {
 }
 
 #[test]
+fn the_process_peak_has_what_another_thread_held_during_the_run() {
+    const MIB: u64 = 1 << 20;
+    in_child(|| {
+        let elsewhere = |mib: usize| on_a_thread(move || drop(block(mib << 20)));
+        // A higher peak before the run is not the run's.
+        elsewhere(100);
+        let outer = phase("outer");
+        elsewhere(47);
+        let first = phase("inner").finish();
+        let second = phase("inner");
+        // Small blocks, none of which is published by itself.
+        on_a_thread(|| drop(Vec::from_iter((0..1024).map(|_| block(3 * 1024 - 24)))));
+        let peaks = [outer.finish(), second.finish()].map(|run| run.absolute_max);
+        for (peak, held) in peaks.into_iter().zip([47 * MIB, 3 * MIB]) {
+            let expected = first.absolute_max + held;
+            assert!(peak.abs_diff(expected) <= 2 * (64 << 10), "{peak} for {expected}");
+        }
+        assert!(first.absolute_max < MIB, "{first:?}");
+    });
+}
+
+#[test]
 fn a_run_that_has_not_ended_is_listed_as_running() {
     let _alone = alone();
     phase("long").label("earlier.rs").run(|| block(10));

@@ -25,6 +25,12 @@ impl Heap for FakeHeap {
         self.exact
     }
 
+    fn decide_switch(&self) {}
+
+    fn is_switched_off(&self) -> bool {
+        false
+    }
+
     unsafe fn allocate<const ZEROED: bool>(&self, _: Layout) -> Option<Tag> {
         Some(Tag::NONE)
     }
@@ -202,9 +208,9 @@ impl FakeThread {
         let tag = unsafe {
             match old {
                 Some(old) => {
-                    dispatch::reallocate(&self.heap, self, old.tag, layout(old.size), size)
+                    dispatch::reallocate(&self.heap, self, old.tag, layout(old.size), size, || None)
                 }
-                None => dispatch::allocate::<false, _>(&self.heap, self, layout(size)),
+                None => dispatch::allocate::<false, _>(&self.heap, self, layout(size), |_, _| None),
             }
         };
         Some(Block { tag: tag?, size })
@@ -212,7 +218,7 @@ impl FakeThread {
 
     pub fn free(&self, Block { tag, size }: Block) {
         // SAFETY: the heap touches no memory.
-        unsafe { dispatch::free(&self.heap, self, tag, layout(size)) }
+        unsafe { dispatch::free(&self.heap, self, tag, layout(size), || ()) }
     }
 
     /// As by a thread that has no memory for counters.

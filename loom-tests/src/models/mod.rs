@@ -3,10 +3,12 @@
 mod alerts;
 mod base;
 mod budgets;
+mod catch_alls;
 mod census;
 mod holders;
 mod parcels;
 mod peaks;
+mod recent_high;
 mod reclamation;
 mod resets;
 #[cfg(feature = "stacks")]

@@ -12,8 +12,8 @@ pub struct Run {
     pub time: Duration,
     /// The figures of the run's scope at its end.
     pub stats: ScopeStats,
-    /// The process's live bytes at the run's start plus its `max_net`, but no more than the
-    /// process's peak: exact in a program of one thread, otherwise an estimate.
+    /// The peak of the whole process during the run: exact in a program of one thread, otherwise
+    /// within 64 KiB for each thread.
     pub absolute_max: u64,
     /// Which input this was: its own label, or else that of the nearest run that it was inside.
     pub label: Option<String>,

@@ -19,6 +19,7 @@ use crate::analysis::figures::OpenRun;
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
 use crate::os;
+use crate::runtime::current_zone;
 use crate::runtime::run_note::RunNote;
 use crate::runtime::shared::Shared;
 
@@ -28,7 +29,8 @@ pub(super) type Tallies = BTreeMap<u32, Tally>;
 /// A run that has not ended.
 pub(super) struct Open {
     pub(super) zone: Zone,
-    pub(super) scope: StatsScope,
+    /// `None` if nothing is counted.
+    pub(super) scope: Option<StatsScope>,
     pub(super) note: Arc<RunNote>,
     pub(super) started: Duration,
     /// Time spent formatting labels, which is not the run's.
@@ -38,6 +40,14 @@ pub(super) struct Open {
 impl Open {
     pub(super) fn time_until(&self, now: Duration) -> Duration {
         now.saturating_sub(self.started + self.labelling)
+    }
+
+    /// Whether the calling thread is inside this run. Without a scope, only the zone can tell.
+    fn is_entered(&self) -> bool {
+        match &self.scope {
+            Some(scope) => scope.0.is_entered(),
+            None => current_zone().chain().any(|zone| Zone::of(zone) == self.zone),
+        }
     }
 }
 
@@ -97,20 +107,25 @@ fn own_book() -> (&'static Shared<Book>, impl DerefMut<Target = Book>) {
 }
 
 /// Adds a run of `zone` to the calling thread's book. `start` enters its scope, under the book's
-/// lock, so no fork finds it halfway through reading the outer run's label.
+/// lock, so no fork finds it halfway through reading the outer run's label. It gets the thread's
+/// newest open run, and a note that it may use again.
 #[inline]
-pub(super) fn open(zone: Zone, start: impl FnOnce(Option<Arc<RunNote>>) -> Open) -> Bookmark {
+pub(super) fn open(
+    zone: Zone,
+    start: impl FnOnce(Option<&Open>, Option<Arc<RunNote>>) -> Open,
+) -> Bookmark {
     let (book, mut locked) = own_book();
     let Book { open, tallies, spare, events, forks } = &mut *locked;
     let tally = tallies.entry(zone.id).or_default();
     // The count spares most runs the search. A stolen job makes it, and is inside none of these.
     let of_zone = open.iter().rev().filter(|entry| entry.run.zone == zone);
-    let is_recursion = of_zone.take(tally.open).any(|entry| entry.run.scope.0.is_entered());
+    let is_recursion = of_zone.take(tally.open).any(|entry| entry.run.is_entered());
     tally.open += 1;
     OPEN_RUNS.set(OPEN_RUNS.get() + 1);
     *forks = os::forks();
     *events += 1;
-    open.push_back(Entry { run: start(spare.take()), number: *events, is_recursion });
+    let run = start(open.back().map(|newest| &newest.run), spare.take());
+    open.push_back(Entry { run, number: *events, is_recursion });
     Bookmark { book, number: *events }
 }
 
@@ -191,7 +206,7 @@ pub(super) fn read_all() -> (Tallies, Vec<OpenRun>) {
         zone: zone.path(),
         label: label.as_deref().map(str::to_owned),
         time,
-        stats: scope.stats(),
+        stats: scope.as_ref().map(StatsScope::stats).unwrap_or_default(),
     });
     (tallies, open.collect())
 }

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::book::{self, Bookmark, Open};
+use super::process_peak::{During, Start};
 use super::tally::Finished;
 use crate::analysis::figures::Run;
 use crate::analysis::journal::{self, What};
@@ -15,7 +16,7 @@ use crate::handles::scope::{StatsScope, current_run};
 use crate::handles::zone::Zone;
 use crate::os;
 use crate::runtime::run_note::RunNote;
-use crate::runtime::{self, Context, library, process_level, process_peak};
+use crate::runtime::{self, Context, OpenCatchAll, library};
 
 /// Starts a timed run of a zone: it enters [`zone(name)`](crate::zone()) and a new scope, until the
 /// result is dropped.
@@ -40,23 +41,30 @@ use crate::runtime::{self, Context, library, process_level, process_peak};
 #[track_caller]
 pub fn phase(name: &str) -> Phase {
     let (record, site) = (runtime::zone_for(name), Some(Location::caller()));
-    let (zone, mut guard) = (Zone::of(record), None);
-    let start = |spare| {
-        let note = RunNote::new(current_run().as_deref(), spare);
-        let scope = StatsScope::for_run(Arc::clone(&note));
-        // The book has the scope's handle until after the guard has gone.
-        let held = Some(Some(scope.0.hold(false)));
-        let context = Context { zone: Some(record), site, scope: held, ..Context::default() };
-        guard = Some(Guard::new(runtime::enter(context)));
+    let (zone, mut guard, is_idle) = (Zone::of(record), None, runtime::is_idle());
+    let start = |newest: Option<&Open>, spare| {
+        let (note, scope) = if is_idle {
+            guard = Some(Guard::new(runtime::enter_zone_from(record.id, site)));
+            (RunNote::new(newest.map(|run| &*run.note), spare), None)
+        } else {
+            let note = RunNote::new(current_run().as_deref(), spare);
+            let scope = StatsScope::for_run(Arc::clone(&note));
+            // The book has the scope's handle until after the guard has gone.
+            let held = Some(Some(scope.0.hold(false)));
+            let context = Context { zone: Some(record), site, scope: held, ..Context::default() };
+            guard = Some(Guard::new(runtime::enter(context)));
+            (note, Some(scope))
+        };
         Open { zone, scope, note, labelling: Duration::ZERO, started: os::now() }
     };
-    let bookmark = library(|| book::open(zone, start));
     // The process is read only from inside the run, so that the thread's counters can go straight
     // from one phase's zone to the next one's.
+    let (bookmark, process) = library(|| (book::open(zone, start), (!is_idle).then(Start::now)));
     Phase {
         guard,
         bookmark,
-        level: process_level(),
+        process,
+        catch_all: None,
         size: None,
         was_panicking: thread::panicking(),
     }
@@ -68,8 +76,10 @@ pub struct Phase {
     /// `None` once the run has ended.
     guard: Option<Guard>,
     bookmark: Bookmark,
-    /// The process's live bytes at the start.
-    level: u64,
+    /// `None` if nothing is counted.
+    process: Option<Start>,
+    /// What [`Self::all_threads`] has opened.
+    catch_all: Option<OpenCatchAll>,
     size: Option<usize>,
     /// A run that starts in a destructor during a panic is not cut short by it.
     was_panicking: bool,
@@ -99,6 +109,34 @@ impl Phase {
         self
     }
 
+    /// Also charges the run with what other threads allocate from now until its end, while they are in
+    /// no zone and no scope. So thread pools and spawned threads count without an edit.
+    ///
+    /// ```
+    /// # #[global_allocator]
+    /// # static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+    /// # fn main() {
+    /// let index = heapzones::phase("index").all_threads();
+    /// let _shard = std::thread::spawn(|| vec![1u8; 1_000_000]).join().unwrap();
+    /// assert!(index.finish().stats.current >= 1_000_000);
+    /// # }
+    /// ```
+    ///
+    /// It can't tell whose work those threads do, so unrelated threads count too. If several such runs
+    /// are open, the newest gets the blocks.
+    ///
+    /// The threads are not *in* the run. The budgets of its zone and scope neither refuse nor stop
+    /// them, and the zones, scopes and contexts that they make don't descend from it.
+    pub fn all_threads(mut self) -> Self {
+        self.bookmark.change(|run| {
+            if let Some(scope) = &run.scope {
+                let open = || OpenCatchAll::new(run.zone.record(), &scope.0);
+                self.catch_all.get_or_insert_with(open);
+            }
+        });
+        self
+    }
+
     /// Calls `f`, then ends the run.
     pub fn run<R>(self, f: impl FnOnce() -> R) -> R {
         f()
@@ -112,26 +150,25 @@ impl Phase {
     /// Records the run, and calls `with` as the library. Its argument gives the figures, which for
     /// recursion are read only if somebody asks.
     fn end<R>(&mut self, with: impl FnOnce(&dyn Fn() -> Run) -> R) -> R {
-        let (ended, peak) = (os::now(), process_peak());
+        self.catch_all = None;
+        let (ended, process) = (os::now(), self.process.map(Start::until_now).unwrap_or_default());
         self.guard = None;
         library(|| {
-            let (open, finished) = self.bookmark.close(ended, |run| self.figures(run, ended, peak));
+            let (open, finished) =
+                self.bookmark.close(ended, |run| self.figures(run, ended, process));
             let run =
-                || finished.clone().unwrap_or_else(|| self.figures(&open, ended, peak)).to_run();
+                || finished.clone().unwrap_or_else(|| self.figures(&open, ended, process)).to_run();
             journal::record(open.started, ended, || What::run(open.zone, &run()));
             with(&run)
         })
     }
 
-    fn figures(&self, open: &Open, ended: Duration, process_peak: u64) -> Finished {
-        let stats = open.scope.stats();
-        // `max_net` misses what other threads freed meanwhile. The peak may have been reset since
-        // the start, but the process has held at least the other two.
-        let ceiling = process_peak.max(self.level).max(stats.max);
+    fn figures(&self, open: &Open, ended: Duration, process: During) -> Finished {
+        let stats = open.scope.as_ref().map(StatsScope::stats).unwrap_or_default();
         let run = Run {
             time: open.time_until(ended),
             stats,
-            absolute_max: self.level.saturating_add(stats.max_net).min(ceiling),
+            absolute_max: process.peak(&stats),
             label: None,
             size: self.size,
             panicked: thread::panicking() && !self.was_panicking,

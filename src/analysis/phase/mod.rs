@@ -4,6 +4,7 @@ mod book;
 mod estimator;
 mod guard;
 mod inputs;
+mod process_peak;
 mod tally;
 
 pub use estimator::Estimator;

@@ -2,6 +2,9 @@
 
 use crate::sync::sized;
 
+/// The most by which a peak may be off, for each thread that took part in it.
+pub(crate) const BOUND: u64 = 64 << 10;
+
 /// How far, either way, one thread's unpublished balance in an account may go.
 ///
 /// With N threads, a racing read is off by at most 2 × N windows, and the moment of the process's

@@ -8,4 +8,5 @@ pub(crate) mod local;
 pub(crate) mod lot;
 pub(crate) mod meter;
 pub(crate) mod peak;
+pub(crate) mod recent_high;
 pub(crate) mod shared;

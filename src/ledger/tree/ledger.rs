@@ -1,5 +1,6 @@
 //! The value that holds everything, and the settings that reach all threads.
 
+use super::catch_all::CatchAll;
 use super::lifetimes::Slabs;
 use super::records::Scope;
 use super::zone::{ByZone, ZoneRecord};
@@ -7,16 +8,20 @@ use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::memory::{Memory, NoMemory, Page};
 use crate::ledger::base::slab::{Slab, Stash};
 use crate::ledger::base::tag_table::TagTable;
-use crate::ledger::base::word::Word;
+use crate::ledger::base::word::{Link, Word};
 use crate::ledger::counters::account::Budget;
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::peak::ProcessPeak;
+use crate::ledger::counters::recent_high::RecentHigh;
 use crate::sync::{AtomicBool, AtomicI64, Ordering, constructor, fence, sized};
 
 /// All the counters of one process.
 pub(crate) struct Ledger {
     root: ZoneRecord,
     pub(crate) peak: ProcessPeak,
+    pub(crate) recent_high: RecentHigh,
+    /// The newest of the open catch-alls.
+    pub(crate) catch_all: Link<CatchAll>,
     /// Relaxed, as the next: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
     /// Whether any zone has had a hard budget.
@@ -44,6 +49,8 @@ impl Ledger {
             Self {
                 root: ZoneRecord::new(0, None, ""),
                 peak: ProcessPeak::new(),
+                recent_high: RecentHigh::new(),
+                catch_all: Link::null(),
                 is_census_on: AtomicBool::new(false),
                 has_zone_budgets: AtomicBool::new(false),
                 is_exact: AtomicBool::new(true),

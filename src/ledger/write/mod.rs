@@ -3,6 +3,7 @@
 mod accounts;
 pub(crate) mod admission;
 mod books;
+mod catch_all;
 mod census;
 mod chain;
 mod claims;

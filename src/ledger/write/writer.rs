@@ -17,6 +17,7 @@ use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::account::{Account, Budget};
 use crate::ledger::counters::batch::{Batch, FastLimit};
+use crate::ledger::tree::catch_all::CatchAll;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Parcel, Scope, ScopeCounters, outwards};
@@ -25,8 +26,15 @@ use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 /// The right to write one batch and its counters. It counts between [`Writer::start`] and
 /// [`Writer::finish`], and may then pass to another thread.
 pub(crate) struct Writer {
-    books: Books,
-    position: Position,
+    pub(super) books: Books,
+    /// Where the guards say that the thread is.
+    place: Place,
+    /// Where its blocks are counted.
+    pub(super) position: Position,
+    /// The catch-all that was in force at the last alert. It is pinned.
+    pub(super) catch_all: Option<&'static CatchAll>,
+    /// Whether the position is that catch-all's.
+    pub(super) is_caught: bool,
     is_census_on: bool,
     /// The total of allocated bytes that reaches the next sample, unless that is still to be drawn.
     sample_at: Option<i64>,
@@ -47,7 +55,10 @@ impl Writer {
         };
         Ok(Self {
             books,
+            place: Place::default(),
             position: Position::default(),
+            catch_all: None,
+            is_caught: false,
             is_census_on: false,
             sample_at: None,
             census: Census::new(memory),
@@ -65,6 +76,9 @@ impl Writer {
     /// Ends where it began, and publishes everything.
     pub(crate) fn finish(&mut self) {
         debug_assert!(self.place().is_bare() && std::ptr::eq(self.zone(), self.root()));
+        if self.has_catch_all() {
+            self.set_catch_all(None);
+        }
         self.unpark();
         let Books { counting, zones, claims, owners, .. } = &mut self.books;
         owners.clear(claims);
@@ -90,7 +104,8 @@ impl Writer {
         self.is_census_on = ledger.is_census_on();
         self.set_sample_at(None);
         self.books.zones.follow_resets(ledger.peak.resets(), &mut self.books.counting);
-        if self.place().parcel.is_some() {
+        self.follow_catch_all();
+        if self.position.place.parcel.is_some() {
             // Without memory for a new lot, the thread's blocks are in no scope or parcel.
             let _ = self.go(self.zone(), self.place());
             self.unpark();
@@ -113,20 +128,49 @@ impl Writer {
         self.books.zones.root
     }
 
+    /// The zone that the guards last took the writer to.
     #[inline(always)]
     pub(crate) fn zone(&self) -> &'static ZoneCounters {
+        if self.is_caught { self.root() } else { self.charged_zone() }
+    }
+
+    /// The zone that new blocks are charged to, which may be a catch-all's.
+    #[inline(always)]
+    pub(crate) fn charged_zone(&self) -> &'static ZoneCounters {
         self.books.counting.here.zone
     }
 
     #[inline(always)]
     pub(crate) fn place(&self) -> Place {
-        self.position.place
+        self.place
     }
 
-    /// The scopes that the thread is in, innermost first.
+    /// Changes what [`Self::place`] gives, and enters nothing. It is for a process that doesn't count.
+    #[inline(always)]
+    pub(crate) fn note_place(&mut self, place: Place) {
+        self.place = place;
+    }
+
+    /// The scopes that the guards have put the thread in, innermost first.
     pub(crate) fn scopes(&self) -> impl Iterator<Item = &'static Scope> + use<> {
-        let innermost = self.books.counting.here.scope.filter(|_| self.place().scope.is_some());
+        self.scopes_from(self.place)
+    }
+
+    /// The scopes that new blocks are charged to, which may be a catch-all's.
+    pub(crate) fn charged_scopes(&self) -> impl Iterator<Item = &'static Scope> + use<> {
+        self.scopes_from(self.position.place)
+    }
+
+    fn scopes_from(&self, place: Place) -> impl Iterator<Item = &'static Scope> + use<> {
+        let innermost = self.books.counting.here.scope.filter(|_| place.scope.is_some());
         outwards(innermost).map(|counters| counters.scope.get())
+    }
+
+    /// The accounts whose budgets bind the thread. Those of a catch-all don't.
+    #[inline(always)]
+    fn budgeted(&self) -> Accounts {
+        let nowhere = Accounts { zone: self.root(), scope: None };
+        if self.is_caught { nowhere } else { self.books.counting.here }
     }
 
     /// The counters of a zone that the thread has used before.
@@ -163,6 +207,9 @@ impl Writer {
     /// Changes the zone alone. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go_to_zone(&mut self, zone: &'static ZoneCounters) -> Result<(), NoMemory> {
+        if self.has_catch_all() && (self.is_caught || std::ptr::eq(zone, self.root())) {
+            return self.go_or_be_caught(zone);
+        }
         self.position.go_to_zone(&mut self.books, zone)
     }
 
@@ -171,7 +218,8 @@ impl Writer {
     pub(crate) fn go_to_owner(&mut self, tag: Tag) -> bool {
         let place = self.place();
         let Some(zone) = self.books.zones.find(tag.plain_zone()) else { return false };
-        let is_free_to_go = place.is_bare() && !self.books.counting.is_parked;
+        let is_free_to_go =
+            place.is_bare() && !self.books.counting.is_parked && !self.has_catch_all();
         let tag_there = Tag::unscoped(ZoneAndKind::new(zone.id, place.kind));
         if !is_free_to_go || tag != tag_there || tag == self.batch().tag.get() {
             return false;
@@ -186,6 +234,10 @@ impl Writer {
     /// Changes everything. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go(&mut self, zone: &'static ZoneCounters, place: Place) -> Result<(), NoMemory> {
+        self.place = place;
+        if self.has_catch_all() {
+            return self.go_or_be_caught(zone);
+        }
         self.position.go(&mut self.books, zone, place)
     }
 }
@@ -206,7 +258,7 @@ impl Writer {
         let old = old.and_then(|(tag, size)| {
             Some((frees::accounts_of(&mut self.books, tag)?.0, size as i64))
         });
-        self.reserve(self.books.counting.here, size as i64, old, |it| it.limit(Budget::Hard))
+        self.reserve(self.budgeted(), size as i64, old, |it| it.limit(Budget::Hard))
     }
 
     fn reserve(
@@ -285,7 +337,7 @@ impl Writer {
     #[inline(always)]
     fn note_birth(&mut self, size: usize) -> Tag {
         let (tag, generation) = (self.batch().tag.get(), self.books.ledger.generation());
-        self.census.note_birth(self.zone(), self.place().kind, tag, size, generation)
+        self.census.note_birth(self.charged_zone(), self.place().kind, tag, size, generation)
     }
 
     /// Counts an allocation that belongs to no zone, and returns its tag.
@@ -307,7 +359,11 @@ impl Writer {
         let (generation, owner) = (self.books.ledger.generation(), tag.without_birth());
         let (age, amount) = (tag.age(generation)?, Amount::block(size));
         let (zone, kind, is_due) = if owner == self.batch().tag.get() {
-            self.batch().try_fall(amount).then_some((self.zone(), self.place().kind, false))?
+            self.batch().try_fall(amount).then_some((
+                self.charged_zone(),
+                self.place().kind,
+                false,
+            ))?
         } else {
             frees::try_credit_any(&mut self.books, owner, amount)?
         };
@@ -341,7 +397,7 @@ impl Writer {
             return frees::credit(&mut self.books, tag, amount, exact);
         }
         self.books.counting.free(amount, exact);
-        Some(ZoneAndKind::new(self.zone().id, self.place().kind))
+        Some(ZoneAndKind::new(self.charged_zone().id, self.place().kind))
     }
 }
 
@@ -417,7 +473,7 @@ impl Writer {
 
     /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds it.
     pub(crate) fn adopt(&mut self, parcel: &'static Parcel) -> Result<(), NoMemory> {
-        self.books.adopt(parcel, self.place().scope)
+        self.books.adopt(parcel, self.position.place.scope)
     }
 
     /// The caller holds the parcel.
@@ -428,7 +484,7 @@ impl Writer {
     /// The first account that the thread is in that is above either of its budgets.
     #[inline]
     pub(crate) fn overdraft(&self) -> Option<Overdraft> {
-        self.books.counting.here.overdraft()
+        self.budgeted().overdraft()
     }
 
     /// The number of the process's last peak.
@@ -439,8 +495,7 @@ impl Writer {
 
     /// The root's live bytes, without what other threads have not published.
     pub(crate) fn process_level(&self) -> u64 {
-        let root = self.root();
-        (root.zone.account.balance.bytes() + root.all().unpublished_bytes()).max(0) as u64
+        self.books.counting.process_level().max(0) as u64
     }
 
     /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.

@@ -284,8 +284,10 @@ impl LocalBalance {
         Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
     }
 
-    /// The bytes that it has not published, entered or not.
-    pub(crate) fn unpublished_bytes(&self) -> i64 {
-        self.part().flow.net().bytes - self.published.bytes.read()
+    /// While it is entered: the account's live bytes, without what other threads have not published.
+    #[inline(always)]
+    pub(crate) fn known_bytes(&self, batch: &Batch) -> i64 {
+        let unpublished = batch.level() - self.middle(batch, self.tree(), self.lead());
+        self.account.get().balance.bytes() + unpublished
     }
 }

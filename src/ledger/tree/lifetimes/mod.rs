@@ -4,6 +4,7 @@
 pub(crate) mod owners;
 mod scopes;
 
+use super::catch_all::CatchAllRecord;
 use super::records::{
     LotRecord, NodeRecord, OwnerRecord, ParcelRecord, Scope, ScopeCountersRecord, ScopeRecord,
 };
@@ -24,6 +25,7 @@ pub(crate) struct Slabs {
     rounds: Slab<OwnerRecord, FEW>,
     lots: Slab<LotRecord, FEW>,
     parcels: Slab<ParcelRecord, FEW>,
+    pub(crate) catch_alls: Slab<CatchAllRecord, FEW>,
 }
 
 impl Slabs {
@@ -37,6 +39,7 @@ impl Slabs {
                 rounds: Slab::new(),
                 lots: Slab::new(),
                 parcels: Slab::new(),
+                catch_alls: Slab::new(),
             }
         }
     }
@@ -59,6 +62,7 @@ impl Slabs {
             + self.rounds.in_use()
             + self.lots.in_use()
             + self.parcels.in_use()
+            + self.catch_alls.in_use()
     }
 
     /// Each listed scope that has a handle, with one more for the caller.

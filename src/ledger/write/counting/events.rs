@@ -107,6 +107,8 @@ impl Counting {
     #[inline(never)]
     fn flush(&mut self, zone: &ZoneCounters, change: i64, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
+        // The level after a rise, or before a fall.
+        self.recent_high.note(self.process_level() - change.min(0));
         batch.high.set(batch.high.get().min(batch.level()));
         if change > 0 {
             self.holders.note_event(batch, &zone.at_peak, change, keep);
@@ -128,6 +130,7 @@ impl Counting {
     /// Counts more bytes for a block of `owner`'s, which need not be where the thread is.
     pub(crate) fn grow(&mut self, owner: Accounts, bytes: i64) {
         self.end_stay_slowly();
+        self.recent_high.note(self.process_level());
         let (batch, here) = (self.batch, self.here);
         self.leave_zone();
         let Self { scopes, nets, holders, .. } = self;

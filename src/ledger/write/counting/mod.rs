@@ -12,6 +12,7 @@ use super::holders::Holders;
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::counters::batch::{Batch, FastLimit, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
+use crate::ledger::counters::recent_high::RecentHigh;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::ZoneCounters;
 
@@ -23,6 +24,8 @@ pub(super) struct Counting {
     scopes: Chain<SCOPES>,
     nets: Chain<NETS>,
     holders: Holders,
+    root: &'static ZoneCounters,
+    recent_high: &'static RecentHigh,
     /// A net up to which neither the process nor one of `zones` has a new peak.
     room: i64,
     /// The limits of the holders and of `zones`.
@@ -54,6 +57,8 @@ impl Counting {
             scopes: Chain::default(),
             nets: Chain::default(),
             holders: Holders::new(&ledger.peak, &ledger.root().account),
+            root,
+            recent_high: &ledger.recent_high,
             room: 0,
             of_zones: Limits::NONE,
             outer: Limits::NONE,
@@ -99,7 +104,14 @@ impl Counting {
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
     pub(super) fn finish(&mut self) {
         self.tell_all();
+        self.recent_high.note(self.process_level());
         self.leave_zone();
+    }
+
+    /// The root's live bytes, without what other threads have not published.
+    #[inline(always)]
+    pub(super) fn process_level(&self) -> i64 {
+        self.root.all().known_bytes(self.batch)
     }
 
     pub(super) fn tell_all(&mut self) {
