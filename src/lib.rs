@@ -1,43 +1,66 @@
-//! An accounting allocator that answers three questions about a program's heap.
+//! Which part of the program holds the memory, which line allocated it, and did that get worse?
 //!
-//! - **Which part holds the memory?** [`ZoneAlloc`] wraps any global allocator. It charges each block
-//!   to the thread's current zone and scope, and credits its free to them on whatever thread that
-//!   happens.
-//! - **Which line allocated it?** With the feature `stacks`, run with `HEAPZONES=stacks`: sampled call
-//!   stacks name the lines inside each zone. Files and lines need `debug = "limited"` or more in the
-//!   Cargo profile.
-//! - **Did it get worse?** With the feature `reports`, `HEAPZONES=json=new.json` saves a report, and
-//!   `heapzones check new.json --baseline old.json` fails if it grew beyond a tolerance.
+//! heapzones wraps any global allocator. It charges each block to the thread's current *zone*, which is
+//! a part of the program, and *scope*, which is a piece of work. The block's free is credited to those
+//! two, on whatever thread it happens.
 //!
-//! ```
-//! #[global_allocator]
-//! static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
+//! With the feature `full`, this program prints a table of its zones when it ends:
 //!
+#![cfg_attr(feature = "macros", doc = "```standalone_crate")]
+#![cfg_attr(not(feature = "macros"), doc = "```ignore")]
+//! #[heapzones::zone]
+//! fn load() -> Vec<u64> {
+//!     (0..1000).collect()
+//! }
+//!
+//! #[heapzones::main]
 //! fn main() {
-//!     // Reads `HEAPZONES`. By default it prints a table to stderr when `main` ends.
-//!     let _report = heapzones::report_on_exit();
-//!
-//!     let numbers: Vec<u64> = heapzones::phase("load").run(|| (0..1000).collect());
+//!     let numbers = load();
 //!     assert_eq!(heapzones::Zone::named("load").stats().current, 8000);
 //!     # std::hint::black_box(numbers);
 //! }
 //! ```
 //!
-//! | To learn or do | Start at |
-//! |---|---|
-//! | Who owns the memory | [`zone()`], [`Zone`], [`snapshot()`], [`report()`], [`report_on_exit`] |
-//! | What a step costs, and which input was worst | [`phase()`], [`Zone::estimate`] |
-//! | What one request did | [`measure`], [`StatsScope`] |
-//! | Follow work to other threads and tasks | [`carry`], [`ZoneContext`], [`ZoneFutureExt`] |
-//! | End a future after the poll in which it passed a budget | [`ZoneFutureExt::limited`] |
-//! | Let other work ask whether it is over its budget | [`StatsScope::set_soft_budget`], [`check_budget`] |
-//! | Move blocks to whoever holds them now | [`Parcel`], [`unscoped`] |
-//! | Count memory from `mmap`, C or a GPU | [`Charge`] |
-//! | How much of a bump arena the work used | [`Arena`] |
-//! | Fail a test that starts to allocate | [`assert_no_alloc`], [`assert_no_heap`], [`assert_max_bytes`] |
-//! | Blocks by size, age and a kind that you name; leak suspects | [`set_census`], [`Kind`], [`end_generation`] |
-//! | Why the process is bigger than its heap | [`ZoneAlloc::footprint`] |
-//! | How fast memory goes, and when it runs out | [`CycleTracer`] |
+//! Run it with `HEAPZONES=stacks` to see the lines that allocated; a release build needs
+//! `debug = "limited"` for that. [`report_on_exit`] lists what else the variable can ask for.
+//!
+//! # The API by task
+//!
+//! | Set up | Use | Gives |
+//! |---|---|---|
+//! | Install the allocator | [`#[main]`](macro@main), or [`ZoneAlloc`] and [`report_on_exit`] | [`ReportGuard`] |
+//! | Ship it switched off | [`ZoneAlloc::opt_in`], [`is_installed`] | |
+//!
+//! | Find what holds the memory | Use | Gives |
+//! |---|---|---|
+//! | Name the parts of a program | [`#[zone]`](macro@zone), [`zone()`], [`Zone`], [`ZoneLayer`] | [`Guard`], [`Stats`] |
+//! | Measure a step, and find its worst input | [`#[phase]`](macro@phase), [`phase()`], [`Phase`] | [`Run`], [`OpenRun`], [`PhaseStats`], [`InputStats`] |
+//! | Find the line | [`set_sampling`], [`Sampling`], [`stacks()`] | [`Stacks`], [`StackRow`], [`Frame`] |
+//! | Find a leak, or count blocks by size, age and type | [`set_census`], [`census()`], [`end_generation`], [`Kind`] | [`Census`], [`KindRow`], [`SizeRow`], [`Count`] |
+//! | Explain the resident size | [`ZoneAlloc::footprint`], [`InspectHeap`] | [`Footprint`], [`HeapStats`], [`FreeList`] |
+//! | Predict a run, or when memory runs out | [`Zone::estimate`], [`Estimator`], [`CycleTracer`], [`RateWindow`] | [`Estimate`], [`Cycle`] |
+//!
+//! | Charge the right owner | Use | Gives |
+//! |---|---|---|
+//! | Follow work to other threads | [`Phase::all_threads`], [`carry`], [`ZoneContext`], [`ZoneParallelExt`] | [`ParInContext`] |
+//! | Follow a future | [`ZoneFutureExt`] | [`InContext`], [`Measured`] |
+//! | Hand blocks over, or charge nobody | [`Parcel`], [`unscoped`], [`uncounted`] | |
+//! | Count `mmap`, C, a GPU or an arena | [`Charge`], [`Arena`] | [`ArenaReport`] |
+//!
+//! | Run a service | Use | Gives |
+//! |---|---|---|
+//! | Measure a request or a tenant | [`measure`], [`StatsScope`] | [`ScopeStats`], [`ScopeReport`] |
+//! | Limit it | [`ZoneFutureExt::limited`], [`StatsScope::set_soft_budget`], [`check_budget`] | [`Limited`], [`OverBudget`], `Reason` |
+//! | Stop the largest requests before an OOM kill | `Governor` | |
+//! | Do all that in axum, and serve metrics | `MemoryLayer`, `routes` | [`RequestStats`], [`RequestReport`] |
+//!
+//! | Report and test | Use | Gives |
+//! |---|---|---|
+//! | Read every zone | [`snapshot()`], [`reset_peaks`] | [`Snapshot`], [`ZoneReport`], [`ThreadReport`], [`Failure`] |
+//! | Save JSON, pprof, metrics or a page | [`report()`], [`raw_report`] | [`Report`], [`Process`], [`Ending`] |
+//! | Record memory over time | [`Recorder`] | [`Timeline`] |
+//! | Fail a test that allocates too much | [`#[assert_max]`](macro@assert_max), [`assert_max_bytes`], [`assert_max_blocks`], [`assert_no_alloc`], [`assert_no_heap`] | |
+//! | Fail CI when memory grows | The commands `heapzones baseline` and `heapzones check` | |
 //!
 //! # Accuracy
 //!
@@ -55,9 +78,12 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `full` | `macros`, `reports` and `stacks` |
+//! | `macros` | The attributes |
 //! | `reports` | JSON, HTML, Chrome traces, pprof, folded stacks and OpenMetrics; `Recorder` |
 //! | `stacks` | `set_sampling` and `stacks`: sampled call stacks, which name the line |
 //! | `cli` | The `heapzones` command, which shows, compares, checks and watches reports; includes `reports` |
+//! | `axum` | `MemoryLayer` and `routes`; includes `reports` |
 //! | `tracing` | `ZoneLayer`: each entered span is a zone |
 //! | `rayon` | `ZoneParallelExt` and `ZoneContext::join`: parallel work that runs in a context |
 //! | `mimalloc`, `jemalloc` | [`InspectHeap`] for that allocator, so that a footprint shows its free memory |
@@ -65,6 +91,11 @@
 //! The manual is in the package's `docs` folder.
 
 #![warn(missing_docs)]
+// The tables above link to items of every feature.
+#![cfg_attr(
+    not(all(feature = "axum", feature = "full", feature = "rayon", feature = "tracing")),
+    allow(rustdoc::broken_intra_doc_links)
+)]
 
 mod allocator;
 mod analysis;
@@ -74,13 +105,7 @@ mod integrations;
 #[doc(hidden)]
 pub mod internal;
 mod ledger;
-#[cfg(all(
-    doctest,
-    feature = "reports",
-    feature = "rayon",
-    feature = "stacks",
-    feature = "tracing"
-))]
+#[cfg(all(doctest, feature = "full", feature = "rayon", feature = "tracing"))]
 mod manual;
 mod os;
 mod report;

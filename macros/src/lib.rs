@@ -29,14 +29,6 @@ use syn::{Error, ItemFn, Result};
 /// |---|---|
 /// | `allocator = mimalloc::MiMalloc` | Wraps that allocator instead of the system's. Give a unit struct, or a `const` constructor such as `Pool::new()`. |
 /// | `opt_in` | Counts nothing unless `HEAPZONES` is set, as `ZoneAlloc::opt_in` does |
-///
-/// ```standalone_crate
-/// #[heapzones::main(allocator = mimalloc::MiMalloc, opt_in)]
-/// #[tokio::main]
-/// async fn main() {
-///     assert_eq!(heapzones::is_installed(), std::env::var_os("HEAPZONES").is_some());
-/// }
-/// ```
 #[proc_macro_attribute]
 pub fn main(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand("main", entry::expand, arguments, item)

@@ -6,7 +6,7 @@ use std::thread;
 
 use heapzones::{Charge, StatsScope, Zone, ZoneContext, check_budget, measure, phase, uncounted};
 
-use crate::child::in_child;
+use crate::child::{eventually, in_child};
 use crate::{block, overhead};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -48,7 +48,7 @@ fn in_quiet_child(body: impl FnOnce()) {
             stat.map_or(true, |stat| stat.rsplit(") ").next().unwrap().starts_with('S'))
         };
         let total = || heapzones::snapshot().threads.first().map(|main| main.allocated);
-        crate::child::eventually(|| {
+        eventually(|| {
             let before = total();
             thread::sleep(std::time::Duration::from_millis(20));
             (is_asleep() && total() == before).then_some(())
@@ -79,7 +79,7 @@ fn a_plain_thread_counts_from_the_call_until_the_runs_end() {
     });
 }
 
-/// Each thread's totals say what the process allocated, with no help from zones or scopes.
+/// Checks that no block of `work` is left in no zone, and that the run has at least those planted.
 fn assert_takes_everything(least: u64, work: impl FnOnce()) {
     let root = || Zone::root().stats().total;
     let run = phase("pool").all_threads();
