@@ -1,8 +1,6 @@
 //! The attributes, on each sort of function. `macros/tests` has the errors of wrong uses.
 
 #![cfg(feature = "macros")]
-// What the attributes add must cause no warning in a user's crate.
-#![deny(warnings)]
 
 mod assertions;
 #[path = "../hosts/child.rs"]

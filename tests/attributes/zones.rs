@@ -20,7 +20,7 @@ impl<T: Clone> Parser<T> {
 
     #[zone("listing")]
     fn list<const N: usize>(&self) -> impl Iterator<Item = T> + use<T, N> {
-        self.items[..N].to_vec().into_iter()
+        self.items.clone().into_iter().take(N)
     }
 
     #[zone]
@@ -165,9 +165,11 @@ async fn an_async_function_converts_errors_and_coerces_what_it_returns() {
 
 #[tokio::test]
 async fn a_returned_future_runs_in_the_zone() {
+    type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+
     // What `#[async_trait]` makes of a method.
     #[zone]
-    fn boxed(text: &str) -> Pin<Box<dyn Future<Output = Result<String, Box<dyn Error>>> + '_>> {
+    fn boxed(text: &str) -> Boxed<'_, Result<String, Box<dyn Error>>> {
         Box::pin(async move {
             text.parse::<u8>()?;
             Ok(here())
