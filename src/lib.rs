@@ -50,9 +50,9 @@
 //! | Run a service | Use | Gives |
 //! |---|---|---|
 //! | Measure a request or a tenant | [`measure`], [`StatsScope`] | [`ScopeStats`], [`ScopeReport`] |
-//! | Limit it | [`ZoneFutureExt::limited`], [`StatsScope::set_soft_budget`], [`check_budget`] | [`Limited`], [`OverBudget`], `Reason` |
-//! | Stop the largest requests before an OOM kill | `Governor` | |
-//! | Do all that in axum, and serve metrics | `MemoryLayer`, `routes` | [`RequestStats`], [`RequestReport`] |
+//! | Limit it | [`ZoneFutureExt::limited`], [`StatsScope::set_soft_budget`], [`check_budget`] | [`Limited`], [`OverBudget`], [`Reason`] |
+//! | Stop the largest requests before an OOM kill | [`Governor`] | |
+//! | Do all that in axum, and serve metrics | [`MemoryLayer`], [`routes`] | [`RequestStats`], [`RequestReport`] |
 //!
 //! | Report and test | Use | Gives |
 //! |---|---|---|
