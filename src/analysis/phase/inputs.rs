@@ -13,8 +13,8 @@ use crate::handles::zone::Zone;
 use crate::ledger::ScopeStats;
 use crate::runtime::shared::Shared;
 
-const MOST_IN_A_PHASE: usize = 1024;
-const MOST_IN_ALL: usize = 65_536;
+/// The most inputs of all phases together. One phase may have them all.
+const MOST: usize = 65_536;
 
 /// Set only under the lock of [`LISTS`], so that nobody ever waits for it.
 type Link = OnceLock<&'static Input>;
@@ -55,12 +55,12 @@ pub(super) fn find(zone: Zone, label: &str) -> Option<&'static Input> {
     link(zone, label).get().copied()
 }
 
-/// Finds or adds an input. After `None`, no other finds room in that zone either. Call it as the
+/// Finds or adds an input. After `None`, no other finds room either. Call it as the
 /// library.
 pub(super) fn add(zone: Zone, label: &Arc<str>) -> Option<&'static Input> {
     let Lists { of_zone, count } = &mut *LISTS.lock();
     let (link, list) = (link(zone, label), of_zone.entry(zone.id).or_default());
-    if link.get().is_none() && list.len() < MOST_IN_A_PHASE && *count < MOST_IN_ALL {
+    if link.get().is_none() && *count < MOST {
         let [runs, demand, total, total_blocks] = Default::default();
         let (label, children) = (Arc::clone(label), Default::default());
         let input = Input { zone, label, runs, demand, total, total_blocks, children };

@@ -1,69 +1,95 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use clap::{ArgGroup, Parser, ValueEnum};
+use clap::{ArgGroup, Args, Parser};
 
 use crate::Result;
-use crate::change::Figure;
+use crate::markup::Format;
+use crate::summary::Figure;
 
 const AFTER_HELP: &str = "\
+To gate memory in CI, record a baseline once and commit it, then check each change:
+  heapzones baseline -- cargo run --release
+  heapzones check --baseline heapzones.toml -- cargo run --release
+
 A program that calls heapzones::report_on_exit() saves a report when it is run with
 HEAPZONES=json=FILE. A report named - is read from standard input.
 
 Exit status: 0 for a pass, 1 for a regression, 2 for bad input or usage, or for a program that
-crashed or was killed.";
+failed or left no report.";
 
-/// Shows, compares and checks the JSON reports of the heapzones allocator.
+/// Shows, compares and checks the reports of the heapzones allocator.
 #[derive(Debug, Parser)]
 #[command(name = "heapzones", version, after_help = AFTER_HELP)]
 pub enum Command {
     /// Print a report as a table, or convert it
     Show(crate::show::Args),
-    /// List what changed between two reports, largest change first
-    Diff {
-        /// The earlier report, or - for standard input
-        old: PathBuf,
-        /// The later report, or - for standard input
-        new: PathBuf,
-        /// How to lay the changes out
-        #[arg(short, long, value_enum, ignore_case = true, default_value_t = DiffFormat::Table)]
-        format: DiffFormat,
-    },
-    /// Fail if a zone grew against a baseline, or is over a limit
-    ///
-    /// Give --figures all to judge everything. Without --figures, only a zone's max and total are
-    /// judged, and in a zone with phases the highest demand of a run takes the place of its max.
-    /// Growth under 1 KiB is ignored.
-    #[command(group(ArgGroup::new("against").required(true).multiple(true)))]
-    Check {
-        /// The report to judge, or - for standard input
-        report: PathBuf,
-        /// The report to compare it with
-        #[arg(long, value_name = "OLD", group = "against")]
-        baseline: Option<PathBuf>,
-        /// How much a figure may grow against the baseline
-        #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = tolerance)]
-        tolerance: Tolerance,
-        /// A limit on a zone's max, such as /parse=10MB, or 1.5GiB for the process; may be repeated
-        #[arg(long, value_name = "ZONE_PATH=SIZE", value_parser = limit, group = "against")]
-        max: Vec<Limit>,
-        /// What to judge: all, or some of max, demand, total, current, blocks, runs, inputs
-        #[arg(long, value_name = "LIST", value_parser = figures)]
-        figures: Vec<Figures>,
-    },
+    /// List what changed between two reports or baselines, largest change first
+    Diff(Diff),
+    /// Run a command several times, and record its figures for `check`
+    Baseline(Baseline),
+    /// Fail if a zone grew against a baseline or is over a limit, or if work was skipped
+    Check(Check),
     /// Watch a running program, through a report that it rewrites or serves
     Top(crate::top::Args),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum DiffFormat {
-    #[value(aliases = ["text", "txt"])]
-    Table,
-    #[value(alias = "md")]
-    Markdown,
+#[derive(Debug, Args)]
+pub struct Diff {
+    /// The earlier report or baseline, or - for standard input
+    pub old: PathBuf,
+    /// The later report or baseline, or - for standard input
+    pub new: PathBuf,
+    /// How to lay the changes out
+    #[arg(short, long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct Baseline {
+    /// How many times to run the command, to learn which figures vary
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    pub runs: u32,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "heapzones.toml")]
+    pub output: PathBuf,
+    /// The command to run, such as cargo run --release
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+#[command(
+    group(ArgGroup::new("subject").required(true)),
+    group(ArgGroup::new("against").required(true).multiple(true)),
+    override_usage = "heapzones check [OPTIONS] <--baseline FILE|--max LIMIT> <REPORT|-- COMMAND...>"
+)]
+pub struct Check {
+    /// The JSON report to judge, or - for standard input
+    #[arg(group = "subject")]
+    pub report: Option<PathBuf>,
+    /// The file that `heapzones baseline` wrote, or a JSON report
+    #[arg(long, value_name = "FILE", group = "against")]
+    pub baseline: Option<PathBuf>,
+    /// How much a steady figure may grow against the baseline
+    #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = tolerance)]
+    pub tolerance: Tolerance,
+    /// A limit on a zone's max, such as /parse=10MB, or 1.5GiB for the process; may be repeated
+    #[arg(long, value_name = "ZONE_PATH=SIZE", value_parser = limit, group = "against")]
+    pub max: Vec<Limit>,
+    /// What to judge: all, or some of max, demand, total, current, blocks, runs, inputs
+    #[arg(long, value_name = "LIST", default_value = "all", value_parser = figures)]
+    pub figures: Vec<Figures>,
+    /// How to lay the verdict out; markdown adds the tables of `diff`
+    #[arg(short, long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    pub format: Format,
+    /// The command to run and judge, in the place of a report
+    #[arg(last = true, group = "subject")]
+    pub command: Vec<OsString>,
 }
 
 /// What one `--figures` lists.
@@ -71,7 +97,8 @@ pub enum DiffFormat {
 pub struct Figures(pub Vec<Figure>);
 
 fn figures(text: &str) -> Result<Figures> {
-    let expected = || format!("expected all, or some of {}", Figure::list(&Figure::ALL));
+    let expected =
+        || format!("expected all, or some of {}", Figure::ALL.map(Figure::name).join(", "));
     let mut figures = Vec::new();
     for word in text.to_lowercase().split([',', ' ']).filter(|word| !word.is_empty()) {
         match Figure::ALL.into_iter().find(|figure| figure.name() == word) {
@@ -90,8 +117,10 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
-    pub fn allows(self, old: u64, growth: u64) -> bool {
-        u128::from(growth) * 1_000_000 <= u128::from(old) * u128::from(self.per_million)
+    /// How much `value` may grow.
+    pub fn of(self, value: u64) -> u64 {
+        let growth = u128::from(value) * u128::from(self.per_million) / 1_000_000;
+        growth.try_into().unwrap_or(u64::MAX)
     }
 }
 

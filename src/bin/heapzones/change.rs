@@ -1,141 +1,94 @@
-//! The same zone, input or arena, and the same figure of it, in two reports.
+//! The same program, zone, input or arena, and the same figure of it, before and after.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use heapzones::{InputStats, PhaseStats, Snapshot, ZoneReport};
+use crate::markup::Format;
+use crate::summary::{Figure, Program, Range, Row, Summary, Zone};
 
-use crate::text::units::{count, size};
-
-/// The rows of one name. At least one is there.
+/// The entries of one name. At least one is there.
 pub struct Pair<'a, T> {
     pub name: &'a str,
     pub old: Option<&'a T>,
     pub new: Option<&'a T>,
 }
 
-pub type ZonePair<'a> = Pair<'a, ZoneReport>;
-
-/// The rows of `new` in order, then those that only `old` has.
-pub fn pairs<'a, T>(old: &'a [T], new: &'a [T], name: fn(&T) -> &str) -> Vec<Pair<'a, T>> {
-    let mut unmatched: HashMap<_, _> = old.iter().map(|row| (name(row), row)).collect();
-    let mut pairs = Vec::new();
-    for row in new {
-        pairs.push(Pair { name: name(row), old: unmatched.remove(name(row)), new: Some(row) });
-    }
-    for row in old.iter().filter(|row| unmatched.contains_key(name(row))) {
-        pairs.push(Pair { name: name(row), old: Some(row), new: None });
-    }
-    pairs
+/// All entries of either map, in order of name.
+pub fn pairs<'a, T>(
+    old: Option<&'a BTreeMap<String, T>>,
+    new: Option<&'a BTreeMap<String, T>>,
+) -> Vec<Pair<'a, T>> {
+    let names: BTreeSet<_> = old.into_iter().chain(new).flat_map(BTreeMap::keys).collect();
+    let entry = |map: Option<&'a BTreeMap<_, T>>, name| map?.get(name);
+    names
+        .into_iter()
+        .map(|name| Pair { name, old: entry(old, name), new: entry(new, name) })
+        .collect()
 }
 
-pub fn zone_pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<ZonePair<'a>> {
-    pairs(&old.zones, &new.zones, |zone| &zone.path)
-}
-
-/// What `--figures` can list.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Figure {
-    Max,
-    Demand,
-    Total,
-    Current,
-    Blocks,
-    Runs,
-    Inputs,
-}
-
-impl Figure {
-    pub const ALL: [Self; 7] = {
-        use Figure::*;
-        [Max, Demand, Total, Current, Blocks, Runs, Inputs]
+/// Pairs programs by name. A lone report was chosen by the user, so it goes with a lone program of
+/// any name, unless that is a recorded baseline's and the report names another.
+pub fn programs<'a>(old: &'a Summary, new: &'a Summary) -> Vec<Pair<'a, Program>> {
+    let lone = |summary: &'a Summary| {
+        summary.programs.iter().next().filter(|_| summary.programs.len() == 1)
     };
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Max => "max",
-            Self::Demand => "demand",
-            Self::Total => "total",
-            Self::Current => "current",
-            Self::Blocks => "blocks",
-            Self::Runs => "runs",
-            Self::Inputs => "inputs",
+    match (lone(old), lone(new)) {
+        (Some((_, before)), Some((name, after))) if old.runs.is_none() || name.is_empty() => {
+            vec![Pair { name, old: Some(before), new: Some(after) }]
         }
-    }
-
-    pub fn list(figures: &[Self]) -> String {
-        figures.iter().map(|figure| figure.name()).collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn is_bytes(self) -> bool {
-        !matches!(self, Self::Blocks | Self::Runs)
-    }
-
-    pub fn text(self, value: u64) -> String {
-        if self.is_bytes() { size(value) } else { count(value) }
+        _ => pairs(Some(&old.programs), Some(&new.programs)),
     }
 }
 
-/// A row of a report, which has some of the figures.
-pub trait Row {
-    fn get(&self, figure: Figure) -> Option<u64>;
+/// How an output names the zones of one program.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    pub format: Format,
+    /// `None` if the output is about one program only.
+    pub program: Option<&'a str>,
 }
 
-impl Row for ZoneReport {
-    fn get(&self, figure: Figure) -> Option<u64> {
-        match figure {
-            Figure::Max => Some(self.stats.max),
-            Figure::Demand => Some(self.phase.as_ref()?.demand),
-            Figure::Total => Some(self.stats.total),
-            Figure::Current => Some(self.stats.current),
-            Figure::Blocks => Some(self.stats.total_blocks),
-            Figure::Runs => Some(self.phase.as_ref()?.runs),
-            Figure::Inputs => None,
-        }
+impl<'a> Names<'a> {
+    pub fn new(format: Format, program: &'a str, programs: usize) -> Self {
+        Self { format, program: (programs > 1).then_some(program) }
+    }
+
+    /// The zone's name, not yet quoted.
+    pub fn plain(self, path: &str) -> String {
+        self.program.map_or(path.to_owned(), |program| format!("{program} {path}"))
+    }
+
+    pub fn zone(self, path: &str) -> String {
+        self.format.quote(&self.plain(path))
     }
 }
 
-impl Row for InputStats {
-    fn get(&self, figure: Figure) -> Option<u64> {
-        match figure {
-            Figure::Demand => Some(self.demand),
-            Figure::Total => Some(self.total),
-            Figure::Blocks => Some(self.total_blocks),
-            Figure::Runs => Some(self.runs),
-            Figure::Max | Figure::Current | Figure::Inputs => None,
+impl<'a> Pair<'a, Program> {
+    pub fn zones(&self) -> Vec<Pair<'a, Zone>> {
+        pairs(self.old.map(|program| &program.zones), self.new.map(|program| &program.zones))
+    }
+}
+
+impl<'a> Pair<'a, Zone> {
+    pub fn figures(&self) -> Pair<'a, Row> {
+        let row = |zone: Option<&'a Zone>| zone.map(|zone| &zone.figures);
+        Pair { name: self.name, old: row(self.old), new: row(self.new) }
+    }
+
+    /// Empty unless both sides have the zone, and list its inputs.
+    pub fn inputs(&self) -> Vec<Pair<'a, Row>> {
+        match [self.old, self.new].map(|zone| zone?.inputs.as_ref()) {
+            [old @ Some(_), new @ Some(_)] => pairs(old, new),
+            _ => Vec::new(),
         }
     }
 }
 
-impl<T: Row> Pair<'_, T> {
-    /// `None` if a report has the row, but not this figure of it.
+impl Pair<'_, Row> {
+    /// `None` if a side has the row, but not this figure of it.
     pub fn change(&self, figure: Figure) -> Option<Change> {
-        let read = |row: Option<&T>| row.map_or(Some(0), |row| row.get(figure));
-        Some(Change { figure, old: read(self.old)?, new: read(self.new)? })
+        let read = |row: Option<&Row>| row.map_or(Some(Range::default()), |row| row.get(figure));
+        Some(Change::new(figure, read(self.old)?, read(self.new)?.high))
     }
-}
-
-impl<'a> ZonePair<'a> {
-    /// The figure's name in the phases' table, which says "demand" only where arenas make it
-    /// differ from the run max.
-    pub fn heading(&self, figure: Figure) -> &'static str {
-        let mut phases = [self.old, self.new].into_iter().filter_map(|zone| zone?.phase.as_ref());
-        match figure {
-            Figure::Demand if phases.all(|phase| phase.demand == phase.max) => "run max",
-            _ => figure.name(),
-        }
-    }
-
-    /// `None` unless both reports have runs of the zone, and list their inputs.
-    pub fn inputs(&self) -> Option<Vec<Pair<'a, InputStats>>> {
-        let of = |zone: Option<&'a ZoneReport>| zone?.phase.as_ref().filter(|p| lists_inputs(p));
-        Some(pairs(&of(self.old)?.inputs, &of(self.new)?.inputs, |input| &input.label))
-    }
-}
-
-/// A report from before `inputs` has labels on its worst runs alone.
-fn lists_inputs(phase: &PhaseStats) -> bool {
-    let had_one = phase.worst.iter().any(|run| run.label.is_some() && !run.panicked);
-    !had_one || !phase.inputs.is_empty() || phase.inputs_left_out > 0
 }
 
 /// A figure's values. In a row that came or went, the missing one is 0.
@@ -147,6 +100,11 @@ pub struct Change {
 }
 
 impl Change {
+    /// The change from the nearest value of `old`, so there is none within that range.
+    pub fn new(figure: Figure, old: Range, new: u64) -> Self {
+        Self { figure, old: new.clamp(old.low, old.high), new }
+    }
+
     pub fn amount(self) -> u64 {
         self.new.abs_diff(self.old)
     }

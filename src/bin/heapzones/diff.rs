@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::iter::{once, repeat};
 
-use heapzones::{ArenaReport, Report};
-
-use crate::args::DiffFormat;
-use crate::change::{Change, Figure, Pair, Row, ZonePair, pairs, zone_pairs};
-use crate::grid::{self, Column};
-use crate::sites::{Measure, Sites};
-use crate::text::names::{Distinct, printable, printable_name, shorten_path};
+use crate::change::{self, Change, Names, Pair, pairs};
+use crate::files::{self, Purpose};
+use crate::grid::{self, Column, PAGE};
+use crate::markup::Format;
+use crate::sites::{self, Direction, SiteChange};
+use crate::summary::{Figure, Measure, ROOT, Row, Summary};
+use crate::text::names::{Distinct, NO_ZONE, printable, printable_name, shorten_path, width};
 use crate::text::units::counted;
+use crate::{Result, args};
 
 const HEADINGS: [&str; 5] = ["figure", "old", "new", "change", "%"];
 
@@ -30,77 +31,110 @@ struct Entry {
     rows: Vec<[String; HEADINGS.len()]>,
 }
 
-pub fn render(old: &Report, new: &Report, format: DiffFormat) -> String {
-    let zones = zone_pairs(&old.snapshot, &new.snapshot);
-    let arenas = pairs(&old.snapshot.arenas, &new.snapshot.arenas, |arena| &arena.name);
+pub fn run(args: &args::Diff) -> Result<()> {
+    files::ensure_apart(&args.old, &args.new)?;
+    let read = |path| files::read_summary(path, Purpose::Compare);
+    files::print(render(&read(&args.old)?, &read(&args.new)?, args.format).as_bytes())
+}
+
+pub fn render(old: &Summary, new: &Summary, format: Format) -> String {
+    let (mut zones, mut inputs, mut arenas, mut sites) = (vec![], vec![], vec![], vec![]);
+    let programs = change::programs(old, new);
+    for program in &programs {
+        let names = Names::new(format, program.name, programs.len());
+        for zone in program.zones() {
+            let name = printable(&names.plain(zone.name));
+            zones.push(entry(vec![name.clone()], &zone.figures(), Figure::name));
+            for input in zone.inputs() {
+                inputs.extend(entry(
+                    vec![name.clone(), printable(input.name)],
+                    &input,
+                    Figure::name,
+                ));
+            }
+        }
+        if let [Some(old), Some(new)] = [program.old, program.new].map(|it| it?.arenas.as_ref()) {
+            let heading = |figure| if figure == Figure::Max { "max used" } else { "total used" };
+            for arena in pairs(Some(old), Some(new)) {
+                arenas.extend(entry(
+                    vec![printable_name(&names.plain(arena.name))],
+                    &arena,
+                    heading,
+                ));
+            }
+        }
+        sites.push((names, sites::compare(program)));
+    }
     let table = |headings: &[&str], entries: &[Entry]| match format {
         _ if entries.is_empty() => String::new(),
-        DiffFormat::Table => table(headings, entries),
-        DiffFormat::Markdown => markdown(headings, entries),
+        Format::Text => table(headings, entries),
+        Format::Markdown => markdown(headings, entries),
     };
 
-    let changed = largest_first(zones.iter().filter_map(zone_entry));
+    let all = zones.len();
+    let changed = largest_first(zones.into_iter().flatten().collect());
     let mut sections = vec![table(&["zone"], &changed)];
-    sections.push(match zones.len() - changed.len() {
+    sections.push(match all - changed.len() {
         _ if changed.is_empty() => "No zone changed.\n".to_owned(),
         0 => String::new(),
         same => format!("{} did not change.\n", counted(same as u64, "zone")),
     });
 
-    let inputs = largest_first(zones.iter().flat_map(input_entries));
+    let inputs = largest_first(inputs);
     let (inputs, rest) = inputs.split_at(inputs.len().min(INPUTS));
     sections.push(table(&["phase", "input"], inputs));
     if !rest.is_empty() {
         sections.push(format!("{} changed less.\n", counted(rest.len() as u64, "more input")));
     }
-    sections.push(table(&["arena"], &largest_first(arenas.iter().filter_map(arena_entry))));
-
-    if let Some(sites) = Sites::compare(old, new) {
-        let grown = sites.most_grown(SITES, |_| &Measure::ALL);
-        sections.push(match format {
-            DiffFormat::Table => grown.text(),
-            DiffFormat::Markdown => grown.markdown(markdown_text),
-        });
+    sections.push(table(&["arena"], &largest_first(arenas)));
+    for direction in [Direction::Grew, Direction::Shrank] {
+        sections.extend(sites.iter().map(|(names, sites)| site_list(sites, direction, *names)));
     }
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
 
-fn largest_first(entries: impl Iterator<Item = Entry>) -> Vec<Entry> {
-    let mut entries: Vec<_> = entries.collect();
+fn largest_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_by_key(|entry| Reverse(entry.largest));
     entries
 }
 
-fn zone_entry(pair: &ZonePair) -> Option<Entry> {
-    entry(vec![printable(pair.name)], pair, |figure| pair.heading(figure))
-}
-
-fn input_entries(zone: &ZonePair) -> Vec<Entry> {
-    let names = |label| vec![printable(zone.name), printable(label)];
-    let inputs = zone.inputs().unwrap_or_default();
-    inputs.iter().filter_map(|pair| entry(names(pair.name), pair, Figure::name)).collect()
-}
-
-impl Row for ArenaReport {
-    fn get(&self, figure: Figure) -> Option<u64> {
-        match figure {
-            Figure::Max => Some(self.max_used),
-            Figure::Total => Some(self.total_used),
-            _ => None,
+/// The sites that went furthest in `direction`, by each measure. Empty without any.
+fn site_list(sites: &[SiteChange], direction: Direction, names: Names) -> String {
+    let mut chosen = Vec::<&SiteChange>::new();
+    for measure in Measure::ALL {
+        for site in sites::ranked(sites, measure, direction).into_iter().take(SITES) {
+            if !chosen.iter().any(|other| std::ptr::eq(*other, site)) {
+                chosen.push(site);
+            }
         }
     }
-}
-
-fn arena_entry(pair: &Pair<ArenaReport>) -> Option<Entry> {
-    let heading = |figure| if figure == Figure::Max { "max used" } else { "total used" };
-    entry(vec![printable_name(pair.name)], pair, heading)
+    let Some(first) = chosen.first() else { return String::new() };
+    let verb = if direction == Direction::Grew { "grew" } else { "shrank" };
+    let how = if first.is_estimate() { ", estimated from samples" } else { "" };
+    let mut out = format!("Sites that {verb}{how}:\n");
+    for site in chosen {
+        let amounts = site.amounts(direction);
+        let zone = if site.zone == ROOT { NO_ZONE } else { site.zone };
+        out += &match names.format {
+            Format::Text => {
+                let amounts = format!("    {amounts} in ");
+                let zone = shorten_path(&names.zone(zone), PAGE.saturating_sub(width(&amounts)));
+                format!("  {}\n{amounts}{zone}\n", sites::name(site.place, PAGE - 2))
+            }
+            Format::Markdown => {
+                let name = names.format.quote(&sites::name(site.place, 2 * PAGE));
+                format!("- {name}: {amounts} in {}\n", names.zone(zone))
+            }
+        };
+    }
+    out
 }
 
 /// `None` if nothing changed. One that came or went has at least a row.
-fn entry<T: Row>(
+fn entry(
     names: Vec<String>,
-    pair: &Pair<T>,
+    pair: &Pair<Row>,
     heading: impl Fn(Figure) -> &'static str,
 ) -> Option<Entry> {
     let came_or_went = pair.old.is_none() || pair.new.is_none();
@@ -161,25 +195,12 @@ fn markdown(names: &[&str], entries: &[Entry]) -> String {
     let mut out = format!("| {} | {} |\n", names.join(" | "), HEADINGS.join(" | "));
     out += &format!("{}|---|--:|--:|--:|--:|\n", "|---".repeat(names.len()));
     for entry in entries {
-        let mut names: Vec<_> = entry.names.iter().map(|name| markdown_text(name)).collect();
+        let mut names: Vec<_> =
+            entry.names.iter().map(|name| Format::Markdown.quote(name)).collect();
         for row in &entry.rows {
             out += &format!("| {} | {} |\n", names.join(" | "), row.join(" | "));
             names.fill(String::new());
         }
     }
     out
-}
-
-/// A name as Markdown that shows just that text, in a table's cell too.
-fn markdown_text(name: &str) -> String {
-    // Code is safe from markup, links and mentions. But within a table, renderers disagree on
-    // backslashes and pipes in it, so such a name is spelled with character references.
-    if !name.contains(['`', '|', '\\']) && !name.is_empty() {
-        return format!("`{name}`");
-    }
-    let spelled = name.chars().map(|c| match c {
-        _ if c.is_ascii_punctuation() && c != '/' => format!("&#{};", u32::from(c)),
-        _ => c.to_string(),
-    });
-    format!("<code>{}</code>", spelled.collect::<String>())
 }

@@ -1,64 +1,89 @@
-//! Reading reports and writing results, with errors that name the file.
+//! Reading reports and baselines and writing results, with errors that name the file.
 
+use std::env;
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::path::Path;
 
 use heapzones::{Ending, Report};
 
+use crate::summary::Summary;
 use crate::text::names::printable;
 use crate::text::units::counted;
-use crate::{Result, save, warn};
+use crate::{Result, baseline, save, warn};
 
-fn is_dash(path: &Path) -> bool {
+pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     match is_dash(path) {
         true => "standard input".to_owned(),
         false => printable(&path.to_string_lossy()),
     }
 }
 
-pub fn read(path: &Path) -> Result<Report> {
-    let report = match is_dash(path) {
-        true => Report::read_json(io::stdin().lock()),
-        false => File::open(path).and_then(Report::read_json),
-    };
-    report.map_err(|error| format!("{}: {error}", name(path)))
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if is_dash(path) { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) })
 }
+
+pub fn read(path: &Path) -> Result<Report> {
+    open(path).and_then(Report::read_json).map_err(|error| format!("{}: {error}", name(path)))
+}
+
+const NOT_INSTALLED: &str = "the allocator was not installed, so nothing was counted";
 
 pub fn not_installed(path: &Path) -> String {
-    format!("{}: the allocator was not installed, so nothing was counted", name(path))
+    format!("{}: {NOT_INSTALLED}", name(path))
 }
 
-/// Reads a report whose zeros must mean something.
-fn read_counted(path: &Path) -> Result<Report> {
-    let report = read(path)?;
+/// What a report is read for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A report of part of a run gets a warning.
+    Compare,
+    /// Such a report is refused: a program that stopped early used less, and so would pass.
+    Judge,
+}
+
+/// Adds a report to `summary`, unless it is unfit for the purpose. Messages call it `name`.
+pub fn summarize(
+    summary: &mut Summary,
+    report: &Report,
+    name: &str,
+    purpose: Purpose,
+) -> Result<()> {
     if !report.snapshot.installed {
-        return Err(not_installed(path));
+        return Err(format!("{name}: {NOT_INSTALLED}"));
     }
     if report.snapshot.refused > 0 {
         let requests = counted(report.snapshot.refused, "request");
-        warn(&format!("{}: refused {requests} for a zone or kind past a limit", name(path)));
+        warn(&format!("{name}: refused {requests} for a zone or kind past a limit"));
     }
-    Ok(report)
+    match flaw(report) {
+        Some(flaw) if purpose == Purpose::Judge => return Err(format!("{name}: {flaw}")),
+        Some(flaw) => warn(&format!("{name}: {flaw}")),
+        None => {}
+    }
+    summary.add(report, &env::current_dir().unwrap_or_default());
+    Ok(())
 }
 
-/// Reads a report to compare, with a warning if it is not that of a whole run.
-pub fn read_to_compare(path: &Path) -> Result<Report> {
-    let report = read_counted(path)?;
-    if let Some(flaw) = flaw(&report) {
-        warn(&format!("{}: {flaw}", name(path)));
+/// Reads a baseline or a JSON report, whichever the file is.
+pub fn read_summary(path: &Path, purpose: Purpose) -> Result<Summary> {
+    let named = |error: io::Error| format!("{}: {error}", name(path));
+    let (mut input, mut start) = (open(path).map_err(named)?, Vec::new());
+    input.by_ref().take(1024).read_to_end(&mut start).map_err(named)?;
+    let input = start.as_slice().chain(input);
+    let has_extension = |wanted| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+    let is_object = encoding_rs::UTF_8.decode(&start).0.trim_start().starts_with('{');
+    if !is_object && !has_extension("json") {
+        return baseline::read(input).map_err(|cause| format!("{}: {cause}", name(path)));
     }
-    Ok(report)
-}
-
-/// Reads a report to judge. A program that stopped early used less, and so would pass.
-pub fn read_to_judge(path: &Path) -> Result<Report> {
-    let report = read_counted(path)?;
-    flaw(&report).map_or(Ok(report), |flaw| Err(format!("{}: {flaw}", name(path))))
+    let report = Report::read_json(input).map_err(named)?;
+    let mut summary = Summary::default();
+    summarize(&mut summary, &report, &name(path), purpose)?;
+    Ok(summary)
 }
 
 /// Why the figures are not those of a whole run, if so.
@@ -77,15 +102,12 @@ fn flaw(report: &Report) -> Option<String> {
     Some(format!("the program {ending}, so the report covers only part of its work"))
 }
 
-pub fn read_pair(
-    old: &Path,
-    new: &Path,
-    read: fn(&Path) -> Result<Report>,
-) -> Result<(Report, Report)> {
-    if is_dash(old) && is_dash(new) {
-        return Err("only one of the reports can come from standard input".to_owned());
+/// Refuses to read standard input twice.
+pub fn ensure_apart(old: &Path, new: &Path) -> Result<()> {
+    match is_dash(old) && is_dash(new) {
+        true => Err("only one of the reports can come from standard input".to_owned()),
+        false => Ok(()),
     }
-    Ok((read(old)?, read(new)?))
 }
 
 /// Writes to `output` if there is one, and otherwise to standard output.

@@ -1,14 +1,18 @@
-//! The `heapzones` command: shows, compares and checks saved reports.
+//! The `heapzones` command: shows and compares reports, and gates memory in CI.
 
 mod args;
+mod baseline;
 mod change;
 mod check;
 mod diff;
 mod files;
+mod markup;
 mod paths;
 mod show;
 mod sites;
+mod summary;
 mod top;
+mod workload;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -17,7 +21,6 @@ use clap::Parser;
 use heapzones::internal::{grid, save, text};
 
 use crate::args::Command;
-use crate::check::Rules;
 
 const REGRESSION: u8 = 1;
 /// Also what clap exits with.
@@ -37,21 +40,10 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Show(args) => show::run(&args)?,
         Command::Top(args) => top::run(&args)?,
-        Command::Diff { old, new, format } => {
-            let (old, new) = files::read_pair(&old, &new, files::read_to_compare)?;
-            files::print(diff::render(&old, &new, format).as_bytes())?;
-        }
-        Command::Check { report, baseline, tolerance, max, figures } => {
-            let (baseline, report) = match baseline {
-                Some(baseline) => files::read_pair(&baseline, &report, files::read_to_judge)
-                    .map(|(old, new)| (Some(old), new))?,
-                None => (None, files::read_to_judge(&report)?),
-            };
-            let figures: Vec<_> = figures.into_iter().flat_map(|list| list.0).collect();
-            let rules = Rules { tolerance, figures: &figures, limits: &max };
-            let verdict = check::judge(&report, baseline.as_ref(), rules)?;
-            files::print(verdict.text.as_bytes())?;
-            if !verdict.passed {
+        Command::Diff(args) => diff::run(&args)?,
+        Command::Baseline(args) => baseline::run(&args)?,
+        Command::Check(args) => {
+            if !check::run(&args)? {
                 return Ok(ExitCode::from(REGRESSION));
             }
         }

@@ -1,166 +1,225 @@
-//! `heapzones check`: which findings fail, and the verdict's text.
+//! `heapzones check`: runs or reads what is to be judged, and words the verdict.
+//!
+//! `rules` says how far a figure may move, `findings` tells each cause once, `blame` names the lines
+//! behind it, and `notes` says what was not judged.
 
+mod blame;
 mod findings;
+mod notes;
+mod rules;
 
-use std::collections::{BTreeSet, HashMap};
-
-use heapzones::{Report, Snapshot};
+use std::cmp::Reverse;
 
 use self::findings::Finding;
-use crate::Result;
-use crate::args::{Limit, Tolerance};
-use crate::change::{Figure, ZonePair, zone_pairs};
-use crate::paths::{self, list};
-use crate::sites::{Measure, Sites};
-use crate::text::names::printable;
-use crate::text::units::counted;
+use self::rules::Rules;
+use crate::args::{Check, Limit};
+use crate::change::{self, Names};
+use crate::files::{self, Purpose};
+use crate::markup::Format;
+use crate::summary::{Figure, Program, ROOT, Summary};
+use crate::text::units::{counted, size};
+use crate::workload::Workload;
+use crate::{Result, diff, paths, sites, warn};
 
-/// The most sites that a failure lists for each measure.
-const SITES: usize = 3;
+/// The most findings that a verdict spells out.
+const FINDINGS: usize = 20;
 
-#[derive(Clone, Copy)]
-pub struct Rules<'a> {
-    pub tolerance: Tolerance,
-    /// Empty without `--figures`.
-    pub figures: &'a [Figure],
-    pub limits: &'a [Limit],
-}
-
-impl Rules<'_> {
-    /// Whether a finding about this figure of a zone fails the check.
-    ///
-    /// A zone's max depends on how its threads overlapped, and a run's demand doesn't. So without
-    /// `--figures`, the demand stands in for the max wherever there is one.
-    fn judges(self, figure: Figure, has_demand: bool) -> bool {
-        match figure {
-            _ if !self.figures.is_empty() => self.figures.contains(&figure),
-            Figure::Max => !has_demand,
-            Figure::Demand | Figure::Total => true,
-            _ => false,
-        }
+/// Returns whether the check passed.
+pub fn run(args: &Check) -> Result<bool> {
+    if let (Some(baseline), Some(report)) = (&args.baseline, &args.report) {
+        files::ensure_apart(baseline, report)?;
     }
-}
-
-pub struct Verdict {
-    pub passed: bool,
-    pub text: String,
-}
-
-pub fn judge(report: &Report, baseline: Option<&Report>, rules: Rules) -> Result<Verdict> {
-    let mut notes = unfinished_runs(&report.snapshot);
-    let mut found = Vec::new();
-    let mut checked = Vec::new();
-    if let Some(baseline) = baseline {
-        let pairs = zone_pairs(&baseline.snapshot, &report.snapshot);
-        // A zone that is new has nothing to grow from. Its bytes are judged in its ancestors.
-        let (both, one): (Vec<_>, Vec<_>) =
-            pairs.iter().partition(|pair| pair.old.is_some() && pair.new.is_some());
-        let added = paths_where(&one, |pair| pair.new.is_some());
-        notes.extend(note("not in the baseline, so not compared", &added));
-        let removed = paths_where(&one, |pair| pair.old.is_some());
-        notes.extend(note("only in the baseline, so not compared", &removed));
-        notes.extend(not_compared(&both, rules));
-
-        found.extend(both.iter().flat_map(|pair| findings::growth(pair, rules)));
-        let (zones, tolerance) = (counted(both.len() as u64, "zone"), rules.tolerance);
-        checked.push(format!("{zones} against the baseline, with a tolerance of {tolerance}"));
-    }
-    for limit in rules.limits {
-        let zone = paths::find(&report.snapshot, "--max", &limit.path)?;
-        found.extend(findings::excess(zone, limit.bytes, rules));
-    }
-    if !rules.limits.is_empty() {
-        checked.push(counted(rules.limits.len() as u64, "limit"));
-    }
-
-    let (failures, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|found| found.fails);
-    if rules.figures.is_empty() {
-        notes.extend(others.iter().map(|found| format!("would fail with --figures all: {found}")));
-    }
-    let mut text: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
-    text.extend(failures.iter().map(|failure| format!("FAIL {failure}\n")));
-    if !failures.is_empty()
-        && let Some(sites) = baseline.and_then(|baseline| Sites::compare(baseline, report))
-    {
-        text += &grown_sites(sites, &failures);
-    }
-    let outcome = match failures.len() {
-        0 => "ok".to_owned(),
-        failed => counted(failed as u64, "regression"),
+    let read = |path| files::read_summary(path, Purpose::Judge);
+    let baseline = args.baseline.as_deref().map(read).transpose()?;
+    let verdict = match &args.report {
+        Some(report) => Verdict::of(&read(report)?, baseline.as_ref(), args)?,
+        None => judge_command(baseline.as_ref(), args)?,
     };
-    text += &format!("{outcome}: checked {}\n", checked.join(", and "));
-    Ok(Verdict { passed: failures.is_empty(), text })
+    files::print(verdict.text(args.format).as_bytes())?;
+    Ok(verdict.failures.is_empty())
 }
 
-fn note(what: &str, names: &[&str]) -> Option<String> {
-    (!names.is_empty()).then(|| format!("{what}: {}", list(names)))
-}
-
-fn paths_where<'a>(pairs: &[&ZonePair<'a>], test: impl Fn(&ZonePair) -> bool) -> Vec<&'a str> {
-    pairs.iter().filter(|pair| test(pair)).map(|pair| pair.name).collect()
-}
-
-/// Notes on runs that are missing from the figures, or that distort them.
-fn unfinished_runs(report: &Snapshot) -> Vec<String> {
-    let open = Vec::from_iter(BTreeSet::from_iter(report.running.iter().map(|run| &*run.zone)));
-    let mut notes = Vec::from_iter(note("still running, so in no phase's figures", &open));
-    for zone in &report.zones {
-        let mut runs = zone.phase.iter().flat_map(|phase| &phase.worst);
-        if let Some(run) = runs.find(|run| run.panicked) {
-            let input = run.label.as_ref().map(|label| format!(" on {}", printable(label)));
-            let (path, input) = (printable(&zone.path), input.unwrap_or_default());
-            notes.push(format!("a run of {path} panicked{input}"));
+/// Runs the command and judges it. While the failures may be chance it runs again, up to as often as
+/// the baseline did. Whatever a figure's distribution, five unchanged runs are all higher than five
+/// others at most once in 252 times, and a regression shows in every run.
+fn judge_command(baseline: Option<&Summary>, args: &Check) -> Result<Verdict> {
+    let workload = Workload::new(&args.command)?;
+    let most = baseline.and_then(|baseline| baseline.runs).unwrap_or(1);
+    let (mut runs, mut earlier) = (1, None);
+    loop {
+        let mut verdict = Verdict::of(&workload.run()?, baseline, args)?;
+        let may_be_chance = verdict.failures.iter().all(|failure| failure.may_be_chance);
+        match verdict.failures.first() {
+            Some(worst) if may_be_chance && runs < most => {
+                runs += 1;
+                warn(&format!(
+                    "a figure that can vary is off, so this is run {runs} of up to {most}"
+                ));
+                earlier = Some(worst.headline.clone());
+                continue;
+            }
+            Some(_) if runs > 1 => verdict.notes.push(format!("it failed in each of {runs} runs")),
+            Some(_) => {}
+            None => verdict
+                .notes
+                .extend(earlier.map(|worst| format!("passed in run {runs}, after {worst}"))),
         }
+        return Ok(verdict);
     }
-    notes
 }
 
-/// Notes on the figures of phases that were asked for, and that a report lacks.
-fn not_compared(both: &[&ZonePair], rules: Rules) -> Vec<String> {
-    let mut asked = vec![Figure::Demand, Figure::Runs, Figure::Inputs];
-    asked.retain(|figure| rules.figures.contains(figure));
-    if asked.is_empty() {
-        return Vec::new();
-    }
-    let phases = |pair: &ZonePair| {
-        [pair.old, pair.new].into_iter().filter_map(|zone| zone?.phase.as_ref()).count()
-    };
-    let not_judged = format!("{} not judged", Figure::list(&asked));
-    if both.iter().all(|pair| phases(pair) == 0) {
-        return vec![format!("{not_judged}, as no zone has runs of a phase in both reports")];
-    }
-    let lopsided = paths_where(both, |pair| phases(pair) == 1);
-    let mut notes =
-        Vec::from_iter(note(&format!("{not_judged}, as a report has no runs"), &lopsided));
-    if asked.contains(&Figure::Inputs) {
-        let unlisted = paths_where(both, |pair| phases(pair) == 2 && pair.inputs().is_none());
-        notes.extend(note("inputs not judged, as a report is too old to list them", &unlisted));
-        for zone in both {
-            let inputs = zone.inputs().unwrap_or_default();
-            let inputs = inputs.iter().filter(|input| findings::is_incomparable(zone, input));
-            let what = format!("inputs of {} that only one report lists", printable(zone.name));
-            notes.extend(note(&what, &inputs.map(|input| input.name).collect::<Vec<_>>()));
+/// A finding, ready to print.
+struct Failure {
+    zone: String,
+    headline: String,
+    details: Vec<(usize, String)>,
+    severity: u64,
+    may_be_chance: bool,
+}
+
+#[derive(Default)]
+struct Verdict {
+    /// Worst first.
+    failures: Vec<Failure>,
+    notes: Vec<String>,
+    /// What was judged.
+    checked: Vec<String>,
+    /// The tables of `diff`, for Markdown.
+    changes: Option<String>,
+}
+
+impl Verdict {
+    fn of(new: &Summary, baseline: Option<&Summary>, args: &Check) -> Result<Self> {
+        let mut verdict = Self::default();
+        if let Some(baseline) = baseline {
+            verdict.compare(baseline, new, args);
         }
+        for limit in &args.max {
+            verdict.enforce(limit, new, args.format)?;
+        }
+        if !args.max.is_empty() {
+            verdict.checked.push(counted(args.max.len() as u64, "limit"));
+        }
+        for (name, program) in &new.programs {
+            verdict
+                .notes
+                .extend(notes::on_runs(program, Names::new(args.format, name, new.programs.len())));
+        }
+        verdict.failures.sort_by_key(|failure| Reverse(failure.severity));
+        Ok(verdict)
     }
-    notes
+
+    fn fail(&mut self, finding: Finding, names: Names) {
+        let Finding { zone, text, details, severity, may_be_chance, .. } = finding;
+        let (zone, headline) = (names.plain(zone), format!("{}: {text}", names.zone(zone)));
+        self.failures.push(Failure { zone, headline, details, severity, may_be_chance });
+    }
+
+    fn compare(&mut self, old: &Summary, new: &Summary, args: &Check) {
+        let Check { format, tolerance, .. } = *args;
+        let figures: Vec<_> = args.figures.iter().flat_map(|list| &list.0).copied().collect();
+        let rules = Rules { tolerance, figures: &figures, runs: old.runs.unwrap_or(1) };
+        let programs = change::programs(old, new);
+        let mut compared = 0;
+        for program in &programs {
+            let names = Names::new(format, program.name, programs.len());
+            match (program.old, program.new) {
+                (Some(_), Some(_)) => {
+                    let zones = program.zones();
+                    compared +=
+                        zones.iter().filter(|zone| zone.old.and(zone.new).is_some()).count();
+                    let mut findings = findings::find(zones, rules, names);
+                    findings.sort_by_key(|finding| Reverse(finding.severity));
+                    let sites =
+                        if findings.is_empty() { Vec::new() } else { sites::compare(program) };
+                    for (rank, mut finding) in findings.into_iter().enumerate() {
+                        if rank < FINDINGS {
+                            blame::blame(&mut finding, &sites, format);
+                        }
+                        self.fail(finding, names);
+                    }
+                    self.notes.extend(notes::on_comparison(program, rules, names));
+                }
+                (Some(old), None) => {
+                    self.fail(missing(program.name, old), Names { format, program: None })
+                }
+                (None, _) => {
+                    self.notes.push(format!(
+                        "not in the baseline, so not judged: {}",
+                        format.quote(program.name)
+                    ));
+                }
+            }
+        }
+        if old.runs.is_none() && !self.failures.is_empty() {
+            let advice = "a single report can't tell which figures vary, as those of threads do. \
+                          Record a baseline with `heapzones baseline -- COMMAND`";
+            self.notes.push(advice.to_owned());
+        }
+        // Programs share a target, and so that note.
+        self.notes.dedup();
+        let zones = counted(compared as u64, "zone");
+        self.checked.push(format!("{zones} against the baseline, with a tolerance of {tolerance}"));
+        self.changes = (format == Format::Markdown).then(|| diff::render(old, new, format));
+    }
+
+    /// Holds the zone's max to the limit, in each program that has the zone.
+    fn enforce(&mut self, limit: &Limit, new: &Summary, format: Format) -> Result<()> {
+        let mut known: Vec<_> =
+            new.programs.values().flat_map(|it| it.zones.keys()).map(|path| &**path).collect();
+        known.sort_unstable();
+        known.dedup();
+        let path = known[paths::position(&known, "--max", &limit.path)?];
+        for (name, program) in &new.programs {
+            let Some(zone) = program.zones.get(path) else { continue };
+            let max = zone.figures.value(Figure::Max);
+            let excess @ 1.. = max.saturating_sub(limit.bytes) else { continue };
+            let [max, over, most] = [max, excess, limit.bytes].map(size);
+            let mut text = format!("max is {max}, which is {over} over the limit of {most}");
+            let demands =
+                zone.inputs.iter().flatten().map(|(label, row)| (row.value(Figure::Demand), label));
+            if let Some((_, label)) = demands.max().filter(|(demand, _)| *demand > limit.bytes) {
+                text += &format!(", on {}", format.quote(label));
+            }
+            self.fail(
+                Finding::new(path, text, excess),
+                Names::new(format, name, new.programs.len()),
+            );
+        }
+        Ok(())
+    }
+
+    fn text(&self, format: Format) -> String {
+        let outcome = match self.failures.len() {
+            0 => "ok".to_owned(),
+            failed => format!("failed with {}", counted(failed as u64, "regression")),
+        };
+        let checked = self.checked.join(", and ");
+        let mut out = match format {
+            Format::Text => format!("{outcome}: checked {checked}\n"),
+            Format::Markdown => format!("**Memory check {outcome}**: checked {checked}\n"),
+        };
+        let (worst, rest) = self.failures.split_at(self.failures.len().min(FINDINGS));
+        for failure in worst {
+            out += &format.item(0, &format!("FAIL {}", failure.headline));
+            out.extend(failure.details.iter().map(|(depth, line)| format.item(depth + 1, line)));
+        }
+        if !rest.is_empty() {
+            let zones: Vec<_> = rest.iter().map(|failure| &failure.zone).collect();
+            let more = counted(rest.len() as u64, "smaller regression");
+            out += &format.item(0, &format!("and {more}, in {}", format.list(&zones)));
+        }
+        out.extend(self.notes.iter().map(|note| format.item(0, &format!("note: {note}"))));
+        out.extend(self.changes.iter().map(|changes| format!("\n{changes}")));
+        out
+    }
 }
 
-/// The sites that grew, in or below the zones that failed, in the way that those failed.
-fn grown_sites(sites: Sites, failures: &[Finding]) -> String {
-    let mut measures = HashMap::<_, Vec<Measure>>::new();
-    for failure in failures {
-        measures.entry(failure.zone).or_default().extend(match failure.figure {
-            // A zone may hold nothing at the process's peak.
-            Figure::Max | Figure::Demand => &[Measure::AtPeak, Measure::Total][..],
-            Figure::Total => &[Measure::Total],
-            Figure::Current => &[Measure::Live],
-            Figure::Blocks => &[Measure::Blocks],
-            Figure::Runs | Figure::Inputs => &[],
-        });
-    }
-    let wanted = |path: &str| -> Vec<Measure> {
-        let ancestors = path.match_indices('/').map(|(end, _)| &path[..end.max(1)]);
-        ancestors.chain([path]).filter_map(|zone| measures.get(zone)).flatten().copied().collect()
-    };
-    sites.most_grown(SITES, wanted).text()
+/// The finding for a program of the baseline that left no report.
+fn missing<'a>(name: &'a str, program: &Program) -> Finding<'a> {
+    let total = program.zones.get(ROOT).map_or(0, |root| root.figures.value(Figure::Total));
+    let name = if name.is_empty() { "the baseline's program" } else { name };
+    let mut finding = Finding::new(name, "left no report".to_owned(), total);
+    finding.details.push((0, findings::LESS_WORK.to_owned()));
+    finding
 }

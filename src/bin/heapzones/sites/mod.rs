@@ -1,200 +1,175 @@
-//! The call sites that grew between two reports.
+//! The call sites that grew or shrank.
 //!
-//! The reports may be of two builds, in which a site has another line and its file another folder.
-//! So sites are grouped by zone, function and file name, and a group's lines are then paired.
+//! The two sides may be of two builds, in which a site has another line and its file another folder.
+//! So a zone's sites are grouped by function and file name, and a group's lines are then paired.
 
 mod align;
 
+use std::array;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use heapzones::{Report, StackRow, Stacks};
-
-use crate::grid::PAGE;
-use crate::text::names::{NO_ZONE, from_package, printable, shorten, shorten_path, width};
+use self::align::Line;
+use crate::change::Pair;
+use crate::summary::{Amounts, Figure, Measure, Place, Program, ROOT, Site, Zone};
+use crate::text::names::{from_package, shorten, shorten_path, width};
 use crate::text::units::{count, size};
 
-/// A figure of a site.
+/// A change in an estimate counts once it is this many standard errors.
+const SIGNIFICANT: f64 = 2.0;
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Measure {
-    Live,
-    AtPeak,
-    Total,
-    Blocks,
+pub enum Direction {
+    Grew,
+    Shrank,
 }
 
-impl Measure {
-    pub const ALL: [Self; 4] = [Self::Live, Self::AtPeak, Self::Total, Self::Blocks];
-
-    fn growth(self, amount: u64) -> String {
-        match self {
-            Self::Live => format!("live +{}", size(amount)),
-            Self::AtPeak => format!("at peak +{}", size(amount)),
-            Self::Total => format!("total +{}", size(amount)),
-            Self::Blocks => format!("blocks +{}", count(amount)),
-        }
+impl Direction {
+    /// How far a value went this way.
+    fn distance(self, old: u64, new: u64) -> u64 {
+        if self == Self::Grew { new.saturating_sub(old) } else { old.saturating_sub(new) }
     }
 }
 
-/// A value for each [`Measure`].
-type Amounts = [u64; Measure::ALL.len()];
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Group<'a> {
-    zone: &'a str,
-    function: Option<&'a str>,
-    file_name: Option<&'a str>,
+/// A site of either side or of both.
+pub struct SiteChange<'a> {
+    pub zone: &'a str,
+    /// Where it is now, or where it was if it is gone.
+    pub place: &'a Place,
+    site: &'a Site,
+    old: Amounts,
+    pub new: Amounts,
+    /// The sampling interval of the side that has the longer one.
+    interval: u64,
+    /// For each measure, the exact figure that includes it, before and after.
+    exact: [[u64; 2]; Measure::ALL.len()],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'a> {
-    line: Option<u32>,
-    file: Option<&'a str>,
-}
-
-/// A site of the new report, and how much it grew.
-struct Site<'a> {
-    group: Group<'a>,
-    place: Place<'a>,
-    growth: Amounts,
-}
-
-pub struct Sites<'a> {
-    sites: Vec<Site<'a>>,
-    is_exact: bool,
-}
-
-impl<'a> Sites<'a> {
-    /// `None` unless both reports have stacks.
-    pub fn compare(old: &'a Report, new: &'a Report) -> Option<Self> {
-        let (old_stacks, new_stacks) = (old.stacks.as_ref()?, new.stacks.as_ref()?);
-        let is_exact = old_stacks.exact && new_stacks.exact;
-        let (old_zones, new_zones) = (own_amounts(old), own_amounts(new));
-        let mut old_groups = groups(old_stacks);
-        let mut sites = Vec::new();
-        for (group, lines) in groups(new_stacks) {
-            let of_zone = |zones: &HashMap<_, Amounts>| zones.get(group.zone).copied();
-            let zone = of_zone(&new_zones).map(|new| growth(of_zone(&old_zones), new));
-            let old_lines = old_groups.remove(&group).unwrap_or_default();
-            let before = align::counterparts(&old_lines, &lines);
-            for ((place, amounts), before) in lines.into_iter().zip(before) {
-                let mut growth = growth(before, amounts);
-                // A zone's figures are exact. Where one didn't grow, an estimate grew by chance.
-                for (site, zone) in growth.iter_mut().zip(zone.into_iter().flatten()) {
-                    *site = if is_exact || zone > 0 { *site } else { 0 };
+/// All sites of a program. Empty unless both sides have stacks.
+pub fn compare<'a>(program: &Pair<'a, Program>) -> Vec<SiteChange<'a>> {
+    let sides = [program.old, program.new];
+    let [Some(old), Some(new)] = sides.map(|side| side?.sampling_interval) else {
+        return Vec::new();
+    };
+    let interval = old.max(new);
+    let value = |zone: Option<&Zone>, figure| zone.map_or(0, |zone| zone.figures.value(figure));
+    let peak = sides.map(|side| value(side.and_then(|side| side.zones.get(ROOT)), Figure::Max));
+    let mut changes = Vec::new();
+    for zone in program.zones() {
+        let sides = [zone.old, zone.new];
+        let both = |figure| sides.map(|zone| value(zone, figure));
+        let exact = [both(Figure::Current), peak, both(Figure::Total), both(Figure::Blocks)];
+        for pair in groups(sides).values().flat_map(|[old, new]| align::pair(old, new)) {
+            let Some((place, site)) = pair[1].or(pair[0]) else { continue };
+            let [old, new] = [0, 1].map(|side| match (pair[side], sides[side]) {
+                (Some((_, site)), _) => site.amounts,
+                // A baseline may have left it out, so it changed only as far as it is larger than those.
+                (None, Some(zone)) => {
+                    array::from_fn(|at| zone.sites.unlisted[at].min(site.amounts[at]))
                 }
-                sites.push(Site { group, place, growth });
-            }
-        }
-        Some(Self { sites, is_exact })
-    }
-
-    /// For each measure, the `most` sites that grew most in it. `wanted` gives the measures that
-    /// matter in a zone.
-    pub fn most_grown<M: AsRef<[Measure]>>(self, most: usize, wanted: impl Fn(&str) -> M) -> Self {
-        let mut chosen = Vec::new();
-        let mut rest: Vec<_> = self.sites.into_iter().map(Some).collect();
-        let mut ranked: [Vec<_>; Measure::ALL.len()] = Default::default();
-        for (index, site) in rest.iter().flatten().enumerate() {
-            for &measure in wanted(site.group.zone).as_ref() {
-                ranked[measure as usize].push((Reverse(site.growth[measure as usize]), index));
-            }
-        }
-        for mut ranking in ranked {
-            ranking.sort_unstable();
-            ranking.dedup();
-            let top = ranking.into_iter().take(most).filter(|(Reverse(growth), _)| *growth > 0);
-            chosen.extend(top.filter_map(|(_, index)| rest[index].take()));
-        }
-        Self { sites: chosen, ..self }
-    }
-
-    /// Two lines for each site. Empty without any.
-    pub fn text(&self) -> String {
-        self.list(|site| {
-            let growth = format!("    {} in ", site.growths());
-            let zone = shorten_path(&site.zone(), PAGE.saturating_sub(width(&growth)));
-            format!("  {}\n{growth}{zone}\n", site.name(PAGE - 2))
-        })
-    }
-
-    /// A list, in which `quote` makes names safe. Empty without any site.
-    pub fn markdown(&self, quote: fn(&str) -> String) -> String {
-        self.list(|site| {
-            let (name, zone) = (quote(&site.name(2 * PAGE)), quote(&site.zone()));
-            format!("- {name}: {} in {zone}\n", site.growths())
-        })
-    }
-
-    fn list(&self, item: impl Fn(&Site) -> String) -> String {
-        let title = match self.is_exact {
-            _ if self.sites.is_empty() => return String::new(),
-            true => "Sites that grew:\n",
-            false => "Sites that grew, estimated from samples:\n",
-        };
-        self.sites.iter().map(item).fold(title.to_owned(), |out, item| out + &item)
-    }
-}
-
-impl Site<'_> {
-    /// `function (file:line)`, within `room` columns.
-    fn name(&self, room: usize) -> String {
-        let function = printable(self.group.function.unwrap_or("(unknown)"));
-        let Some(file) = self.place.file else {
-            return shorten(&function, room);
-        };
-        let line = self.place.line.map_or(String::new(), |line| format!(":{line}"));
-        let room = room - " ()".len();
-        let left = room.saturating_sub(width(&function)).max(room / 2);
-        let place = shorten_path(&(printable(from_package(file)) + &line), left);
-        format!("{} ({place})", shorten(&function, room - width(&place)))
-    }
-
-    fn zone(&self) -> String {
-        if self.group.zone == "/" { NO_ZONE.to_owned() } else { printable(self.group.zone) }
-    }
-
-    fn growths(&self) -> String {
-        let grown = Measure::ALL.into_iter().zip(self.growth).filter(|(_, amount)| *amount > 0);
-        grown.map(|(measure, amount)| measure.growth(amount)).collect::<Vec<_>>().join(", ")
-    }
-}
-
-fn growth(old: Option<Amounts>, new: Amounts) -> Amounts {
-    std::array::from_fn(|at| new[at].saturating_sub(old.unwrap_or_default()[at]))
-}
-
-/// Each zone's exact figures. Its blocks include its descendants'.
-fn own_amounts(report: &Report) -> HashMap<&str, Amounts> {
-    let zones = report.snapshot.zones.iter();
-    zones
-        .map(|z| (&*z.path, [z.own_current, z.own_at_peak, z.own_total, z.stats.total_blocks]))
-        .collect()
-}
-
-/// Adds up the stacks of each site. A group's sites are in order of line.
-fn groups(stacks: &Stacks) -> BTreeMap<Group<'_>, Vec<(Place<'_>, Amounts)>> {
-    let mut sites = BTreeMap::<_, Amounts>::new();
-    for row in &stacks.rows {
-        let amounts = [row.live.bytes, row.at_peak.bytes, row.total.bytes, row.total.blocks];
-        for (sum, amount) in sites.entry(locate(row)).or_default().iter_mut().zip(amounts) {
-            *sum = sum.saturating_add(amount);
+                (None, None) => Amounts::default(),
+            });
+            changes.push(SiteChange { zone: zone.name, place, site, old, new, interval, exact });
         }
     }
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for ((group, place), amounts) in sites {
-        groups.entry(group).or_default().push((place, amounts));
+    changes
+}
+
+/// A function and the name of its file.
+type Group<'a> = (&'a str, Option<&'a str>);
+
+/// The old and the new lines of each function, in order.
+fn groups<'a>(sides: [Option<&'a Zone>; 2]) -> BTreeMap<Group<'a>, [Vec<Line<'a>>; 2]> {
+    let mut groups = BTreeMap::<_, [Vec<_>; 2]>::new();
+    for (side, zone) in sides.into_iter().enumerate() {
+        for (place, site) in zone.iter().flat_map(|zone| &zone.sites.listed) {
+            let file_name = place.file.as_deref().and_then(|file| file.rsplit(['/', '\\']).next());
+            groups.entry((&*place.function, file_name)).or_default()[side].push((place, site));
+        }
     }
     groups
 }
 
-fn locate(row: &StackRow) -> (Group<'_>, Place<'_>) {
-    let frame = row.site();
-    let file = frame.and_then(|frame| frame.file.as_deref());
-    let group = Group {
-        zone: &row.zone,
-        function: frame.and_then(|frame| frame.function.as_deref()),
-        file_name: file.and_then(|file| file.rsplit(['/', '\\']).next()),
+/// The sites that went `direction` in a measure, the surest and largest change first.
+pub fn ranked<'s, 'a>(
+    sites: impl IntoIterator<Item = &'s SiteChange<'a>>,
+    measure: Measure,
+    direction: Direction,
+) -> Vec<&'s SiteChange<'a>> {
+    let changed = sites.into_iter().map(|site| (site.at_least(measure, direction), site));
+    let mut changed: Vec<_> = changed.filter(|(amount, _)| *amount > 0).collect();
+    changed.sort_by_key(|(amount, _)| Reverse(*amount));
+    changed.into_iter().map(|(_, site)| site).collect()
+}
+
+impl<'a> SiteChange<'a> {
+    pub fn is_estimate(&self) -> bool {
+        self.interval > 0
+    }
+
+    pub fn amount(&self, measure: Measure, direction: Direction) -> u64 {
+        direction.distance(self.old[measure as usize], self.new[measure as usize])
+    }
+
+    /// The part of the change that sampling can't account for.
+    fn at_least(&self, measure: Measure, direction: Direction) -> u64 {
+        let amount = self.amount(measure, direction);
+        if !self.is_estimate() {
+            return amount;
+        }
+        // Where the zone's exact figure didn't go this way, an estimate did by chance.
+        let [before, after] = self.exact[measure as usize];
+        if direction.distance(before, after) == 0 {
+            return 0;
+        }
+        let sum = |measure| self.old[measure as usize] as f64 + self.new[measure as usize] as f64;
+        let block = (sum(Measure::Total) / sum(Measure::Blocks).max(1.0)).max(1.0);
+        // A block is sampled with the chance p = 1 - exp(-block / interval) and weighs 1 / p, so it
+        // adds (1 - p) / p to the variance of a count of blocks.
+        let variance = 1.0 / (block / self.interval as f64).exp_m1();
+        let unit = if measure == Measure::Blocks { 1.0 } else { block };
+        amount.saturating_sub((SIGNIFICANT * (sum(measure) * unit * variance).sqrt()) as u64)
+    }
+
+    /// Such as `total +1.5 KiB, blocks +20`.
+    pub fn amounts(&self, direction: Direction) -> String {
+        let sign = if direction == Direction::Grew { "+" } else { "-" };
+        let changed = Measure::ALL.into_iter().filter(|&it| self.at_least(it, direction) > 0);
+        let texts = changed.map(|measure| text(measure, sign, self.amount(measure, direction)));
+        texts.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The sites inside dependencies that it calls, largest in `measure` first.
+    pub fn inside(&self, measure: Measure) -> Vec<(&'a Place, u64)> {
+        let amounts = self.site.inside.iter().map(|(place, all)| (place, all[measure as usize]));
+        let mut inside: Vec<_> = amounts.filter(|(_, amount)| *amount > 0).collect();
+        inside.sort_by_key(|(_, amount)| Reverse(*amount));
+        inside
+    }
+}
+
+/// An amount with its measure's name.
+pub fn text(measure: Measure, sign: &str, amount: u64) -> String {
+    match measure {
+        Measure::Live => format!("live {sign}{}", size(amount)),
+        Measure::AtPeak => format!("at peak {sign}{}", size(amount)),
+        Measure::Total => format!("total {sign}{}", size(amount)),
+        Measure::Blocks => format!("blocks {sign}{}", count(amount)),
+    }
+}
+
+/// `file:line`, if the file is known.
+pub fn line(place: &Place) -> Option<String> {
+    let line = place.line.map_or(String::new(), |line| format!(":{line}"));
+    Some(from_package(place.file.as_ref()?).to_owned() + &line)
+}
+
+/// `function (file:line)`, within `room` columns.
+pub fn name(place: &Place, room: usize) -> String {
+    let Some(line) = line(place) else {
+        return shorten(&place.function, room);
     };
-    (group, Place { line: frame.and_then(|frame| frame.line), file })
+    let room = room - " ()".len();
+    let line = shorten_path(&line, room.saturating_sub(width(&place.function)).max(room / 2));
+    format!("{} ({line})", shorten(&place.function, room - width(&line)))
 }
