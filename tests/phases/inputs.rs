@@ -60,7 +60,7 @@ fn the_nearest_label_comes_through_a_context_and_plain_scopes() {
 }
 
 #[test]
-fn labels_past_the_limits_are_counted_and_take_no_memory() {
+fn labels_past_the_limit_are_counted_and_take_no_memory() {
     in_child(|| {
         let run = |zone: usize, labels: Range<usize>| {
             labels.for_each(|label| drop(phase(&zone.to_string()).label(label)));
@@ -70,18 +70,16 @@ fn labels_past_the_limits_are_counted_and_take_no_memory() {
             let stats = stats(&zone.to_string());
             (stats.inputs.len(), stats.inputs_left_out)
         };
-        assert_eq!(runs(0, 0..1030), (1024, 6));
+        assert_eq!(runs(0, 0..65_000), (65_000, 0));
+        assert_eq!(runs(1, 0..542), (536, 6));
         let full = overhead();
-        run(0, 1000..11_023);
+        run(1, 535..10_535);
         let later = overhead();
         assert!(later < full + 16_384, "{full} grew to {later}");
-        assert_eq!(runs(0, 11_023..11_024), (1024, 10_006));
-        let last = stats("0").inputs.pop().unwrap();
-        assert_eq!((&*last.label, last.runs), ("1023", 2));
-
-        (1..63).for_each(|zone| assert_eq!(runs(zone, 0..1024), (1024, 0)));
-        assert_eq!(runs(63, 0..1000), (1000, 0));
-        assert_eq!(runs(64, 0..100), (24, 76));
+        assert_eq!(runs(1, 10_535..10_536), (536, 10_006));
+        let last = stats("1").inputs.pop().unwrap();
+        assert_eq!((&*last.label, last.runs), ("535", 2));
+        assert_eq!(runs(2, 0..100), (0, 100));
     });
 }
 
@@ -95,6 +93,6 @@ fn threads_that_race_for_a_label_share_its_row() {
         }
     });
     let stats = stats("raced");
-    assert_eq!((stats.inputs.len(), stats.inputs_left_out), (1024, 8 * 76));
+    assert_eq!((stats.inputs.len(), stats.inputs_left_out), (1100, 0));
     assert!(rows(&stats).iter().all(|(_, figures)| *figures == [8, 5, 40, 8]));
 }

@@ -1,6 +1,7 @@
 //! `heapzones show` and `diff`, and what all subcommands share.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -25,8 +26,12 @@ impl Folder {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
     }
 
     pub fn command(&self, line: &str) -> Command {

@@ -1,13 +1,19 @@
 //! `heapzones check`.
 
+mod baseline;
+mod causes;
+#[cfg(unix)]
+mod commands;
 mod figures;
+mod room;
 mod sites;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::command::Folder;
 use crate::samples::{awkward, flat, v1};
 use crate::support::Outcome;
+use crate::whole::full;
 
 const CHECK: &str = "check new.json --baseline old.json";
 
@@ -15,6 +21,39 @@ fn v1_with(place: &str, value: impl Into<Value>) -> Value {
     let mut report = v1();
     *report.pointer_mut(place).unwrap() = value.into();
     report
+}
+
+/// A zone of a made-up report: its path, then its current, max, total and blocks.
+type Figures<'a> = (&'a str, [u64; 4]);
+
+/// A report of the program `app`. The zones are in tree order, from the root.
+fn tree(zones: &[Figures]) -> Value {
+    let row = |&(path, [current, max, total, blocks]): &Figures| {
+        json!({
+            "path": path, "name": path.rsplit('/').next(),
+            "depth": if path == "/" { 0 } else { path.matches('/').count() },
+            "stats": {"current": current, "max": max, "total": total, "current_blocks": 0, "total_blocks": blocks},
+            "own_current": 0, "own_total": 0, "at_peak": 0, "own_at_peak": 0, "threads": 1,
+        })
+    };
+    let mut report = v1();
+    report["zones"] = zones.iter().map(row).collect();
+    report["process"] = json!({
+        "id": 1, "program": "app", "target": "x86_64-unknown-linux-gnu", "forked": false,
+        "started_ns": 0, "taken_ns": 0,
+    });
+    report
+}
+
+/// Makes a zone a phase with one run for each input, which allocated these bytes in one block.
+fn add_runs(report: &mut Value, zone: usize, inputs: &[(&str, u64)]) {
+    let row = |&(label, bytes): &(&str, u64)| json!({"label": label, "runs": 1, "demand": bytes, "total": bytes, "total_blocks": 1});
+    let mut phase = full()["zones"][2]["phase"].take();
+    phase["runs"] = inputs.len().into();
+    phase["demand"] = inputs.iter().map(|input| input.1).max().into();
+    phase["inputs"] = inputs.iter().map(row).collect();
+    (phase["worst"], phase["inputs_left_out"]) = (json!([]), json!(0));
+    report["zones"][zone]["phase"] = phase;
 }
 
 fn failures(outcome: &Outcome) -> Vec<&str> {
@@ -29,7 +68,9 @@ fn growth_fails_only_past_the_tolerance_and_from_a_kibibyte() {
     for (old, new, options, status) in [
         (100_000, 105_000, "", 0),
         (100_000, 105_001, "", 1),
-        (100_000, 1, "--tolerance 0%", 0),
+        (100_000, 50_000, "--tolerance 0%", 0),
+        (100_000, 49_999, "--figures max", 1),
+        (1000, 0, "", 0),
         (100_000, 107_000, "--tolerance 7", 0),
         (1_000_000, 1_002_900, "--tolerance 0.29%", 0),
         (1_000_000, 1_002_901, "--tolerance 0.29%", 1),
@@ -44,7 +85,7 @@ fn growth_fails_only_past_the_tolerance_and_from_a_kibibyte() {
 }
 
 #[test]
-fn each_regression_is_named() {
+fn each_regression_is_named_worst_first() {
     let mut new = v1_with("/zones/1/stats/total", 2_000_000);
     new["zones"][3]["stats"]["max"] = 165_000.into();
     let outcome = Folder::with(&v1(), &new).run(&format!("{CHECK} --max /=699000"));
@@ -57,19 +98,16 @@ fn each_regression_is_named() {
 }
 
 #[test]
-fn a_zone_with_phases_is_judged_by_its_highest_run() {
-    let line = format!("{CHECK} --max /compile/parse=500k");
-    let overlapped = v1_with("/zones/2/stats/max", 900_000);
-    assert!(failures(&Folder::with(&v1(), &overlapped).run(&line)).is_empty());
-
-    let outcome = Folder::with(&v1(), &v1_with("/zones/2/phase/max", 900_000)).run(&line);
-    let failures = failures(&outcome);
-    assert_eq!(failures.len(), 2);
-    assert!(failures.iter().all(|line| line.starts_with("/compile/parse: run max")));
-
-    // If only one report has phases, a run's max is not compared with a zone's.
-    let plain = v1_with("/zones/2/phase", Value::Null);
-    assert_eq!(Folder::with(&v1(), &plain).run(&format!("{CHECK} --tolerance 0")).status, 0);
+fn a_limit_is_on_the_max_of_a_phase_too() {
+    // The zone's max is 515,000, and the highest demand of a run 450,000.
+    let folder = Folder::with(&full(), &full());
+    for figures in ["", "--figures total"] {
+        let check =
+            |size| folder.run(&format!("check new.json --max /compile/parse={size} {figures}"));
+        assert!(failures(&check("515k")).is_empty());
+        assert!(failures(&check("500k"))[0].ends_with("the limit of 488.3 KiB"));
+        assert!(failures(&check("449k"))[0].ends_with("438.5 KiB, on src/größe.rs"));
+    }
 }
 
 #[test]
@@ -79,7 +117,9 @@ fn a_new_zone_is_judged_through_its_ancestors() {
     assert!(failures(&renamed).is_empty());
     assert!(renamed.stdout.contains("/before") && renamed.stdout.contains("/after"));
     let added = Folder::with(&old, &flat([("before", 50_000), ("after", 9000)])).run(CHECK);
-    assert_eq!(failures(&added).len(), 2);
+    let expected =
+        "/: max grew from 48.8 KiB to 57.6 KiB (+8.8 KiB, +18.0%), most in the new zone /after";
+    assert_eq!(failures(&added), [expected]);
 }
 
 #[test]

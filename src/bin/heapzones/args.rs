@@ -8,6 +8,7 @@ use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Parser};
 
 use crate::Result;
+use crate::debug_files::DebugFiles;
 use crate::markup::Format;
 use crate::summary::Figure;
 
@@ -47,6 +48,8 @@ pub struct Diff {
     /// How to lay the changes out
     #[arg(short, long, value_enum, ignore_case = true, default_value_t = Format::Text)]
     pub format: Format,
+    #[command(flatten)]
+    pub debug_files: DebugFiles,
 }
 
 #[derive(Debug, Args)]
@@ -87,6 +90,8 @@ pub struct Check {
     /// How to lay the verdict out; markdown adds the tables of `diff`
     #[arg(short, long, value_enum, ignore_case = true, default_value_t = Format::Text)]
     pub format: Format,
+    #[command(flatten)]
+    pub debug_files: DebugFiles,
     /// The command to run and judge, in the place of a report
     #[arg(last = true, group = "subject")]
     pub command: Vec<OsString>,

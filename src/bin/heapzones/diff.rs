@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::iter::{once, repeat};
 
 use crate::change::{self, Change, Names, Pair, pairs};
-use crate::files::{self, Purpose};
 use crate::grid::{self, Column, PAGE};
 use crate::markup::Format;
 use crate::sites::{self, Direction, SiteChange};
+use crate::source::{self, Purpose, Source};
 use crate::summary::{Figure, Measure, ROOT, Row, Summary};
 use crate::text::names::{Distinct, NO_ZONE, printable, printable_name, shorten_path, width};
 use crate::text::units::counted;
-use crate::{Result, args};
+use crate::{Result, args, files};
 
 const HEADINGS: [&str; 5] = ["figure", "old", "new", "change", "%"];
 
@@ -33,8 +33,10 @@ struct Entry {
 
 pub fn run(args: &args::Diff) -> Result<()> {
     files::ensure_apart(&args.old, &args.new)?;
-    let read = |path| files::read_summary(path, Purpose::Compare);
-    files::print(render(&read(&args.old)?, &read(&args.new)?, args.format).as_bytes())
+    let read = |path| Source::read(path, Purpose::Compare);
+    let (mut old, mut new) = (read(&args.old)?, read(&args.new)?);
+    source::summarize([&mut old, &mut new], &args.debug_files)?;
+    files::print(render(&old.summary, &new.summary, args.format).as_bytes())
 }
 
 pub fn render(old: &Summary, new: &Summary, format: Format) -> String {

@@ -1,16 +1,13 @@
-//! Reading reports and baselines and writing results, with errors that name the file.
+//! Reading reports and writing results, with errors that name the file.
 
-use std::env;
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::path::Path;
 
-use heapzones::{Ending, Report};
+use heapzones::Report;
 
-use crate::summary::Summary;
 use crate::text::names::printable;
-use crate::text::units::counted;
-use crate::{Result, baseline, save, warn};
+use crate::{Result, save};
 
 pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -23,7 +20,7 @@ pub fn name(path: &Path) -> String {
     }
 }
 
-fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if is_dash(path) { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) })
 }
 
@@ -31,75 +28,10 @@ pub fn read(path: &Path) -> Result<Report> {
     open(path).and_then(Report::read_json).map_err(|error| format!("{}: {error}", name(path)))
 }
 
-const NOT_INSTALLED: &str = "the allocator was not installed, so nothing was counted";
+pub const NOT_INSTALLED: &str = "the allocator was not installed, so nothing was counted";
 
 pub fn not_installed(path: &Path) -> String {
     format!("{}: {NOT_INSTALLED}", name(path))
-}
-
-/// What a report is read for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    /// A report of part of a run gets a warning.
-    Compare,
-    /// Such a report is refused: a program that stopped early used less, and so would pass.
-    Judge,
-}
-
-/// Adds a report to `summary`, unless it is unfit for the purpose. Messages call it `name`.
-pub fn summarize(
-    summary: &mut Summary,
-    report: &Report,
-    name: &str,
-    purpose: Purpose,
-) -> Result<()> {
-    if !report.snapshot.installed {
-        return Err(format!("{name}: {NOT_INSTALLED}"));
-    }
-    if report.snapshot.refused > 0 {
-        let requests = counted(report.snapshot.refused, "request");
-        warn(&format!("{name}: refused {requests} for a zone or kind past a limit"));
-    }
-    match flaw(report) {
-        Some(flaw) if purpose == Purpose::Judge => return Err(format!("{name}: {flaw}")),
-        Some(flaw) => warn(&format!("{name}: {flaw}")),
-        None => {}
-    }
-    summary.add(report, &env::current_dir().unwrap_or_default());
-    Ok(())
-}
-
-/// Reads a baseline or a JSON report, whichever the file is.
-pub fn read_summary(path: &Path, purpose: Purpose) -> Result<Summary> {
-    let named = |error: io::Error| format!("{}: {error}", name(path));
-    let (mut input, mut start) = (open(path).map_err(named)?, Vec::new());
-    input.by_ref().take(1024).read_to_end(&mut start).map_err(named)?;
-    let input = start.as_slice().chain(input);
-    let has_extension = |wanted| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
-    let is_object = encoding_rs::UTF_8.decode(&start).0.trim_start().starts_with('{');
-    if !is_object && !has_extension("json") {
-        return baseline::read(input).map_err(|cause| format!("{}: {cause}", name(path)));
-    }
-    let report = Report::read_json(input).map_err(named)?;
-    let mut summary = Summary::default();
-    summarize(&mut summary, &report, &name(path), purpose)?;
-    Ok(summary)
-}
-
-/// Why the figures are not those of a whole run, if so.
-fn flaw(report: &Report) -> Option<String> {
-    let mut zones = report.snapshot.zones.iter();
-    if let Some(zone) = zones.find(|zone| zone.stats.current > zone.stats.max) {
-        let path = printable(&zone.path);
-        return Some(format!("the report is damaged: the current of {path} is above its max"));
-    }
-    let ending = match report.ended? {
-        Ending::Return | Ending::Exit => return None,
-        Ending::Panic => "panicked".to_owned(),
-        Ending::Signal(number) => format!("got signal {number}"),
-        _ => "was still running, or was killed".to_owned(),
-    };
-    Some(format!("the program {ending}, so the report covers only part of its work"))
 }
 
 /// Refuses to read standard input twice.

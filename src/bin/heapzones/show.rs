@@ -1,8 +1,5 @@
 //! `heapzones show`.
 
-#[path = "debug_files.rs"]
-pub mod debug_files;
-
 use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use heapzones::{InputStats, Report, ZoneReport};
 
-use self::debug_files::DebugFiles;
+use crate::debug_files::DebugFiles;
 use crate::grid::{self, Column, PAGE};
 use crate::paths::{self, is_within};
 use crate::text::names::{Distinct, printable, shorten_path};

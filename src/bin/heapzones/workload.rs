@@ -13,8 +13,7 @@ use std::{env, io, thread};
 use heapzones::Report;
 
 use crate::Result;
-use crate::files::{self, Purpose};
-use crate::summary::Summary;
+use crate::source::{Purpose, Source};
 use crate::text::names::printable;
 
 /// How often a running command is polled.
@@ -23,6 +22,14 @@ const POLL: Duration = Duration::from_millis(5);
 /// A terminal sends Ctrl-C to the command as well as to us, and some programs take a second one as
 /// an order to quit without cleaning up. So a signal is passed on only if the command outlasts this.
 const GRACE: Duration = Duration::from_millis(500);
+
+/// Which of the command's allocations have their call stacks taken.
+#[derive(Clone, Copy)]
+pub enum Stacks {
+    /// At the default rate, or at the one that our own `HEAPZONES` gives.
+    Sampled,
+    All,
+}
 
 pub struct Workload<'a> {
     program: &'a OsString,
@@ -45,14 +52,14 @@ impl<'a> Workload<'a> {
     }
 
     /// Runs the command once.
-    pub fn run(&self) -> Result<Summary> {
+    pub fn run(&self, stacks: Stacks) -> Result<Source> {
         let folder = tempfile::Builder::new().prefix("heapzones-").tempdir();
         let folder =
             folder.map_err(|error| format!("cannot make a folder for reports: {error}"))?;
-        let summary = self.execute(folder.path()).and_then(|()| self.gather(folder.path()));
+        let reports = self.execute(folder.path(), stacks).and_then(|()| self.gather(folder.path()));
         drop(folder);
         match self.signal.load(Relaxed) {
-            0 => summary,
+            0 => reports,
             number => {
                 let _ = signal_hook::low_level::emulate_default_handler(number as i32);
                 Err(format!("interrupted by signal {number}"))
@@ -66,10 +73,13 @@ impl<'a> Workload<'a> {
         format!("`{}`", words.join(" "))
     }
 
-    fn execute(&self, folder: &Path) -> Result<()> {
+    fn execute(&self, folder: &Path, stacks: Stacks) -> Result<()> {
         let mut command = Command::new(self.program);
         // Standard output is for the verdict alone.
-        command.args(self.arguments).env("HEAPZONES", variable(folder)).stdout(io::stderr());
+        command
+            .args(self.arguments)
+            .env("HEAPZONES", variable(folder, stacks))
+            .stdout(io::stderr());
         let status = os::keeping_stdin(|| self.wait(command.spawn()?));
         match status.map_err(|error| format!("cannot run {}: {error}", self.name()))? {
             status if status.success() => Ok(()),
@@ -95,7 +105,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    fn gather(&self, folder: &Path) -> Result<Summary> {
+    fn gather(&self, folder: &Path) -> Result<Source> {
         let unreadable = |error| format!("cannot read a report of {}: {error}", self.name());
         // A process with several exit guards may leave several reports. Its last one covers the rest.
         let mut latest = BTreeMap::<_, Report>::new();
@@ -118,26 +128,29 @@ impl<'a> Workload<'a> {
                 self.name()
             ));
         }
-        let mut summary = Summary::default();
+        let mut source = Source::default();
         for report in latest.into_values() {
             let name = report.process.as_ref().map_or(self.name(), |it| printable(&it.program));
-            files::summarize(&mut summary, &report, &name, Purpose::Judge)?;
+            source.add(report, &name, Purpose::Judge)?;
         }
-        Ok(summary)
+        Ok(source)
     }
 }
 
-/// The value of `HEAPZONES` for the command. Of our own value, only a rate of sampling is kept.
+/// The value of `HEAPZONES` for the command.
 ///
 /// The seed is fixed so that a deterministic program has the same sites each time. A program that
 /// gets a signal is not judged, so it need not spend time on a report then.
-fn variable(folder: &Path) -> OsString {
+fn variable(folder: &Path, stacks: Stacks) -> OsString {
     let inherited = env::var("HEAPZONES").unwrap_or_default();
-    let stacks = inherited.split(',').map(str::trim).find(|item| item.starts_with("stacks="));
+    let rate = inherited.split(',').map(str::trim).find(|item| item.starts_with("stacks="));
+    let stacks = match stacks {
+        Stacks::Sampled => rate.unwrap_or("stacks"),
+        Stacks::All => "stacks=all",
+    };
     let quote = if folder.to_string_lossy().contains('"') { "'" } else { "\"" };
     let signals = if cfg!(unix) { "signals=off," } else { "" };
-    let mut list =
-        OsString::from(format!("{},seed=1,{signals}json={quote}", stacks.unwrap_or("stacks")));
+    let mut list = OsString::from(format!("{stacks},seed=1,{signals}json={quote}"));
     list.push(folder.join("%p.json"));
     list.push(quote);
     list

@@ -12,6 +12,7 @@ const PARSE: &str = "/zones/2";
 
 fn full_with(place: &str, value: impl Into<Value>) -> Value {
     let mut report = full();
+    report["stacks"] = Value::Null;
     *report.pointer_mut(place).unwrap() = value.into();
     report
 }
@@ -25,7 +26,7 @@ fn with_inputs(inputs: &[(&str, u64)], left_out: u64) -> Value {
 }
 
 #[test]
-fn each_figure_is_judged_only_if_it_is_listed_and_else_noted() {
+fn each_figure_is_judged_unless_the_list_leaves_it_out() {
     let places = [
         ("max", "stats/max"),
         ("demand", "phase/demand"),
@@ -43,12 +44,7 @@ fn each_figure_is_judged_only_if_it_is_listed_and_else_noted() {
         let others: Vec<_> =
             places.iter().map(|row| row.0).filter(|name| *name != figure).collect();
         assert_eq!([count(figure), count("ALL"), count(&others.join(","))], [1, 1, 0], "{figure}");
-
-        let plain = folder.run(CHECK);
-        let is_judged = ["demand", "total"].contains(&figure);
-        assert_eq!(failures(&plain).len(), usize::from(is_judged), "{figure}");
-        let note = "note: would fail with --figures all: /compile/parse: ";
-        assert_eq!(plain.stdout.contains(note), !is_judged, "{plain:?}");
+        assert_eq!(failures(&folder.run(CHECK)).len(), 1, "{figure}");
     }
 }
 
@@ -71,25 +67,7 @@ fn counts_have_no_floor_and_runs_no_tolerance() {
 }
 
 #[test]
-fn with_figures_a_limit_is_on_the_zone_and_not_on_a_run() {
-    // The zone's max is 515,000, and the highest demand 450,000.
-    let folder = Folder::with(&full(), &full());
-    let plain = folder.run("check new.json --max /compile/parse=500k");
-    assert!(plain.status == 0 && plain.stdout.contains("all: /compile/parse: max is"), "{plain:?}");
-    assert_eq!(folder.run("check new.json --max /compile/parse=500k --figures all").status, 1);
-    let outcome = folder.run("check new.json --max /compile/parse=449k");
-    let expected = "/compile/parse: demand is 439.5 KiB, which is 1000 B over the limit of \
-                    438.5 KiB, on src/größe.rs";
-    assert_eq!(failures(&outcome), [expected]);
-}
-
-#[test]
 fn a_max_that_fails_names_an_input_only_if_one_accounts_for_it() {
-    let limit = |size| format!("check new.json --max /compile/parse={size} --figures all");
-    let folder = Folder::with(&full(), &full());
-    assert!(failures(&folder.run(&limit("449k")))[0].ends_with("438.5 KiB, on src/größe.rs"));
-    assert!(failures(&folder.run(&limit("500k")))[0].ends_with("the limit of 488.3 KiB"));
-
     let old = with_inputs(&[("a", 1000), ("b", 1000)], 0);
     for (demand, ending) in [(101_000, "%), most on b"), (2000, "%)")] {
         let mut new = with_inputs(&[("a", 1000), ("b", demand)], 0);
@@ -108,13 +86,13 @@ fn inputs_that_grew_or_are_missing_are_named() {
         "/compile/parse: input small: demand grew from 10.0 KiB to 15.0 KiB (+5.0 KiB, +50.0%)";
 
     let outcome = Folder::with(&old, &with_inputs(&new, 0)).run(&line);
-    assert_eq!(failures(&outcome), [grew, r"/compile/parse: 2 inputs missing: gone, a\nb"]);
-    assert!(outcome.stdout.contains("only one report lists: new\n"), "{outcome:?}");
+    assert_eq!(failures(&outcome), [grew, r"/compile/parse: 2 inputs missing: a\nb, gone"]);
+    assert!(outcome.stdout.contains("that the baseline lacks: new\n"), "{outcome:?}");
 
     // They may be among those that found no room.
     let outcome = Folder::with(&old, &with_inputs(&new, 2)).run(&line);
     assert_eq!(failures(&outcome), [grew]);
-    assert!(outcome.stdout.contains("only one report lists: new, gone, a"), "{outcome:?}");
+    assert!(outcome.stdout.contains("past the limit: 2 runs of /compile/parse"), "{outcome:?}");
 }
 
 #[test]
@@ -130,8 +108,8 @@ fn many_inputs_that_grew_are_summed_up() {
 
     let outcome = folder.run(&format!("{CHECK} --figures all"));
     let failures = failures(&outcome);
-    assert!(failures.len() == 6 && failures[0].contains("input 100.rs:"), "{outcome:?}");
-    assert!(failures[5].contains("95 more inputs grew: 95.rs, 94.rs"), "{outcome:?}");
+    assert!(failures.len() == 1 && failures[0].contains("input 100.rs:"), "{outcome:?}");
+    assert!(outcome.stdout.contains("99 more inputs grew: 99.rs, 98.rs"), "{outcome:?}");
 }
 
 #[test]
@@ -141,8 +119,7 @@ fn a_figure_that_a_report_lacks_is_noted() {
     for (old, new, note) in [
         (v1(), full(), "inputs not judged, as a report is too old to list them: /compile/parse"),
         (full_with("/zones/2/phase/demand", 500_000), v1(), "inputs not judged"),
-        (v1(), no_runs.clone(), "demand, runs, inputs not judged, as a report has no runs: /"),
-        (no_runs.clone(), no_runs, "not judged, as no zone has runs"),
+        (no_runs, v1(), "no runs in the baseline, so not judged as a phase: /compile/parse"),
     ] {
         let outcome = Folder::with(&old, &new).run(&line);
         assert!(outcome.status == 0 && outcome.stdout.contains(note), "{outcome:?}");

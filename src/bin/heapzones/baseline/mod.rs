@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use self::read::read;
+use crate::debug_files::DebugFiles;
 use crate::markup::Format;
-use crate::summary::{Figure, ROOT, Summary};
+use crate::summary::{Figure, Program, ROOT, Summary, Zone};
 use crate::text::units::{counted, size};
-use crate::workload::Workload;
-use crate::{Result, args, files, warn};
+use crate::workload::{Stacks, Workload};
+use crate::{Result, args, files, source, warn};
 
 /// The version of the format.
 const VERSION: u64 = 1;
@@ -26,7 +27,7 @@ pub fn run(args: &args::Baseline) -> Result<()> {
     let workload = Workload::new(&args.command)?;
     let (mut baseline, mut seen) = (Summary::default(), BTreeSet::new());
     for _ in 0..args.runs {
-        let run = workload.run()?;
+        let run = run_once(&workload, Stacks::Sampled)?;
         seen.extend(run.programs.keys().cloned());
         baseline.merge(run);
     }
@@ -38,6 +39,7 @@ pub fn run(args: &args::Baseline) -> Result<()> {
     if !dropped.is_empty() {
         warn(&format!("left out, as not every run had them: {}", Format::Text.list(&dropped)));
     }
+    settle_sites(&mut baseline, &workload);
     warn_of_weak_spots(&baseline);
     files::write(Some(&args.output), write::write(&baseline).as_bytes(), false)?;
 
@@ -50,6 +52,38 @@ pub fn run(args: &args::Baseline) -> Result<()> {
     let place = if files::is_dash(&args.output) { String::new() } else { format!(" in {name}") };
     warn(&format!("recorded {zones}{place}, of which {varied} varied over {runs}"));
     Ok(())
+}
+
+fn run_once(workload: &Workload, stacks: Stacks) -> Result<Summary> {
+    let mut run = workload.run(stacks)?;
+    source::summarize([&mut run], &DebugFiles::default())?;
+    Ok(run.summary)
+}
+
+/// A program may allocate the same blocks in another order each time, as when it walks a `HashMap`.
+/// Its figures then repeat and its samples don't, whatever the seed. Exact sites do, so one more run
+/// takes every stack. If that fails, the sampled sites still serve.
+fn settle_sites(baseline: &mut Summary, workload: &Workload) {
+    let is_unsettled = |program: &Program| {
+        let zones = || program.zones.values();
+        !zones().any(Zone::varied) && zones().any(|zone| zone.sites.varied)
+    };
+    if !baseline.programs.values().any(is_unsettled) {
+        return;
+    }
+    warn("the figures repeat but the sampled sites don't, so one slower run takes every stack");
+    let mut exact = match run_once(workload, Stacks::All) {
+        Ok(exact) => exact.programs,
+        Err(cause) => return warn(&format!("keeping the sampled sites: {cause}")),
+    };
+    for (name, program) in baseline.programs.iter_mut().filter(|(_, it)| is_unsettled(it)) {
+        if let Some(mut exact) = exact.remove(name).filter(|it| it.sampling_interval == Some(0)) {
+            program.sampling_interval = Some(0);
+            for (path, zone) in &mut program.zones {
+                zone.sites = exact.zones.remove(path).unwrap_or_default().sites;
+            }
+        }
+    }
 }
 
 /// Says what will make the checks against this baseline loose, or fail on another machine.

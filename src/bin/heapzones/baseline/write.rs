@@ -55,7 +55,7 @@ fn largest_sites(program: &Program, most: usize) -> BTreeSet<(&String, &Place)> 
     let mut candidates = Vec::new();
     for (path, zone) in &program.zones {
         for measure in Measure::ALL {
-            let sites = zone.sites.listed.iter();
+            let sites = zone.sites.listed.iter().filter(|(place, _)| place.is_named());
             let amounts =
                 sites.map(|(place, site)| (Reverse(site.amounts[measure as usize]), place));
             let mut amounts: Vec<_> = amounts.filter(|(Reverse(amount), _)| *amount > 0).collect();

@@ -14,12 +14,12 @@ use self::findings::Finding;
 use self::rules::Rules;
 use crate::args::{Check, Limit};
 use crate::change::{self, Names};
-use crate::files::{self, Purpose};
 use crate::markup::Format;
+use crate::source::{self, Purpose, Source};
 use crate::summary::{Figure, Program, ROOT, Summary};
 use crate::text::units::{counted, size};
-use crate::workload::Workload;
-use crate::{Result, diff, paths, sites, warn};
+use crate::workload::{Stacks, Workload};
+use crate::{Result, diff, files, paths, sites, warn};
 
 /// The most findings that a verdict spells out.
 const FINDINGS: usize = 20;
@@ -29,11 +29,11 @@ pub fn run(args: &Check) -> Result<bool> {
     if let (Some(baseline), Some(report)) = (&args.baseline, &args.report) {
         files::ensure_apart(baseline, report)?;
     }
-    let read = |path| files::read_summary(path, Purpose::Judge);
-    let baseline = args.baseline.as_deref().map(read).transpose()?;
+    let read = |path| Source::read(path, Purpose::Judge);
+    let mut baseline = args.baseline.as_deref().map(read).transpose()?;
     let verdict = match &args.report {
-        Some(report) => Verdict::of(&read(report)?, baseline.as_ref(), args)?,
-        None => judge_command(baseline.as_ref(), args)?,
+        Some(report) => Verdict::of(read(report)?, baseline.as_mut(), args)?,
+        None => judge_command(baseline.as_mut(), args)?,
     };
     files::print(verdict.text(args.format).as_bytes())?;
     Ok(verdict.failures.is_empty())
@@ -42,12 +42,13 @@ pub fn run(args: &Check) -> Result<bool> {
 /// Runs the command and judges it. While the failures may be chance it runs again, up to as often as
 /// the baseline did. Whatever a figure's distribution, five unchanged runs are all higher than five
 /// others at most once in 252 times, and a regression shows in every run.
-fn judge_command(baseline: Option<&Summary>, args: &Check) -> Result<Verdict> {
+fn judge_command(mut baseline: Option<&mut Source>, args: &Check) -> Result<Verdict> {
     let workload = Workload::new(&args.command)?;
-    let most = baseline.and_then(|baseline| baseline.runs).unwrap_or(1);
+    let most = baseline.as_ref().and_then(|baseline| baseline.summary.runs).unwrap_or(1);
     let (mut runs, mut earlier) = (1, None);
     loop {
-        let mut verdict = Verdict::of(&workload.run()?, baseline, args)?;
+        let mut verdict =
+            Verdict::of(workload.run(Stacks::Sampled)?, baseline.as_deref_mut(), args)?;
         let may_be_chance = verdict.failures.iter().all(|failure| failure.may_be_chance);
         match verdict.failures.first() {
             Some(worst) if may_be_chance && runs < most => {
@@ -89,10 +90,15 @@ struct Verdict {
 }
 
 impl Verdict {
-    fn of(new: &Summary, baseline: Option<&Summary>, args: &Check) -> Result<Self> {
+    fn of(mut new: Source, mut baseline: Option<&mut Source>, args: &Check) -> Result<Self> {
+        source::summarize(
+            baseline.as_deref_mut().into_iter().chain([&mut new]),
+            &args.debug_files,
+        )?;
+        let new = &new.summary;
         let mut verdict = Self::default();
         if let Some(baseline) = baseline {
-            verdict.compare(baseline, new, args);
+            verdict.compare(&baseline.summary, new, args);
         }
         for limit in &args.max {
             verdict.enforce(limit, new, args.format)?;

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use self::align::Line;
 use crate::change::Pair;
 use crate::summary::{Amounts, Figure, Measure, Place, Program, ROOT, Site, Zone};
-use crate::text::names::{from_package, shorten, shorten_path, width};
+use crate::text::names::{shorten, shorten_path, width};
 use crate::text::units::{count, size};
 
 /// A change in an estimate counts once it is this many standard errors.
@@ -161,7 +161,7 @@ pub fn text(measure: Measure, sign: &str, amount: u64) -> String {
 /// `file:line`, if the file is known.
 pub fn line(place: &Place) -> Option<String> {
     let line = place.line.map_or(String::new(), |line| format!(":{line}"));
-    Some(from_package(place.file.as_ref()?).to_owned() + &line)
+    Some(place.file.clone()? + &line)
 }
 
 /// `function (file:line)`, within `room` columns.

@@ -3,12 +3,15 @@
 use std::array;
 use std::collections::BTreeMap;
 
+use heapzones::internal::{raw_name, relative_file};
 use heapzones::{Frame, StackRow, Stacks};
 
 use crate::text::names::{printable, shorten};
 
 /// Longer names of functions are cut to this many columns, which keeps baselines small.
 const FUNCTION_COLUMNS: usize = 72;
+
+const UNKNOWN: &str = "(unknown)";
 
 /// A figure of a site.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,13 +49,24 @@ pub struct Sites {
     pub listed: BTreeMap<Place, Site>,
     /// The most that any site had which a baseline left out.
     pub unlisted: Amounts,
+    /// Whether they differed between runs.
+    pub varied: bool,
 }
 
 impl Place {
+    /// Whether it means the same in another build, as the name of a raw stack doesn't.
+    pub fn is_named(&self) -> bool {
+        self.file.is_some() || !self.function.starts_with('(')
+    }
+
+    fn unnamed(row: &StackRow) -> Self {
+        Self { file: None, line: None, function: raw_name(row).unwrap_or(UNKNOWN.to_owned()) }
+    }
+
     fn of(frame: &Frame) -> Self {
-        let function = printable(frame.function.as_deref().unwrap_or("(unknown)"));
+        let function = printable(frame.function.as_deref().unwrap_or(UNKNOWN));
         let function = shorten(&function, FUNCTION_COLUMNS);
-        Self { file: frame.file.as_deref().map(printable), line: frame.line, function }
+        Self { file: relative_file(frame).as_deref().map(printable), line: frame.line, function }
     }
 }
 
@@ -62,7 +76,7 @@ impl Sites {
         let add =
             |sums: &mut Amounts| *sums = array::from_fn(|at| sums[at].saturating_add(amounts[at]));
         let innermost = row.site().map(Place::of);
-        let place = innermost.clone().unwrap_or_else(|| unnamed(row));
+        let place = row.own_site().or(row.site()).map_or_else(|| Place::unnamed(row), Place::of);
         let inside = innermost.filter(|innermost| *innermost != place);
         let site = self.listed.entry(place).or_default();
         add(&mut site.amounts);
@@ -79,16 +93,13 @@ impl Sites {
         let earlier = u128::from(earlier_runs);
         for (place, site) in &mut self.listed {
             let other = run.listed.get(place).map(|site| site.amounts).unwrap_or_default();
+            self.varied |= site.amounts != other;
             for (mean, value) in site.amounts.iter_mut().zip(other) {
                 let sum = u128::from(*mean) * earlier + u128::from(value);
                 *mean = sum.div_ceil(earlier + 1) as u64;
             }
         }
     }
-}
-
-fn unnamed(_row: &StackRow) -> Place {
-    Place { file: None, line: None, function: "(unknown)".to_owned() }
 }
 
 /// The mean number of bytes between samples, up to a factor of two, or 0 if the stacks are exact.
@@ -104,6 +115,7 @@ pub(super) fn interval(stacks: &Stacks) -> u64 {
         })
         .sum()
     };
-    let mut intervals = (0..40).map(|power| 1 << power).filter(|_| !stacks.exact);
+    let is_exact = stacks.exact && stacks.dropped == 0;
+    let mut intervals = (0..40).map(|power| 1 << power).filter(|_| !is_exact);
     intervals.find(|&interval| expected_samples(interval) <= stacks.samples as f64).unwrap_or(0)
 }

@@ -4,7 +4,7 @@
 use heapzones::{ZoneAlloc, ZoneContext, phase};
 use heapzones_outside::{Plant, emit};
 use rayon::prelude::*;
-use tokei::{Config, LanguageType};
+use tokei::{Config, LanguageType, Languages};
 
 #[global_allocator]
 static ALLOC: ZoneAlloc = ZoneAlloc::system();
@@ -22,6 +22,10 @@ fn main() {
     let plant = Plant::from_arguments();
     rayon::ThreadPoolBuilder::new().num_threads(4).build_global().unwrap();
     let config = Config::default();
+
+    // As tokei's own command does: it walks a folder, on threads that are in no zone.
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../src");
+    phase("walk").run(|| Languages::new().get_statistics(&[folder], &[], &config));
 
     let context = ZoneContext::current();
     let count = |n: usize| {
@@ -43,10 +47,10 @@ fn main() {
     let indexes = files.par_iter().map(|(text, stats)| {
         let _context = context.enter();
         let _run = phase("index");
-        let mut lines = Vec::with_capacity(stats.lines()); // planted: peak
+        let mut lines = Vec::with_capacity(stats.lines().max(text.lines().count())); // planted: peak
         lines.extend(text.lines());
         match plant {
-            Plant::Leak => emit(text[..2000].to_owned().leak()), // planted: leak
+            Plant::Leak => emit(text[..1500].to_owned().leak()), // planted: leak
             Plant::Copy => emit(text.clone()), // planted: copy
             _ => {}
         }
