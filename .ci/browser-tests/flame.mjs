@@ -1,7 +1,7 @@
 // The flame graph. The figures of the page "full" are those of tests/fixtures/report-v1-full.json.
 
 import assert from "node:assert/strict";
-import { box, boxes, pageTest, percent, screenshot, texts } from "./support.mjs";
+import { box, boxes, pageTest, percent, texts } from "./support.mjs";
 
 const measure = (page, name) => page.locator("#measures").getByText(name, { exact: true }).click();
 const focused = async (page) => (await boxes(page, ":focus"))[0].split(",")[0];
@@ -61,19 +61,6 @@ pageTest("the stacks can be turned round, and the library's frames shown", "full
   assert.deepEqual(await calls(page), ["app::parse", "app::main"]);
 });
 
-pageTest("a search marks boxes, and counts each byte once", "full", async (page) => {
-  const find = async (words) => {
-    await page.fill("#flame-search", words);
-    return [await page.textContent("#flame-found"), ...(await boxes(page, ".found")).map((label) => label.split(",")[0])];
-  };
-  assert.deepEqual(await find("PARSE "), ["Found in 502.9 KiB (73.6%).", "parse", "app::parse"]);
-  await screenshot(page, "search");
-  assert.deepEqual(await find("parse.rs:57"), ["Found in ~97.7 KiB (14.3%).", "app::parse"]);
-  assert.deepEqual(await find("compile"), ["Found in 546.9 KiB (80.0%).", "compile"]);
-  assert.deepEqual(await find("(.*"), ["Nothing found."]);
-  assert.deepEqual(await find(""), [""]);
-});
-
 pageTest("it is one stop of the Tab key, and the arrows, Enter and Escape do the rest", "full", async (page) => {
   const press = async (key) => (await page.keyboard.press(key), focused(page));
   await page.focus("#flame-search");
@@ -96,17 +83,6 @@ pageTest("without stacks it shows the zones, and says how to get the calls", "or
   assert.deepEqual(await texts(page, "#measures button"), ["At peak", "Live", "Total"]);
   assert.deepEqual([await percent(page, "load"), await percent(page, "sort")], [50, 19]);
   assert.match(await page.textContent("#flame-note"), /HEAPZONES=stacks/);
-});
-
-pageTest("20,000 stacks make few boxes, and a search counts those too narrow to draw", "many-stacks", async (page) => {
-  assert.ok((await boxes(page)).length <= 5000);
-  await page.fill("#flame-search", "step_14_1");
-  // The stacks from 16,384 up: 3,616 of 25 bytes.
-  assert.equal(await page.textContent("#flame-found"), "Found in ~88.3 KiB (12.9%).");
-  assert.deepEqual(await boxes(page, ".found"), []);
-  await box(page, "app::step_3_0").click();
-  await box(page, "app::step_8_0").click();
-  assert.notDeepEqual(await boxes(page, ".found"), []);
 });
 
 pageTest("real stacks start at the program's own code, and a generic function is one box", "live", async (page) => {

@@ -25,7 +25,7 @@ for (const [where, options] of [["a desktop", {}], ["390 pixels", NARROW]]) {
 pageTest("names stay in view while the figures scroll", "ordinary", async (page) => {
   await page.locator("#zone-table th").last().scrollIntoViewIfNeeded();
   assert.equal((await seen(page, "#zone-table th")).at(-1), "Blocks");
-  assert.deepEqual((await seen(page, "#zone-table td:first-child")).slice(1), ["load", "index", "sort", "leak", "churn"]);
+  assert.deepEqual((await seen(page, "#zone-table td:first-child")).slice(1, -1), ["load", "index", "sort", "leak", "churn"]);
 }, NARROW);
 
 pageTest("what is cut from a name can be shown", "names", async (page) => {
@@ -53,6 +53,28 @@ pageTest("the filter takes a name as it is typed", "names", async (page) => {
   assert.deepEqual(await find("parse "), route.slice(1));
 });
 
+for (const [where, options] of [["a desktop", {}], ["390 pixels", NARROW]]) {
+  pageTest(`right-to-left names read from the right in the boxes on ${where}`, "right-to-left", async (page) => {
+    await screenshot(page, `right-to-left-${options === NARROW ? "narrow" : "wide"}`);
+    const letterEdges = (name) => {
+      const [range, walker, edges] = [document.createRange(), document.createTreeWalker(name, NodeFilter.SHOW_TEXT), []];
+      for (let node; (node = walker.nextNode()); ) {
+        for (let at = 0; at < node.length; at++) {
+          range.setStart(node, at);
+          range.setEnd(node, at + 1);
+          edges.push(range.getBoundingClientRect().right);
+        }
+      }
+      return edges;
+    };
+    for (const start of ["ניתוח", "تحليل"]) {
+      const edges = await page.locator(`#flame-boxes [aria-label^="${start}"] .name`).evaluate(letterEdges);
+      assert.ok(edges.length >= 5);
+      assert.deepEqual(edges, [...edges].sort((a, b) => b - a));
+    }
+  }, options);
+}
+
 pageTest("users' text stays text", "hostile", async (page) => {
   await screenshot(page, "hostile");
   const expected = [
@@ -66,7 +88,7 @@ pageTest("users' text stays text", "hostile", async (page) => {
     "解析 🦀 تحليل",
     "wide".repeat(250),
   ];
-  assert.deepEqual((await column(page, "zone-table", 1)).slice(1).sort(), [...expected].sort());
+  assert.deepEqual((await column(page, "zone-table", 1)).slice(1, -1).sort(), [...expected].sort());
   const kinds = await column(page, "kind-table", 2);
   assert.deepEqual(expected.filter((name) => !kinds.includes(name)), []);
   assert.ok((await column(page, "phase-table", 9)).includes(expected[2]));

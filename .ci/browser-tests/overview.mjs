@@ -28,6 +28,23 @@ pageTest("it says how the program ended", "killed", async (page) => {
   assert.deepEqual(await texts(page, ".notice:visible"), ["The program got signal 15."]);
 });
 
+pageTest("code in a notice is set as code", "exited", async (page) => {
+  assert.deepEqual(await texts(page, ".notice:visible"), ["The program called exit."]);
+  assert.deepEqual(await texts(page, "#notices code"), ["exit"]);
+});
+
+pageTest("the largest site is the line with the largest sum over all zones", "shared-line", async (page) => {
+  assert.match(await page.textContent("#answer"), /Largest site app::parse src\/parse.rs:57 \(~439.5 KiB\)/);
+});
+
+pageTest("a page of one zone names it, and doesn't pass for the process", "one-zone", async (page) => {
+  assert.equal(await page.textContent("h1"), "At the process's peak, zone /compile held 546.9 KiB");
+  assert.match(await page.title(), /^\/compile/);
+  assert.deepEqual(await texts(page, "#zone-table td:first-child"), ["/compile", "parse"]);
+  assert.doesNotMatch(await page.innerText("main"), /whole process|no zone|resident/);
+  await screenshot(page, "one-zone");
+});
+
 pageTest("each named holder has its own colour, and so have zones that stood high at other times", "holders", async (page) => {
   const colours = (list) =>
     page.locator(`${list} .swatch`).evaluateAll((all) => all.map((swatch) => getComputedStyle(swatch).backgroundColor));

@@ -4,3 +4,5 @@ import "./overview.mjs";
 import "./tables.mjs";
 import "./names.mjs";
 import "./flame.mjs";
+import "./search.mjs";
+import "./service.mjs";

@@ -1,10 +1,10 @@
 // The tables. The figures of the page "full" are those of tests/fixtures/report-v1-full.json.
 
 import assert from "node:assert/strict";
-import { column, pageTest, rows, screenshot, sortBy, texts } from "./support.mjs";
+import { NARROW, column, pageTest, rows, screenshot, sortBy, texts } from "./support.mjs";
 
 pageTest("the tree sorts among siblings, folds and filters", "ordinary", async (page) => {
-  const names = async () => (await column(page, "zone-table", 1)).slice(1);
+  const names = async () => (await column(page, "zone-table", 1)).slice(1, -1);
   assert.deepEqual(await names(), ["load", "index", "sort", "leak", "churn"]);
   await sortBy(page, "zone-table", "Total");
   assert.deepEqual(await names(), ["churn", "load", "index", "sort", "leak"]);
@@ -17,6 +17,43 @@ pageTest("the tree sorts among siblings, folds and filters", "ordinary", async (
   assert.deepEqual(await names(), ["churn", "index", "sort", "leak", "load"]);
   await page.fill("#filter", "SOR");
   assert.deepEqual(await column(page, "zone-table", 1), ["/index/sort"]);
+});
+
+pageTest("what is in no zone has a row, which the filters find", "full", async (page) => {
+  const outside = "(no zone) | 39.1 KiB | 5.7% | 39.1 KiB | 2.9 KiB |  | 48.8 KiB | 50";
+  assert.equal((await rows(page, "zone-table")).at(-1), outside);
+  await page.fill("#filter", "no zone");
+  assert.deepEqual((await rows(page, "zone-table")).slice(1), [outside]);
+  await page.fill("#sites input", "no zone");
+  assert.deepEqual(await column(page, "site-table", 8), ["(no zone)"]);
+});
+
+for (const [where, options] of [["a desktop", {}], ["390 pixels", NARROW]]) {
+  pageTest(`a long table's headings stay in view on ${where}`, "many", async (page) => {
+    await page.locator("#phase-table tbody tr").nth(45).locator("td").first().evaluate((cell) => cell.scrollIntoView({ block: "end" }));
+    const isOnTop = (heading) => {
+      const { left, top, height } = heading.getBoundingClientRect();
+      return heading.contains(document.elementFromPoint(left + 10, top + height / 2));
+    };
+    assert.equal(await page.locator("#phase-table th").first().evaluate(isOnTop), true);
+  }, options);
+
+  pageTest(`a run's input is under its name only if its column may be out of view, on ${where}`, "ordinary", async (page) => {
+    await page.click('#phase-table [aria-label="/load"]');
+    const aside = (cell) => getComputedStyle(cell, "::after").content;
+    const content = await page.locator("#phase-table .detail td").first().evaluate(aside);
+    // Firefox leaves `attr` as it is written.
+    assert.match(content, options === NARROW ? /big\.csv|attr/ : /^none$/);
+    assert.equal(await page.getAttribute("#phase-table .detail td", "data-aside"), "big.csv");
+  }, options);
+}
+
+pageTest("an open stack follows the switch for all frames", "full", async (page) => {
+  await page.locator("#site-table .twist").first().click();
+  for (const frames of [3, 2]) {
+    await page.click("#library-frames");
+    assert.equal(await page.locator("#site-table .stack li").count(), frames);
+  }
 });
 
 pageTest("a phase opens on its worst inputs, and the census names the leak", "ordinary", async (page) => {
@@ -140,7 +177,7 @@ pageTest("10,000 zones make a small page, and each can be reached", "many", asyn
   assert.deepEqual((await column(page, "zone-table", 1)).slice(10, 13), ["tenant 9", "tenant 10", "tenant 11"]);
   // The work of drawing follows the number of elements, which mustn't follow the number of zones.
   assert.ok((await page.locator("*").count()) < 10_000);
-  assert.equal(await page.textContent("#zone-table .more"), "Show more (9,901 left)");
+  assert.equal(await page.textContent("#zone-table .more"), "Show more (9,902 left)");
   await page.click("#zone-table .more");
   assert.equal((await column(page, "zone-table", 1)).length, 200);
   await page.fill("#filter", "tenant 4321");

@@ -179,6 +179,33 @@ fn saved() {
         let frame = &mut report.stacks.as_mut().unwrap().rows[0].frames[1];
         (frame.function, frame.file) = (Some(text()), Some(text()));
     });
+    write("exited", &|report| report.ended = Some(Ending::Exit));
+    write("one-zone", &|report| {
+        report.snapshot.zones.retain(|zone| zone.path.starts_with("/compile"));
+        report.stacks.as_mut().unwrap().rows.retain(|row| row.zone.starts_with("/compile"));
+    });
+    // The line parse.rs:57 holds less than parse.rs:42 in each of three zones, but more in all.
+    write("shared-line", &|report| {
+        let zones = report.snapshot.zones[1..].iter().map(|zone| zone.path.clone());
+        let rows = &mut report.stacks.as_mut().unwrap().rows;
+        let mut model = rows.remove(1);
+        model.at_peak.bytes = 150_000;
+        for zone in zones {
+            model.zone = zone;
+            rows.push(model.clone());
+        }
+    });
+    // The site calls a dependency, 60 calls below `main`.
+    write("deep", &|report| {
+        let frames = &mut report.stacks.as_mut().unwrap().rows[0].frames;
+        let mut dependency = frames[1].clone();
+        dependency.function = Some("<image::Image as core::convert::From<u8>>::from".into());
+        dependency.file =
+            Some("/home/me/.cargo/registry/src/index-0123/image-1.0.0/src/lib.rs".into());
+        let callers = vec![frames[2].clone(); 59];
+        frames.insert(1, dependency);
+        frames.extend(callers);
+    });
     // 20,000 stacks of 25 bytes, which fork in two at each of 15 calls and end in 30 more.
     write("many-stacks", &|report| {
         let rows = &mut report.stacks.as_mut().unwrap().rows;
@@ -194,6 +221,53 @@ fn saved() {
         };
         *rows = (0..20_000).map(stack).collect();
     });
+}
+
+/// A saved report with requests, own sites and raw stacks, and one with busier requests.
+#[test]
+#[ignore = "run by .ci/browser"]
+fn service() {
+    let mut report =
+        Report::read_json(&include_bytes!("../fixtures/report-v1-raw.json")[..]).unwrap();
+    report.write_html(create("service.html")).unwrap();
+
+    let mut second = report.snapshot.requests[0].clone();
+    (second.scope, second.limit) = (Some("/acme".to_owned()), None);
+    (second.stats.current, second.stats.max) = (40_000, 50_000);
+    report.snapshot.requests.push(second);
+    // The fourth is past the last bound.
+    report.snapshot.zones[1].requests.as_mut().unwrap().count = 4;
+    report.write_html(create("busy.html")).unwrap();
+}
+
+/// 5,000 zones of 100 bytes, all from one function. One in a hundred has a sample, of 10,000 bytes.
+#[test]
+#[ignore = "run by .ci/browser"]
+fn small_zones() {
+    let mut report =
+        Report::read_json(&include_bytes!("../fixtures/report-v1-full.json")[..]).unwrap();
+    let (zones, rows) = (&mut report.snapshot.zones, &mut report.stacks.as_mut().unwrap().rows);
+    let (mut zone, mut row) = (zones.pop().unwrap(), rows.swap_remove(1));
+    zones.truncate(1);
+    rows.clear();
+    (zones[0].at_peak, zones[0].own_at_peak) = (500_000, 0);
+    (zone.at_peak, zone.own_at_peak, row.at_peak.bytes) = (100, 100, 10_000);
+    for number in 0..5000 {
+        zone.path = format!("/tenant {number}");
+        zones.push(zone.clone());
+        if number % 100 == 0 {
+            row.zone = zone.path.clone();
+            rows.push(row.clone());
+        }
+    }
+    report.write_html(create("small-zones.html")).unwrap();
+}
+
+#[test]
+#[ignore = "run by .ci/browser"]
+fn right_to_left() {
+    let _held = ["ניתוח שאילתות ארוכות", "تحليل"].map(|name| Zone::named(name).run(|| block(MIB)));
+    heapzones::snapshot().write_html(create("right-to-left.html")).unwrap();
 }
 
 #[test]

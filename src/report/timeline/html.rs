@@ -22,8 +22,10 @@ const SCRIPT: &str = concat!(
     include_str!("page/phases.js"),
     include_str!("page/census.js"),
     include_str!("page/lists.js"),
+    include_str!("page/requests.js"),
     include_str!("page/sites.js"),
     include_str!("page/flame-tree.js"),
+    include_str!("page/flame-layout.js"),
     include_str!("page/flame.js"),
     include_str!("page/main.js"),
 );

@@ -15,6 +15,13 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const sum = (items, value) => items.reduce((all, item) => all + value(item), 0);
 const largestBy = (items, value) => items.reduce((best, item) => (value(item) > value(best) ? item : best), items[0]);
+/** The items in lists, one for each `key`. */
+function groupsOf(items, key) {
+  const groups = new Map();
+  for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
+  return [...groups.values()];
+}
+
 const grouped = new Intl.NumberFormat("en-US");
 const count = (n) => grouped.format(n);
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
@@ -49,12 +56,10 @@ function share(part, whole) {
 
 const isPressed = (id) => byId(id).getAttribute("aria-pressed") === "true";
 
-/** Makes a button a switch, which calls `changed` with its new state. */
+/** Makes a button a switch, if it isn't one yet, and has it call `changed` with each new state. */
 function onSwitch(id, changed) {
-  byId(id).onclick = () => {
-    byId(id).setAttribute("aria-pressed", !isPressed(id));
-    changed(isPressed(id));
-  };
+  byId(id).onclick ??= () => byId(id).setAttribute("aria-pressed", !isPressed(id));
+  byId(id).addEventListener("click", () => changed(isPressed(id)));
 }
 
 /** Runs the action for the event's key, and tells whether there was one. The browser keeps its shortcuts. */
@@ -79,13 +84,16 @@ function writeAmount(node) {
 
 const badge = (words) => html("span", { class: "badge" }, words);
 
+/** The zone that the page is limited to, as by `heapzones show --zone`. Otherwise it shows the whole process. */
+const onlyZone = report.zones[0]?.depth > 0 ? report.zones[0] : null;
+
 const zoneAt = new Map(report.zones.map((zone) => [zone.path, zone]));
 const colours = new Map(report.featured.map((row, place) => [report.zones[row], `var(--c${place})`]));
 const colour = (zone) => colours.get(zone) ?? "var(--rest)";
 const swatch = (zone) => html("span", { class: "swatch", style: `background:${colour(zone)}` });
 
 function meter(part, whole) {
-  const bar = html("i", { style: `width:${whole ? (100 * part) / whole : 0}%` });
+  const bar = html("i", { style: `width:${whole ? Math.min(100, (100 * part) / whole) : 0}%` });
   return html("span", {}, share(part, whole), html("span", { class: "meter" }, bar));
 }
 

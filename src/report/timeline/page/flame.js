@@ -4,47 +4,23 @@
 const LEAST_BOX = 3;
 const LEAST_LABEL = 40;
 const LETTER = 8;
-const MOST_BOXES = 5000;
 const LISTED_LINES = 4;
 
-/** The boxes for a zoom on `top`, row by row: its ancestors, itself, and all under it that are at least `least` of its width. */
-function layOut(top, least) {
-  const rows = [];
-  for (let node = top; node; node = node.parent) rows.unshift([{ node, left: 0, width: 1 }]);
-  for (;;) {
-    const row = [];
-    for (const box of rows.at(-1)) {
-      let { left } = box;
-      for (const node of box.node.children()) {
-        const width = node.width / top.width;
-        if (width < least) break;
-        row.push({ node, left, width });
-        left += width;
-      }
-    }
-    if (!row.length) break;
-    rows.push(row);
-  }
-  return sum(rows, (row) => row.length) > MOST_BOXES ? layOut(top, 2 * least) : rows;
-}
-
-/** A function without its modules, and a method with only its type: a box has little room. */
-function shortFunction(name) {
-  const bare = name.replace(/(?:\w+::)+(?=[A-Z]\w*)/g, "").replace(/ as [^<>]*(?:<[^<>]*>)?>/, ">").replace(/^<([^<>]*)>/, "$1");
-  return bare.replace(/^(?:[a-z_]\w*::)+(?=[\w<])/, "");
-}
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
 /** A node's name, whose end stays when there is no room for it all, and its bytes if they surely fit too. */
 function boxLabel(node, pixels) {
-  const letters = [...(node.frame ? shortFunction(nodeName(node)) : nodeName(node))];
-  const room = pixels / LETTER;
-  const end = letters.splice(Math.max(1, letters.length - Math.floor(room / 2)));
-  const name = html("span", { class: "name" }, html("span", {}, letters.join("")), html("span", {}, end.join("")));
-  return letters.length + end.length + 10 <= room ? [name, amount(node.bytes, node.isEstimate)] : [name];
+  const words = node.label ?? node.name;
+  const [letters, room] = [[...words], pixels / LETTER];
+  const split = Math.max(1, letters.length - Math.floor(room / 2));
+  // Two pieces would be put in the wrong order, and their letters would not join.
+  const pieces = RIGHT_TO_LEFT.test(words) ? [words] : [letters.slice(0, split).join(""), letters.slice(split).join("")];
+  const name = html("span", { class: "name" }, ...pieces.map((piece) => html("span", { dir: "auto" }, piece)));
+  return letters.length + 10 <= room ? [name, amount(node.bytes, node.isEstimate)] : [name];
 }
 
 function flameDetail(node, root) {
-  const name = node.frame ? nameText(nodeName(node)) : node.parent ? ownerText(node.zone.path) : quiet(nodeName(node));
+  const name = node.frame || node.isMerged || node.zone.path === "/" ? nameText(node.name) : pathText(node.zone.path);
   const part = `${node.isEstimate ? "~" : ""}${share(node.width, root.width)}`;
   const head = html("div", {}, html("b", {}, name), amount(node.bytes, node.isEstimate), html("span", { class: "share" }, part));
   if (node.frame?.file == null) return [head];
@@ -59,7 +35,7 @@ function flameDetail(node, root) {
 }
 
 function flameNote() {
-  const notes = ["Click or tap a box to zoom, and one above it to go back. Keys: arrows, Enter, Esc."];
+  const notes = ["Click or tap a box to zoom, and one above it to go back. A striped box holds several small ones. Keys: arrows, Enter, Esc."];
   if (!report.stacks) notes.push("For the calls inside each zone, build with the feature “stacks” and run with HEAPZONES=stacks.");
   if (areEstimates) notes.push("Figures with ~ are estimates from samples.");
   return notes.join(" ");
@@ -69,64 +45,69 @@ function showFlame() {
   const host = byId("flame-boxes");
   const search = byId("flame-search");
   let measure = 0;
-  /** `top` is the node that fills the width, and `chosen` the one that the keys start from. */
+  /** `top` is the node that fills the width, and `chosen` the box that the keys start from. */
   let root, top, chosen, rows;
-  const nodeOf = new WeakMap();
-  const describe = (node) => byId("flame-detail").replaceChildren(...flameDetail(node, root));
+  const boxOf = new WeakMap();
+  const describe = (box) => byId("flame-detail").replaceChildren(...flameDetail(box.node, root));
 
-  function boxElement({ node, left, width }, depth, matches, pixels) {
-    const kinds = [node.frame ? (node.frame.library ? "library" : "call") : "zone"];
-    if (matches) kinds.push(isFound(node, matches) ? "found" : "dim");
+  function boxElement(box, depth, pixels) {
+    const { node, left, width, mark } = box;
+    const kind = node.isMerged ? "merged" : !node.frame ? "zone" : node.frame.library ? "library" : "call";
     const tint = node.parent ? colour(node.zone) : "var(--rest)";
-    const style = `left:${100 * left}%;width:${100 * width}%;--depth:${depth};--tint:${tint}`;
-    const label = `${nodeName(node)}, ${node.isEstimate ? "about " : ""}${size(node.bytes)}`;
-    const box = html("button", { type: "button", class: kinds.join(" "), style, tabindex: -1, "aria-label": label });
-    if (width * pixels >= LEAST_LABEL) box.append(...boxLabel(node, width * pixels));
-    nodeOf.set(box, node);
-    return box;
+    const style = `--left:${100 * left}%;width:${100 * width}%;--depth:${depth};--tint:${tint}`;
+    const label = `${node.name}, ${node.isEstimate ? "about " : ""}${size(node.bytes)}`;
+    const element = html("button", { type: "button", class: `${kind} ${mark}`, style, tabindex: -1, "aria-label": label });
+    if (width * pixels >= LEAST_LABEL) element.append(...boxLabel(node, width * pixels));
+    boxOf.set(element, box);
+    return element;
   }
 
   function draw() {
     const pixels = Math.max(host.clientWidth, 1);
-    const matches = matcher(search);
+    const wanted = flameSearch(matcher(search));
     const hadFocus = host.contains(document.activeElement);
-    rows = layOut(top, LEAST_BOX / pixels);
-    rows.forEach((row, depth) => row.forEach((box) => (box.element = boxElement(box, depth, matches, pixels))));
-    host.style.setProperty("--rows", rows.length);
-    host.replaceChildren(...rows.flat().map((box) => box.element));
-    choose(boxOf(chosen) ? chosen : top, hadFocus);
+    rows = layOut(top, LEAST_BOX / pixels, wanted);
+    rows.forEach((row, depth) => {
+      for (const box of row) {
+        box.mark = !wanted ? "" : box.node.isFound(wanted) ? "found" : box.holdsMatch ? "holds-match" : "dim";
+        box.element = boxElement(box, depth, pixels);
+      }
+    });
+    const lastMatch = rows.findLastIndex((row) => wanted && row.some((box) => box.mark !== "dim"));
+    byId("flame-view").style.cssText = `--rows:${rows.length};--rows-to-last-match:${lastMatch + 1}`;
+    const boxes = rows.flat();
+    host.replaceChildren(...boxes.map((box) => box.element));
+    choose(boxes.find((box) => box.node === chosen?.node) ?? boxes.find((box) => box.node === top), hadFocus);
   }
 
-  const boxOf = (node) => rows.flat().find((box) => box.node === node);
-
-  function choose(node, takeFocus = true) {
-    const box = boxOf(node);
+  function choose(box, takeFocus = true) {
     if (!box) return;
-    boxOf(chosen)?.element.setAttribute("tabindex", -1);
-    chosen = node;
+    chosen?.element.setAttribute("tabindex", -1);
+    chosen = box;
     box.element.setAttribute("tabindex", 0);
     if (takeFocus) box.element.focus();
-    describe(node);
+    describe(box);
   }
 
   function zoom(node) {
-    top = chosen = node;
+    [top, chosen] = [node, null];
     draw();
   }
 
   function tellFound() {
-    const matches = matcher(search);
+    const wanted = flameSearch(matcher(search));
     byId("flame-found").replaceChildren();
-    if (!matches) return;
-    const { bytes, isEstimate } = bytesFound(root, measure, matches, isPressed("library-frames"));
-    const found = ["Found in ", amount(bytes, isEstimate), ` (${share(bytes, root.width)}).`];
+    if (!wanted) return;
+    const finds = root.finds(wanted).filter((find) => find.bytes > 0);
+    const bytes = Math.min(root.width, sum(finds, (find) => find.bytes));
+    const found = ["Found in ", amount(bytes, finds.some((find) => find.isEstimate)), ` (${share(bytes, root.width)}).`];
     byId("flame-found").append(...(bytes ? found : ["Nothing found."]));
   }
 
   /** Makes the tree anew, and zooms as far along the old way as the new tree goes. */
   function rebuild() {
     const way = [];
-    for (let node = top; node?.parent; node = node.parent) way.unshift(node.id);
+    for (let node = top; node?.parent; node = node.parent) if (!node.isMerged) way.unshift(node.id);
     root = flameTree(measure, { sitesFirst: isPressed("sites-first"), allFrames: isPressed("library-frames") });
     let node = root;
     for (const id of way) {
@@ -157,18 +138,18 @@ function showFlame() {
     tellFound();
   };
 
-  const nodeAt = (event) => nodeOf.get(event.target.closest("button"));
-  host.onclick = (event) => nodeAt(event) && zoom(nodeAt(event));
-  host.onpointermove = (event) => describe(nodeAt(event) ?? chosen);
+  const boxAt = (event) => boxOf.get(event.target.closest("button"));
+  host.onclick = (event) => boxAt(event) && zoom(boxAt(event).node);
+  host.onpointermove = (event) => describe(boxAt(event) ?? chosen);
   host.onpointerleave = () => describe(chosen);
   host.onkeydown = (event) => {
-    const row = rows.find((row) => row.some((box) => box.node === chosen));
-    const beside = (step) => choose(row[row.indexOf(boxOf(chosen)) + step]?.node);
+    const row = rows.find((row) => row.includes(chosen));
+    const beside = (step) => choose(row[row.indexOf(chosen) + step]);
     onKey(event, {
       ArrowLeft: () => beside(-1),
       ArrowRight: () => beside(1),
-      ArrowUp: () => choose(chosen.parent),
-      ArrowDown: () => choose(chosen.children().find(boxOf)),
+      ArrowUp: () => choose(chosen.above),
+      ArrowDown: () => choose(rows.flat().find((box) => box.above === chosen)),
       Escape: () => zoom(root),
     });
   };

@@ -4,13 +4,14 @@ function showFailures(failures) {
   const all = count(report.failed);
   byId("failed").textContent = report.failed > failures.length ? `the last ${failures.length} of ${all}` : all;
   const refuser = ({ budget }) => (budget == null ? "the allocator" : html("span", {}, "budget of ", amount(budget)));
-  table("failure-table", failures, [
+  const columns = [
     wordsColumn("Failed in", "zone", ownerText),
     bytesColumn("Size", "size"),
     { title: "Refused by", value: (row) => row.budget ?? -1, cell: refuser },
     wordsColumn("Scope", "scope", pathText),
     wordsColumn("Input", "label", labelText),
-  ]);
+  ];
+  table("failure-table", failures, columns, { aside: inputAside });
 }
 
 function showArenas(arenas) {

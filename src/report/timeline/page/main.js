@@ -8,11 +8,25 @@ function setUpSwitches() {
   byId("theme").onclick = () => classes.toggle("dark");
   onSwitch("exact", () => document.querySelectorAll("[data-bytes]").forEach(writeAmount));
   onSwitch("whole", (isOn) => classes.toggle("whole", isOn));
+  for (const id of ["exact", "whole"]) onSwitch(id, fitTables);
 }
 
-function notice(id, words) {
-  byId(id).hidden = !words;
-  byId(id).textContent = words;
+/** Adds a notice of the library's own. Words between backticks are code, and so is an indented paragraph. */
+function notice(words) {
+  const inline = (paragraph) => paragraph.split("`").map((part, at) => (at % 2 ? html("code", {}, part) : part));
+  const parts = words.trim().split("\n\n").flatMap((paragraph) =>
+    paragraph.startsWith("    ") ? [html("code", { class: "block" }, paragraph.trim())] : inline(paragraph),
+  );
+  byId("notices").append(html("p", { class: "notice" }, ...parts));
+}
+
+function showNotices() {
+  byId("not-installed").hidden = report.installed;
+  if (report.ended) notice(report.ended);
+  if (report.stacks?.notice) notice(report.stacks.notice);
+  if (report.refused) {
+    notice(`Past a limit: refused ${counted(report.refused, "request")} for a zone or kind. Their bytes are under (overflow).`);
+  }
 }
 
 /** Shows a section, unless `data` is missing or an empty list. */
@@ -24,10 +38,7 @@ function section(id, show, data) {
 
 function start() {
   setUpSwitches();
-  byId("not-installed").hidden = report.installed;
-  notice("ended", report.ended);
-  const refused = `Past a limit: refused ${counted(report.refused, "request")} for a zone or kind. Their bytes are under (overflow).`;
-  notice("refused", report.refused > 0 && refused);
+  showNotices();
   const { zones, census, stacks } = report;
   if (!report.installed || !zones.length) return;
 
@@ -37,6 +48,8 @@ function start() {
   section("failures", showFailures, report.failures);
   section("leaks", showGrowingSites, growingSites);
   section("leaks", showGrowingKinds, census?.kinds.filter((row) => row.growing));
+  section("requests", showRequestsInFlight, report.requests);
+  section("requests", showEndedRequests, zones.filter((zone) => zone.requests));
   section("running", showRunning, report.running);
   section("flame", showFlame, zones.length > 1 || stacks);
   section("timeline", showTimeline, report.chart);
@@ -51,6 +64,8 @@ function start() {
   for (const { id, dataset } of document.querySelectorAll("section:not([hidden])")) {
     byId("nav").append(html("a", { href: `#${id}` }, dataset.title));
   }
+  fitTables();
+  addEventListener("resize", fitTables);
 
   const uncounted = report.uncounted ? `, ${size(report.uncounted)} allocated in “uncounted”` : "";
   const accuracy = report.exact ? "Each max is exact." : "On several threads, a peak is within 64 KiB a thread.";

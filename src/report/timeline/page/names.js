@@ -5,6 +5,9 @@
 const NAME_ROOM = 96;
 const FILE_ROOM = 36;
 
+const NO_ZONE = "(no zone)";
+const WHOLE_PROCESS = "whole process";
+
 const quiet = (...parts) => html("span", { class: "text quiet" }, ...parts);
 const cut = (words) => html("span", { class: "cut" }, html("span", {}, words));
 
@@ -35,7 +38,7 @@ function splitPath(path) {
 }
 
 /** What a filter should find a path by: as it is shown, and as the terminal spells it. */
-const spellings = (path) => [unescaped(path), path];
+const spellings = (path) => (path === "/" ? [NO_ZONE] : [unescaped(path), path]);
 
 function pathText(path) {
   const [above, name] = splitPath(path);
@@ -44,7 +47,7 @@ function pathText(path) {
 }
 
 /** Names the bytes that are a zone's own. The root's are those allocated in no zone. */
-const ownerText = (path) => (path === "/" ? quiet("(no zone)") : pathText(path));
+const ownerText = (path) => (path === "/" ? quiet(NO_ZONE) : pathText(path));
 
 const fileName = (path) => path.split(/[/\\]/).at(-1);
 
@@ -57,15 +60,13 @@ function labelText(label) {
   return html("span", { class: "text", title: label }, cut(label.slice(0, start)), ...withoutMiddle(label.slice(start)));
 }
 
+/** A row's input, for `aside` of a table. A long one keeps its end. */
+const inputAside = ({ label }) => (label?.length > FILE_ROOM ? `…${[...label].slice(-FILE_ROOM).join("")}` : label);
+
 const functionOf = (frame) => frame.name ?? "(unknown function)";
 const placeOf = (frame) => (frame.line == null ? frame.file : `${frame.file}:${frame.line}`);
 
-/** A frame's file and line, from its package's folder on. */
-function placeText(frame) {
-  const start = frame.folder ? cut(frame.folder.slice(0, -1)) : null;
-  const attributes = { class: "text quiet place", title: frame.folder + placeOf(frame) };
-  return html("span", attributes, start, ...withoutMiddle(frame.folder.slice(-1) + placeOf(frame)));
-}
+const placeText = (frame) => html("span", { class: "text quiet place", title: placeOf(frame) }, ...withoutMiddle(placeOf(frame)));
 
 /** A function, and then its file and line if they are known. */
 function frameText(frame) {

@@ -35,6 +35,7 @@ function showPhases(zones) {
     sortedBy: usedArenas ? "Demand" : "Run max",
     texts: (phase) => [...spellings(phase.path), ...phase.worst.map((run) => run.label)],
     details: (phase) => phase.worst.map((run, at) => ({ ...run, rank: at + 1 })),
+    aside: inputAside,
     page: 50,
   });
 }
@@ -63,5 +64,5 @@ function showRunning(runs) {
     bytesColumn("Demand", "demand"),
     wordsColumn("Input", "label", labelText),
   ];
-  table("running-table", runs, columns, { sortedBy: "Current" });
+  table("running-table", runs, columns, { sortedBy: "Current", aside: inputAside });
 }

@@ -2,6 +2,7 @@
 // so that its cost doesn't follow the data's size.
 
 const MORE_ROWS = 100;
+const LISTED_PARTS = 3;
 
 /** A column of figures. A row without the figure gets an empty cell. */
 function figureColumn(title, key, format, hint) {
@@ -25,6 +26,17 @@ function opener(row, canOpen, name, ...content) {
   return html("div", { class: "cell" }, twist, ...content);
 }
 
+/**
+ * Keeps each table's headings in view. They stick below the page's header, but can't from inside a box
+ * that scrolls. So only a table that is too wide gets such a box, and they then stick to its top.
+ */
+function fitTables() {
+  document.documentElement.style.setProperty("--header", `${document.querySelector("header").offsetHeight}px`);
+  const boxes = [...document.querySelectorAll(".scroll")];
+  const areTooWide = boxes.map((box) => box.firstChild.offsetWidth > box.offsetWidth);
+  boxes.forEach((box, at) => box.classList.toggle("too-wide", areTooWide[at]));
+}
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 /**
@@ -32,12 +44,14 @@ const collator = new Intl.Collator("en", { numeric: true });
  *
  * - `sortedBy`: the title of the column that orders the rows at first. Without it they keep their order.
  * - `texts(row)`: what the filter of the table's section looks in.
+ * - `parts(row)`: rows that make up a part of one. The first few in the table's order stand under it.
+ * - `aside(row)`: words from a late column, which stand under the row's name while that column may be out of view.
  * - `details(row)`: the rows that stand under an open one. One with `wide()` has only that cell.
  * - `arrange(found, compare)`: the rows to show, in order, where sorting those found is not enough.
  * - `page`: how many rows it draws at first.
  */
 function table(id, rows, columns, options = {}) {
-  const { texts, details, arrange = (found, compare) => found.sort(compare), page = 15 } = options;
+  const { texts, parts, aside, details, arrange = (found, compare) => found.sort(compare), page = 15 } = options;
   const filter = texts && byId(id).closest("section").querySelector("input");
   let sorted = columns.find((column) => column.title === options.sortedBy);
   let ascending = false;
@@ -67,14 +81,17 @@ function table(id, rows, columns, options = {}) {
     const cells = row.wide
       ? [html("td", { class: "wide", colspan: columns.length }, row.wide())]
       : columns.map((column) => html("td", style(column), column.cell(row)));
+    if (aside?.(row)) cells[0].dataset.aside = aside(row);
     return html("tr", row.isDetail ? { class: "detail" } : {}, ...cells);
   }
 
   function list() {
     const matches = matcher(filter);
     const found = rows.filter((row) => !matches || matches(texts(row)));
-    const under = (row) => (row.details ??= details(row).map((detail) => ({ ...detail, isDetail: true })));
-    listed = arrange(found, compare).flatMap((row) => (details && row.open ? [row, ...under(row)] : [row]));
+    const asDetails = (rows) => rows.map((detail) => ({ ...detail, isDetail: true }));
+    const largestParts = (row) => (row.parts ??= asDetails(parts(row))).sort(compare).slice(0, LISTED_PARTS);
+    const under = (row) => [...(parts ? largestParts(row) : []), ...(details && row.open ? (row.details ??= asDetails(details(row))) : [])];
+    listed = arrange(found, compare).flatMap((row) => [row, ...under(row)]);
   }
 
   /** Leaves the lines that stay where they are, with the focus and the selection. */
@@ -90,6 +107,7 @@ function table(id, rows, columns, options = {}) {
     more.textContent = `Show more (${count(listed.length - wanted.size)} left)`;
     more.hidden = listed.length <= limit;
     none.hidden = listed.length > 0;
+    fitTables();
   }
 
   function restart() {

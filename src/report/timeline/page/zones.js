@@ -7,21 +7,25 @@ const ROWS_OPEN_AT_FIRST = 40;
 function answer(root, holder) {
   const parts = [];
   if (holder) {
-    const where = holder === root ? "no zone" : pathText(holder.path);
+    const where = holder.path === "/" ? "no zone" : pathText(holder.path);
     parts.push("Largest part in ", html("b", {}, where), ` (${share(holder.own_at_peak, root.at_peak)}). `);
   }
-  const site = largestBy(sites, (site) => site.at_peak);
-  if (site?.at_peak && site.frame) {
-    parts.push("Largest site ", html("b", {}, frameText(site.frame)), " (", amount(site.at_peak, areEstimates), "). ");
-  }
+  const site = largestSite();
+  if (site?.at_peak) parts.push("Largest site ", html("b", {}, siteText(site)), " (", amount(site.at_peak, areEstimates), "). ");
   return parts;
 }
 
 function showPeak(zones) {
   const [root] = zones;
-  byId("peak-size").append(amount(root.max));
+  if (onlyZone) {
+    document.title = `${unescaped(root.path)} – ${document.title}`;
+    byId("peak-title").replaceChildren("At the process's peak, zone ", html("b", {}, pathText(root.path)), " held");
+  }
+  byId("peak-size").append(amount(onlyZone ? root.at_peak : root.max));
+  const ofProcess = (bytes) => (bytes == null || onlyZone ? null : amount(bytes));
   const totals = [
-    ["Peak resident size", report.peak_resident == null ? null : amount(report.peak_resident)],
+    ["Peak resident size", ofProcess(report.peak_resident)],
+    ["Governor's limit", ofProcess(report.governor_limit)],
     ["Still live", amount(root.current)],
     ["Allocated in all", amount(root.total)],
     ["Blocks", count(root.blocks)],
@@ -65,14 +69,29 @@ function linkTree(zones) {
   for (const zone of zones) zone.open = !zone.parent || closed < 0 || zone.level + 1 < closed;
 }
 
+/** The row of what was allocated outside any zone, which is the root's own. */
+function outsideRow(root) {
+  const own = (key) => Math.max(0, root[key] - sum(root.children, (zone) => zone[key]));
+  const { path, own_at_peak } = root;
+  const figures = { at_peak: own_at_peak, own_at_peak, current: own("current"), total: own("total"), blocks: own("blocks") };
+  return { path, name: NO_ZONE, parent: root, children: [], level: 1, ...figures };
+}
+
 function showZones(zones) {
   const [root] = zones;
+  const outside = onlyZone || !root.children.length ? [] : [outsideRow(root)];
+  const all = [...zones, ...outside];
+  const isProcess = (zone) => zone === root && !onlyZone;
+  const isSplit = (zone) => zone === root && outside.length > 0;
   let isFlat = false;
   const nameCell = (zone) => {
-    if (isFlat) return pathText(zone.path);
-    const name = zone.parent ? nameText(zone.name) : quiet("whole process");
+    const whole = isProcess(zone) ? quiet(WHOLE_PROCESS) : ownerText(zone.path);
+    if (isFlat) return whole;
+    const name = zone === root || zone.path === "/" ? whole : nameText(zone.name);
     name.title = zone.path;
-    const cell = opener(zone, zone.children.length > 0, zone.path, name, colours.has(zone) ? swatch(zone) : null);
+    // A colour stands for a zone's own bytes.
+    const owner = isSplit(zone) ? null : zoneAt.get(zone.path);
+    const cell = opener(zone, zone.children.length > 0, zone.path, name, colours.has(owner) ? swatch(owner) : null);
     cell.style.setProperty("--level", zone.level);
     return cell;
   };
@@ -87,7 +106,7 @@ function showZones(zones) {
     countColumn("Blocks", "blocks", "Ever allocated"),
   ];
   const arrange = (found, compare) => {
-    isFlat = found.length < zones.length;
+    isFlat = found.length < all.length;
     if (isFlat) return found.sort(compare);
     const rows = [];
     for (const stack = [root]; stack.length; ) {
@@ -95,7 +114,8 @@ function showZones(zones) {
       rows.push(zone);
       if (zone.open) for (const child of [...zone.children].sort(compare).reverse()) stack.push(child);
     }
-    return rows;
+    return root.open ? [...rows, ...outside] : rows;
   };
-  table("zone-table", zones, columns, { sortedBy: "At peak", texts: (zone) => spellings(zone.path), arrange, page: 100 });
+  const texts = (zone) => [...(isProcess(zone) ? [WHOLE_PROCESS] : []), ...(isSplit(zone) ? [] : spellings(zone.path))];
+  table("zone-table", all, columns, { sortedBy: "At peak", texts, arrange, page: 100 });
 }

@@ -3,13 +3,16 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::figures::{ArenaReport, Failure, OpenRun, ScopeReport, ThreadReport};
+use crate::analysis::figures::{
+    ArenaReport, Failure, OpenRun, RequestReport, RequestStats, ScopeReport, ThreadReport,
+};
 use crate::analysis::snapshot::Snapshot;
 use crate::text::names::printable;
 
 #[derive(Serialize)]
 pub(super) struct Lists {
     running: Value,
+    requests: Value,
     arenas: Value,
     scopes: Value,
     threads: Value,
@@ -21,6 +24,7 @@ impl Lists {
     pub(super) fn of(snapshot: &Snapshot) -> Self {
         Self {
             running: snapshot.running.iter().map(open_run).collect(),
+            requests: snapshot.requests.iter().map(request).collect(),
             arenas: snapshot.arenas.iter().map(arena).collect(),
             scopes: snapshot.scopes.iter().map(scope).collect(),
             threads: snapshot.threads.iter().map(thread).collect(),
@@ -38,6 +42,27 @@ fn open_run(run: &OpenRun) -> Value {
         "current": run.stats.current,
         "max": run.stats.max,
         "demand": run.stats.demand(),
+    })
+}
+
+fn request(request: &RequestReport) -> Value {
+    json!({
+        "zone": printable(&request.zone),
+        "scope": request.scope.as_deref().map(printable),
+        "time": request.time.as_secs_f64(),
+        "current": request.stats.current,
+        "max": request.stats.max,
+        "limit": request.limit,
+    })
+}
+
+pub(super) fn ended_requests(requests: &RequestStats) -> Value {
+    json!({
+        "count": requests.count,
+        "stopped": requests.stopped,
+        "stopped_by": requests.stopped_by,
+        "mean": requests.peak_sum.checked_div(requests.count),
+        "peaks": requests.peaks,
     })
 }
 

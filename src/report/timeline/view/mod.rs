@@ -8,9 +8,10 @@ mod stacks;
 use std::cmp::Reverse;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use self::census::CensusView;
-use self::lists::Lists;
+use self::lists::{Lists, ended_requests};
 use self::phases::PhaseView;
 use self::stacks::StacksView;
 use crate::analysis::report::Report;
@@ -30,6 +31,7 @@ pub(super) struct View {
     overhead: u64,
     uncounted: u64,
     refused: u64,
+    governor_limit: Option<u64>,
     zones: Vec<ZoneView>,
     #[serde(flatten)]
     lists: Lists,
@@ -62,6 +64,7 @@ impl View {
             overhead: snapshot.overhead,
             uncounted: snapshot.uncounted,
             refused: snapshot.refused,
+            governor_limit: snapshot.governor_limit,
             zones: snapshot.zones.iter().map(ZoneView::of).collect(),
             lists: Lists::of(snapshot),
             featured: largest(at_peak, HOLDERS),
@@ -107,6 +110,8 @@ struct ZoneView {
     blocks: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     phase: Option<PhaseView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requests: Option<Value>,
 }
 
 impl ZoneView {
@@ -121,6 +126,7 @@ impl ZoneView {
             total: zone.stats.total,
             blocks: zone.stats.total_blocks,
             phase: zone.phase.as_ref().map(PhaseView::of),
+            requests: zone.requests.as_ref().map(ended_requests),
         }
     }
 }

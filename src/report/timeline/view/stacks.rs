@@ -24,14 +24,10 @@ pub(super) struct StacksView {
 #[derive(Serialize)]
 struct FrameView {
     name: Option<String>,
-    /// Always empty.
-    folder: &'static str,
     file: Option<String>,
     line: Option<u32>,
     /// Whether it is in std or heapzones. A frame that has only an address is not.
     library: bool,
-    /// Whether it is in the program's own crates.
-    own: bool,
 }
 
 /// The stacks of one zone that have one own site, or one site if they have no own.
@@ -90,11 +86,9 @@ impl FrameView {
     fn of(frame: &Frame) -> Self {
         Self {
             name: frame.name().as_deref().map(printable),
-            folder: "",
             file: frame.relative_file().as_deref().map(printable),
             line: frame.line,
             library: !frame.is_hosts() && !frame.is_raw(),
-            own: frame.own,
         }
     }
 }
