@@ -70,3 +70,28 @@ fn a_long_period_writes_at_once_and_does_not_hold_the_exit_up() {
     fs::write(host.path("stop"), "").unwrap();
     running.end().with_status(STATUS);
 }
+
+#[test]
+fn the_holders_of_an_idle_process_add_up_to_its_peak() {
+    let host = Host::of(|_| {
+        let _report = heapzones::report_on_exit();
+        // The harness's own thread would make the peak approximate.
+        heapzones::reset_peaks();
+        let _inside = Zone::named("idle").enter();
+        let _kept = block(600);
+        loop {
+            thread::park();
+        }
+    });
+    let _running = host.start("every=5ms,json=a.json", |_| {});
+    // The second report with the block was begun after the program had become idle.
+    let mut first = None;
+    let idle = || {
+        let report = host.path("a.json").exists().then(|| host.report("a.json"))?;
+        report.snapshot.get("/idle").filter(|zone| zone.stats.current == 600)?;
+        let taken = report.process?.taken;
+        (*first.get_or_insert(taken) != taken).then_some(report.snapshot)
+    };
+    let zones = eventually(idle).unwrap().zones;
+    assert_eq!((zones[0].at_peak, zones[1].at_peak), (zones[0].stats.max, 600));
+}

@@ -287,3 +287,32 @@ fn a_daemon_may_make_a_guard_of_its_own() {
     let stderr = host.stderr("signals");
     assert!(tables(&stderr) == 1 && stderr.contains("signal 15"), "{stderr}");
 }
+
+#[cfg(all(feature = "reports", target_os = "linux"))]
+#[test]
+fn a_signal_just_after_the_peak_finds_who_held_it() {
+    const VARIABLE: &str = "HEAPZONES_TEST_BEFORE_MAIN";
+
+    /// Runs before the harness has started a thread, so that the peak is exact.
+    extern "C" fn program() {
+        if std::env::var_os(VARIABLE).is_some() {
+            let _report = guard();
+            let _earlier = heapzones::Zone::named("earlier").run(|| block(1 << 20));
+            let _inside = heapzones::Zone::named("outer").child("inner").enter();
+            let _kept = block(600);
+            drop(block(900));
+            raise(SIGTERM);
+        }
+    }
+    // SAFETY: the section holds pointers to C functions, which may ignore their arguments.
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static BEFORE_MAIN: extern "C" fn() = program;
+
+    let host = Host::of(|_| {});
+    host.start("json=a.json", |command| _ = command.env(VARIABLE, "1")).end().with_signal(SIGTERM);
+    let zones = host.report("a.json").snapshot.zones;
+    let held: Vec<_> = zones.iter().map(|zone| (zone.at_peak, zone.own_at_peak)).collect();
+    assert_eq!(held[1..], [(1 << 20, 1 << 20), (1500, 0), (1500, 1500)]);
+    assert_eq!(held[0], (zones[0].stats.max, zones[0].own_current));
+}
