@@ -135,3 +135,12 @@ fn switched_off_an_assertion_fails_and_says_how_to_switch_on() {
         assert!(message.contains("HEAPZONES=on"), "{message}");
     });
 }
+
+#[test]
+fn switched_off_the_exit_guard_prints_nothing() {
+    let program = || drop(heapzones::report_on_exit());
+    assert_eq!(with_each(OFF, program), "");
+    if !child::is_child() {
+        assert!(with_each(&[Some("on")], program).contains("Peak heap"));
+    }
+}

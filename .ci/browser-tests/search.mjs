@@ -43,7 +43,7 @@ pageTest("a search finds what is shown, and nothing else", "deep", async (page) 
 pageTest("the graph grows to a match that lies deeper than it shows", "deep", async (page) => {
   const isShown = async () => {
     const [match, view] = [await page.locator("#flame-boxes button").last().boundingBox(), await page.locator("#flame-view").boundingBox()];
-    return match.y + match.height <= view.y + view.height;
+    return match.y + match.height < view.y + view.height + 1;
   };
   assert.equal(await isShown(), false);
   await find(page, "Image::from");

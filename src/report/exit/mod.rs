@@ -21,7 +21,7 @@ use crate::analysis::census::set_census;
 use crate::analysis::process::Process;
 use crate::analysis::report::Ending;
 use crate::os;
-use crate::runtime::library;
+use crate::runtime::{is_switched_off, library};
 
 /// Prints the table of zones to stderr when the program ends.
 ///
@@ -67,7 +67,8 @@ use crate::runtime::library;
 /// this one writes `STEM.PID.EXTENSION`. A set-user-id program ignores the variable.
 pub fn report_on_exit() -> ReportGuard {
     library(|| {
-        let Some(plan) = Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec)) else {
+        let parse = || Plan::parse(&os::with_heapzones_variable(<[u8]>::to_vec));
+        let Some(plan) = (!is_switched_off()).then(parse).flatten() else {
             return ReportGuard { reporter: None, watch: None };
         };
         super::panics::wrap_hook();
@@ -93,7 +94,7 @@ pub fn report_on_exit() -> ReportGuard {
 #[derive(Debug)]
 #[must_use = "the report is made when the guard drops: keep it with `let _report = ...`"]
 pub struct ReportGuard {
-    /// `None` if heapzones is disabled.
+    /// `None` if the allocator is switched off.
     reporter: Option<Arc<Reporter>>,
     /// `None` while an earlier guard watches the process.
     watch: Option<Watch>,
