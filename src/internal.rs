@@ -1,7 +1,7 @@
 //! What the `heapzones` command shares with the library. It is no part of the API, and may change
 //! in any release.
 
-use crate::analysis::figures::{Frame, StackRow};
+use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::snapshot::ZoneReport;
 
 pub mod debug_file {
@@ -16,7 +16,20 @@ pub mod save {
     pub use crate::report::save::*;
 }
 
+pub mod sites {
+    pub use crate::report::sites::*;
+}
+
+pub mod table {
+    pub use crate::report::table::layout::{Layout, Sort};
+    pub use crate::report::table::with_layout;
+}
+
 pub mod text {
+    pub mod code {
+        pub use crate::text::code::*;
+    }
+
     pub mod names {
         pub use crate::text::names::*;
     }
@@ -39,4 +52,14 @@ pub fn raw_name(row: &StackRow) -> Option<String> {
 /// A frame's file as reports show it, also if an old report holds the compiler's absolute path.
 pub fn relative_file(frame: &Frame) -> Option<String> {
     frame.relative_file()
+}
+
+/// A frame's function, or its module and address if it has no name.
+pub fn frame_name(frame: &Frame) -> Option<String> {
+    frame.name()
+}
+
+/// The stacks of the last allocations that failed.
+pub fn failed_rows(stacks: &mut Stacks) -> &mut Vec<StackRow> {
+    &mut stacks.failed
 }

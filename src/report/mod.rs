@@ -9,6 +9,7 @@ mod over_budget;
 pub(crate) mod panics;
 #[cfg(feature = "reports")]
 pub(crate) mod save;
-mod table;
+pub(crate) mod sites;
+pub(crate) mod table;
 #[cfg(feature = "reports")]
 pub(crate) mod timeline;

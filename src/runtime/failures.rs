@@ -5,6 +5,8 @@ use super::local::LOCAL;
 use super::statics::{LEDGER, Locked};
 use super::thread::try_with_state;
 use crate::ledger::{Aside, ZoneRecord};
+#[cfg(feature = "stacks")]
+use crate::os::unwind::Trace;
 use std::sync::Arc;
 
 const KEPT: usize = 8;
@@ -17,6 +19,9 @@ pub(crate) struct Refusal<'a> {
     pub(crate) label: Option<&'a str>,
     /// The hard budget that refused it, if one did.
     pub(crate) budget: Option<u64>,
+    /// Its return addresses, if stacks are taken.
+    #[cfg(feature = "stacks")]
+    pub(crate) stack: &'a [usize],
 }
 
 /// A [`Refusal`] that can be kept without allocating.
@@ -27,13 +32,23 @@ pub(crate) struct Kept {
     scope: Option<Arc<ScopeName>>,
     label: Option<Arc<str>>,
     budget: Option<u64>,
+    #[cfg(feature = "stacks")]
+    trace: Trace,
 }
 
 impl Kept {
     pub(crate) fn refusal(&self) -> Refusal<'_> {
         let Self { size, zone, budget, .. } = *self;
         let scope = self.scope.as_ref().map(|name| name.path.as_str());
-        Refusal { size, zone, scope, label: self.label.as_deref(), budget }
+        Refusal {
+            size,
+            zone,
+            scope,
+            label: self.label.as_deref(),
+            budget,
+            #[cfg(feature = "stacks")]
+            stack: self.trace.addresses(),
+        }
     }
 }
 
@@ -59,8 +74,19 @@ pub(crate) fn note(size: usize, budget: Option<u64>) {
     if LOCAL.with(|local| local.aside.get()) == Some(Aside::Library) {
         return;
     }
-    let mut failure =
-        Kept { size: size as u64, zone: LEDGER.root(), scope: None, label: None, budget };
+    let mut failure = Kept {
+        size: size as u64,
+        zone: LEDGER.root(),
+        scope: None,
+        label: None,
+        budget,
+        #[cfg(feature = "stacks")]
+        trace: Trace::EMPTY,
+    };
+    #[cfg(feature = "stacks")]
+    if super::sampler::is_on() {
+        failure.trace.capture();
+    }
     let run = try_with_state(|state| {
         let scope = state.writer.place().scope;
         (failure.zone, failure.scope) = (state.zone().zone, scope.and_then(ScopeName::nearest));
@@ -75,9 +101,13 @@ pub(crate) fn note(size: usize, budget: Option<u64>) {
     listener.inspect(|listener| listener(&failure.refusal()));
 }
 
-/// How many there have been, and the last few, earliest first.
+/// How many there have been, and the last few, earliest first. Call it as the library.
 pub(crate) fn read() -> (u64, impl Iterator<Item = Kept>) {
-    let (count, mut last) = FAILURES.with(|failures| (failures.count, failures.last.clone()));
-    last.rotate_left(count as usize % KEPT);
-    (count, last.into_iter().flatten())
+    let mut last = Vec::with_capacity(KEPT);
+    let count = FAILURES.with(|failures| {
+        let (newer, older) = failures.last.split_at(failures.count as usize % KEPT);
+        last.extend(older.iter().chain(newer).flatten().cloned());
+        failures.count
+    });
+    (count, last.into_iter())
 }

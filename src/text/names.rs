@@ -128,21 +128,6 @@ pub fn from_package(file: &str) -> &str {
     &file[starts.next().unwrap_or(0)..]
 }
 
-/// A name without all that stands between angle brackets, and without the brackets.
-pub fn without_generics(name: &str) -> String {
-    let (mut depth, mut previous) = (0_usize, ' ');
-    let is_outside = |&c: &char| {
-        let is_arrow = std::mem::replace(&mut previous, c) == '-';
-        match c {
-            '<' => depth += 1,
-            '>' if !is_arrow => depth = depth.saturating_sub(1),
-            _ => return depth == 0,
-        }
-        false
-    };
-    name.chars().filter(is_outside).collect()
-}
-
 /// Drops leading directories from `path` if it is wider than `columns`, so the file name stays.
 pub fn shorten_path(path: &str, columns: usize) -> String {
     if width(path) <= columns {

@@ -32,17 +32,30 @@ fn assert_refused(input: impl Read, cause: &str) {
     assert_inert(&error.to_string());
 }
 
+/// UTF-8, UTF-16 and UTF-32, the last two in both byte orders.
+fn encode(text: &str) -> [Vec<u8>; 5] {
+    [
+        text.into(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
+    ]
+}
+
+/// The encodings that are read.
 fn encodings(text: &str) -> Vec<Vec<u8>> {
-    let encode = |text: &str| -> [Vec<u8>; 5] {
-        [
-            text.into(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-            text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
-        ]
-    };
-    [encode(text), encode(&format!("\u{feff}{text}"))].concat()
+    [&encode(text)[..1], &encode(&format!("\u{feff}{text}"))[..3]].concat()
+}
+
+#[test]
+fn other_encodings_are_refused_by_name() {
+    for bytes in [&encode(V1)[1..], &encode(&format!("\u{feff}{V1}"))[3..]].concat() {
+        assert_refused(
+            &*bytes,
+            "UTF-32 does, or UTF-16 without a byte-order mark: save it as UTF-8",
+        );
+    }
 }
 
 #[test]

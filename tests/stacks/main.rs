@@ -12,6 +12,12 @@ mod foreign_frames;
 #[cfg(target_os = "linux")]
 mod hosts;
 mod leaks;
+#[cfg(feature = "reports")]
+mod memory;
+mod own_sites;
+#[cfg(all(feature = "cli", target_os = "linux", not(heapzones_portable_stacks)))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod raw;
 mod rows;
 
 use heapzones::{Count, Sampling, StackRow, Stacks, ZoneAlloc};

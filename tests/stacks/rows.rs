@@ -228,7 +228,7 @@ fn a_function_of_heapzones_is_no_site() {
 
 /// Takes the first call for each bit of `turns` that is set, and the second for the others.
 #[inline(never)]
-fn descend(depth: u32, turns: u32) -> Vec<u8> {
+pub(crate) fn descend(depth: u32, turns: u32) -> Vec<u8> {
     match depth {
         0 => block!(1),
         _ if turns & 1 == 1 => black_box((descend(depth - 1, turns >> 1), 0u8)).0,
@@ -261,7 +261,7 @@ fn stacks_that_differ_in_one_call_are_different_rows() {
 }
 
 #[test]
-#[ignore = "the rows take 3 GB"]
+#[ignore = "it takes a minute without optimisation"]
 fn past_the_limit_a_sample_loses_only_its_frames() {
     sampled(Sampling::All, || {
         Zone::named("work").run(|| (0..300_000).for_each(|turns| drop(descend(19, turns))));

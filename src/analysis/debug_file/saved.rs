@@ -20,7 +20,7 @@ pub fn symbolize(report: &mut Report, file: &DebugFile) -> Result<()> {
         frame.address.filter(|_| is_unread && frame.build_id.as_deref() == file.build_id())
     };
     let mut raw = BTreeMap::new();
-    for frame in stacks.rows.iter().flat_map(|row| &row.frames) {
+    for frame in stacks.rows.iter().chain(&stacks.failed).flat_map(|row| &row.frames) {
         if let Some(address) = wanted(frame) {
             raw.entry(address).or_insert_with(|| (**frame).clone());
         }
@@ -42,7 +42,9 @@ pub fn symbolize(report: &mut Report, file: &DebugFile) -> Result<()> {
         }
         outside_allocator(&stack).to_vec()
     };
-    let rows = std::mem::take(&mut stacks.rows).into_iter();
-    stacks.rows = merge(rows.map(|row| StackRow { frames: rename(&row.frames), ..row }));
+    for rows in [&mut stacks.rows, &mut stacks.failed] {
+        let old = std::mem::take(rows).into_iter();
+        *rows = merge(old.map(|row| StackRow { frames: rename(&row.frames), ..row }));
+    }
     Ok(())
 }

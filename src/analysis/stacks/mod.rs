@@ -8,6 +8,8 @@ use self::names::{Detail, NAMES};
 use crate::analysis::figures::stacks::{self as figures, merge::merge};
 use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::snapshot::tree_order;
+use crate::ledger::Count;
+use crate::runtime::failures::{self, Kept};
 use crate::runtime::sampler::{self, Pace, SAMPLES};
 use crate::runtime::{self, LEDGER, library};
 use std::collections::HashMap;
@@ -101,8 +103,12 @@ pub(crate) fn prepare_to_watch() {
 /// runs as the library's own work.
 pub(crate) fn watched_site(is_free: bool) -> Option<Frame> {
     let addresses = runtime::with_sampler(|sampler| sampler.watched(is_free).to_vec())?;
-    let mut names = NAMES.lock();
-    let frames = names.reader([&*addresses], Detail::Names).frames(&addresses);
+    site_of(&addresses)
+}
+
+/// The line that reports would list a stack under. Call it as the library.
+pub(crate) fn site_of(addresses: &[usize]) -> Option<Frame> {
+    let frames = NAMES.lock().reader([addresses], Detail::Names).frames(addresses);
     figures::lead(&frames).cloned()
 }
 
@@ -124,8 +130,14 @@ fn read(detail: Detail) -> Stacks {
         readings.retain(|(row, reading)| reading.samples > 0 && zones.contains_key(&row.zone));
         readings.sort_unstable_by_key(|(row, _)| zones[&row.zone].0);
 
+        let failures: Vec<_> = failures::read().1.collect();
+        let failures = failures.iter().map(Kept::refusal);
+        let failures =
+            failures.filter(|it| !it.stack.is_empty() && zones.contains_key(&it.zone.id));
+
         let mut names = NAMES.lock();
-        let mut reader = names.reader(readings.iter().map(|(row, _)| row.addresses), detail);
+        let stacks = readings.iter().map(|(row, _)| row.addresses);
+        let mut reader = names.reader(stacks.chain(failures.clone().map(|it| it.stack)), detail);
         let rows = merge(readings.into_iter().map(|(row, reading)| StackRow {
             zone: zones[&row.zone].1.clone(),
             frames: reader.frames(row.addresses),
@@ -135,6 +147,15 @@ fn read(detail: Detail) -> Stacks {
             temporary: reading.temporary,
             growing: suspects.contains(&suspects::id(row)),
         }));
-        Stacks { rows, samples, dropped, exact }
+        let failed = failures.map(|failure| StackRow {
+            zone: zones[&failure.zone.id].1.clone(),
+            frames: reader.frames(failure.stack),
+            live: Count::default(),
+            at_peak: Count::default(),
+            total: Count { blocks: 1, bytes: failure.size },
+            temporary: Count::default(),
+            growing: false,
+        });
+        Stacks { rows, samples, dropped, exact, failed: failed.collect() }
     })
 }

@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use heapzones::internal::failed_rows;
+use heapzones::internal::table::{Layout, Sort, with_layout};
 use heapzones::{InputStats, Report, ZoneReport};
 
 use crate::debug_files::DebugFiles;
@@ -27,7 +30,13 @@ pub struct Args {
     /// Only this zone and its descendants, such as /compile/parse
     #[arg(long, value_name = "PATH")]
     zone: Option<String>,
-    /// After the table, list each phase's inputs
+    /// List this many sites, and this many children of each zone [default: 20 sites, all zones]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+    /// Put the largest zones and sites by this figure first
+    #[arg(long, value_enum, ignore_case = true, value_name = "FIGURE")]
+    sort: Option<Sort>,
+    /// Show all figures of each phase, and list its inputs
     #[arg(long)]
     inputs: bool,
     #[command(flatten)]
@@ -61,9 +70,15 @@ impl ShowFormat {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Args { report: path, format, output, zone, inputs: with_inputs, debug_files } = args;
+    let Args { report: path, format, output, zone, top, sort, inputs: with_inputs, debug_files } =
+        args;
     let output = output.as_deref();
     let format = format.or(output.and_then(ShowFormat::of_file)).unwrap_or(ShowFormat::Table);
+    if format != ShowFormat::Table && (top.is_some() || sort.is_some()) {
+        return Err(
+            "--top and --sort are for the table: the other formats hold every row".to_owned()
+        );
+    }
     let mut report = files::read(path)?;
     debug_files.symbolize([&mut report])?;
     if let Some(typed) = zone {
@@ -71,10 +86,12 @@ pub fn run(args: &Args) -> Result<()> {
         // A table can start at any zone. The other formats start at the root.
         keep_only(&mut report, &zone, format != ShowFormat::Table);
     }
+    let layout = Layout { top: top.map(NonZeroUsize::get), sort: *sort, details: *with_inputs };
+    let table = with_layout(&report, layout);
     let mut bytes = Vec::new();
     let written = match format {
-        ShowFormat::Table if *with_inputs => write!(bytes, "{report}\n{}", inputs(&report)),
-        ShowFormat::Table => writeln!(bytes, "{report}"),
+        ShowFormat::Table if *with_inputs => write!(bytes, "{table}\n{}", inputs(&report)),
+        ShowFormat::Table => writeln!(bytes, "{table}"),
         ShowFormat::Html => report.write_html(&mut bytes),
         ShowFormat::Json => report.write_json(&mut bytes),
         ShowFormat::Pprof => report.write_pprof(&mut bytes),
@@ -110,6 +127,7 @@ fn keep_only(report: &mut Report, zone: &ZoneReport, with_ancestors: bool) {
     (snapshot.arenas, snapshot.scopes, snapshot.threads) = Default::default();
     if let Some(stacks) = &mut report.stacks {
         stacks.rows.retain(|row| is_kept(&row.zone));
+        failed_rows(stacks).retain(|row| is_kept(&row.zone));
     }
     if let Some(census) = &mut report.census {
         census.kinds.retain(|row| is_kept(&row.zone));

@@ -46,7 +46,30 @@ fn announce(refusal: &Refusal<'_>) {
     if NEXT_LINE.fetch_update(Relaxed, Relaxed, |next| (now >= next).then_some(now + 1000)).is_ok()
     {
         print_line(format_args!("heapzones: {}", fmt::from_fn(|f| describe(refusal, f))));
+        #[cfg(feature = "stacks")]
+        announce_site(refusal.stack);
     }
+}
+
+/// Names the line that asked for the block, as the program may be about to abort without a report.
+/// This is the one thing here that takes memory, so it comes last and checks for room.
+/// The allocator has finished with the failed call, so it can be entered again.
+#[cfg(feature = "stacks")]
+fn announce_site(stack: &[usize]) {
+    /// What addr2line's recursion takes without optimisation, with a wide margin.
+    const STACK_NEEDED: usize = 512 << 10;
+
+    if stack.is_empty() || os::unwind::stack_left() < STACK_NEEDED {
+        return;
+    }
+    runtime::library(|| {
+        let site = has_room_for_report().then(|| crate::analysis::stacks::site_of(stack)).flatten();
+        let Some(site) = site else { return };
+        let place = crate::report::sites::place(&site).map(|place| format!(" at {place}"));
+        let function = site.function.as_deref().map(|name| format!(" in {}", Printable(name)));
+        let (place, function) = (place.unwrap_or_default(), function.unwrap_or_default());
+        print_line(format_args!("heapzones: that allocation was{place}{function}"));
+    });
 }
 
 fn describe(refusal: &Refusal<'_>, f: &mut fmt::Formatter<'_>) -> fmt::Result {

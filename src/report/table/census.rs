@@ -6,9 +6,8 @@ use std::collections::HashMap;
 use crate::analysis::figures::{Census, KindRow, SizeRow};
 use crate::ledger::Count;
 use crate::report::grid::{self, Column, PAGE};
-use crate::text::names::{
-    Distinct, NO_ZONE, printable, printable_name, shorten, shorten_path, width,
-};
+use crate::text::code::shorten_name;
+use crate::text::names::{Distinct, NO_ZONE, printable, printable_name, shorten_path, width};
 use crate::text::units::{count, counted, size};
 
 const INDENT: &str = "  ";
@@ -145,7 +144,7 @@ fn columns(sections: &[Vec<Line>], ages: bool) -> Vec<Column> {
     let names = sections.iter().flat_map(|lines| {
         let mut kinds = Distinct::default();
         lines.iter().map(move |line| match line.is_kind {
-            true => format!("{INDENT}{}", kinds.fit(&line.name, room, shorten_type)),
+            true => format!("{INDENT}{}", kinds.fit(&line.name, room, shorten_name)),
             false => line.name.clone(),
         })
     });
@@ -169,7 +168,7 @@ fn write_suspects(out: &mut String, census: &Census) {
         Column::right("blocks", rows().map(|row| count(oldest(row).blocks))),
     ];
     let room = grid::room_beside(&columns).min(NAME);
-    let kinds = rows().map(|row| shorten_type(&kind_name(row), room));
+    let kinds = rows().map(|row| shorten_name(&kind_name(row), room));
     columns.insert(0, Column::left("leak suspect", kinds));
     *out += "\nThese kept growing as the generations went by:\n";
     grid::write(out, &columns);
@@ -202,25 +201,6 @@ fn sum(counts: impl IntoIterator<Item = Count>) -> Count {
         blocks: sum.blocks.saturating_add(n.blocks),
         bytes: sum.bytes.saturating_add(n.bytes),
     })
-}
-
-/// If `name` is wider than `columns`, drops its modules (`Vec<Item>`), and then its middle.
-pub(super) fn shorten_type(name: &str, columns: usize) -> String {
-    if width(name) <= columns {
-        return name.to_owned();
-    }
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let mut short = String::new();
-    for part in name.split("::") {
-        // The `::` of `f::{{closure}}` and of `<T as Trait>::Item` follows no module.
-        if short.ends_with(in_word) && part.starts_with(in_word) {
-            short.truncate(short.trim_end_matches(in_word).len());
-        } else if !short.is_empty() {
-            short += "::";
-        }
-        short += part;
-    }
-    shorten(&short, columns)
 }
 
 #[cfg(test)]
@@ -288,11 +268,5 @@ Vec<Option<Session>>  /server  3.0 KiB  3.0 KiB       3"#;
             let census = Census { generation, kinds: kinds.clone(), sizes: sizes.clone() };
             super::super::tests::assert_fits(&census.to_string());
         }
-    }
-
-    #[test]
-    fn only_modules_are_dropped_from_a_type() {
-        let name = "(<a::B as c::D>::E, &dyn f::G, h::run::{{closure}})";
-        assert_eq!(shorten_type(name, 45), "(<B as D>::E, &dyn G, run::{{closure}})");
     }
 }

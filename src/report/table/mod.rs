@@ -2,6 +2,8 @@
 
 mod census;
 mod footprint;
+mod hints;
+pub(crate) mod layout;
 mod lists;
 pub(super) mod opening;
 mod phases;
@@ -13,6 +15,7 @@ mod zones;
 
 use std::fmt;
 
+use self::layout::Layout;
 use crate::analysis::figures::Census;
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
@@ -31,7 +34,8 @@ heapzones: not installed, so nothing was counted. Make it the global allocator:
 /// phases, open runs, arenas, named scopes, threads and failed allocations. It fits 100 columns.
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Page::new(f).snapshot(self, |out| opening::write_answer(out, &self.zones, None))
+        Page::new(f)
+            .snapshot(self, Layout::default(), |out| opening::write_answer(out, &self.zones, None))
     }
 }
 
@@ -39,22 +43,29 @@ impl fmt::Display for Snapshot {
 /// the call sites and the census if it has them.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        with_layout(self, Layout::default()).fmt(f)
+    }
+}
+
+/// A report's tables, with as many rows as the layout asks for.
+pub fn with_layout(report: &Report, layout: Layout) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
         let mut page = Page::new(f);
-        page.snapshot(&self.snapshot, |out| {
-            opening::write_answer(out, &self.snapshot.zones, self.peak_resident);
-            out.extend(opening::ending(self.ended));
+        page.snapshot(&report.snapshot, layout, |out| {
+            opening::write_answer(out, &report.snapshot.zones, report.peak_resident);
+            out.extend(opening::ending(report.ended));
         })?;
-        if !self.snapshot.installed {
+        if !report.snapshot.installed {
             return Ok(());
         }
-        if let Some(stacks) = &self.stacks {
-            page.section(|out| stacks::write(out, stacks))?;
+        if let Some(stacks) = &report.stacks {
+            page.section(|out| stacks::write(out, stacks, layout))?;
         }
-        if let Some(census) = &self.census {
+        if let Some(census) = &report.census {
             page.section(|out| census::write(out, census))?;
         }
-        Ok(())
-    }
+        page.section(|out| hints::write(out, report))
+    })
 }
 
 /// Prints each zone's size classes, kinds and ages, then the leak suspects, within 100 columns.
@@ -94,11 +105,16 @@ impl<'a, 'f> Page<'a, 'f> {
         self.f.write_str(out.trim_end())
     }
 
-    fn snapshot(&mut self, snapshot: &Snapshot, opening: impl FnOnce(&mut String)) -> fmt::Result {
+    fn snapshot(
+        &mut self,
+        snapshot: &Snapshot,
+        layout: Layout,
+        opening: impl FnOnce(&mut String),
+    ) -> fmt::Result {
         if snapshot.installed {
             self.section(opening)?;
-            self.section(|out| zones::write(out, &snapshot.zones))?;
-            self.section(|out| phases::write(out, &snapshot.zones))?;
+            self.section(|out| zones::write(out, &snapshot.zones, layout))?;
+            self.section(|out| phases::write(out, &snapshot.zones, layout))?;
             self.section(|out| lists::write_running(out, &snapshot.running))?;
             self.section(|out| lists::write_in_flight(out, &snapshot.requests))?;
             self.section(|out| lists::write_ended_requests(out, &snapshot.zones))?;

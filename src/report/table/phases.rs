@@ -1,5 +1,6 @@
 //! The tree of phases, and each one's worst input.
 
+use super::layout::Layout;
 use super::tree::{self, Node};
 use crate::analysis::figures::PhaseStats;
 use crate::analysis::snapshot::ZoneReport;
@@ -13,7 +14,7 @@ const PANICKED: &str = " (panicked)";
 /// A zone's path, and its runs.
 type Row<'a> = (&'a str, &'a PhaseStats);
 
-pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
+pub(super) fn write(out: &mut String, zones: &[ZoneReport], layout: Layout) {
     let rows: Vec<Row> =
         zones.iter().filter_map(|zone| Some((zone.path.as_str(), zone.phase.as_ref()?))).collect();
     if rows.is_empty() {
@@ -22,8 +23,6 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     let nodes: Vec<Node> = tree::nest(rows.iter().map(|(path, _)| *path))
         .map(|(depth, name)| Node { name: printable(name), depth })
         .collect();
-    let outermost = rows.iter().zip(&nodes).filter(|(_, node)| node.depth == 0);
-    let seconds = outermost.map(|((_, phase), _)| phase.time.as_secs_f64()).sum();
 
     // Names come first. A column that finds no room goes into a further table, beside them again.
     let mut columns = vec![Column::left("phase", tree::draw(&nodes, PAGE / 2))];
@@ -34,7 +33,7 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
             columns.truncate(1);
         }
     };
-    for column in figures(&rows, seconds) {
+    for column in figures(&rows, &nodes, layout.details) {
         make_room(&mut columns, column.width());
         columns.push(column);
     }
@@ -49,27 +48,43 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     write_panics(out, &rows);
 }
 
-/// `seconds` is the time of the phases that are inside no other.
-fn figures(rows: &[Row], seconds: f64) -> Vec<Column> {
+/// By default there is one peak: the one that ranks the inputs, and that `heapzones check` judges.
+fn figures(rows: &[Row], nodes: &[Node], with_details: bool) -> Vec<Column> {
     let column = |heading, cell: &dyn Fn(&PhaseStats) -> String| {
         Column::right(heading, rows.iter().map(|(_, phase)| cell(phase)))
     };
+    let has_arenas = rows.iter().any(|(_, phase)| used_an_arena(phase));
     let mut columns = vec![
         column("runs", &|phase| count(phase.runs)),
         column("time", &|phase| duration(phase.time)),
-        column("% time", &|phase| share(phase.time.as_secs_f64(), seconds)),
-        column("run max", &|phase| size(phase.max)),
+        Column::right("% time", time_shares(rows, nodes)),
     ];
-    if rows.iter().any(|(_, phase)| used_an_arena(phase)) {
+    if with_details || !has_arenas {
+        columns.push(column("run max", &|phase| size(phase.max)));
+    }
+    if has_arenas {
         columns.push(column("demand", &|phase| size(phase.demand)));
     }
-    columns.extend([
+    if with_details {
         // A producer's `max_net` is all that it ever sent to other threads.
-        column("growth", &|phase| size(phase.max_net.min(phase.absolute_max))),
-        column("process peak", &|phase| size(phase.absolute_max)),
-        column("avg. kept", &|phase| size(phase.retained / phase.runs.max(1))),
-    ]);
+        columns.push(column("growth", &|phase| size(phase.max_net.min(phase.absolute_max))));
+        columns.push(column("process peak", &|phase| size(phase.absolute_max)));
+    }
+    columns.push(column("avg. kept", &|phase| size(phase.retained / phase.runs.max(1))));
     columns
+}
+
+/// Each phase's share of the time that all threads spent in phases. Phases that ran in parallel can
+/// take longer together than the phase that they are in, which then counts as their sum.
+fn time_shares(rows: &[Row], nodes: &[Node]) -> impl Iterator<Item = String> {
+    let mut seconds = vec![0.0; rows.len()];
+    // Backwards, so that children come first. For each depth, the sum of the siblings so far.
+    let mut sums = vec![0.0; nodes.iter().map(|node| node.depth + 2).max().unwrap_or(1)];
+    for (index, ((_, phase), node)) in rows.iter().zip(nodes).enumerate().rev() {
+        seconds[index] = phase.time.as_secs_f64().max(std::mem::take(&mut sums[node.depth + 1]));
+        sums[node.depth] += seconds[index];
+    }
+    seconds.into_iter().map(move |part| share(part, sums[0]))
 }
 
 fn used_an_arena(phase: &PhaseStats) -> bool {

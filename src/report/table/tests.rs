@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::layout::{Layout, Sort};
 use crate::analysis::figures::{
     ArenaReport, Failure, OpenRun, PhaseStats, Run, ScopeReport, ThreadReport,
 };
@@ -82,6 +83,20 @@ fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
     }
 }
 
+const DETAILS: Layout = Layout { top: None, sort: None, details: true };
+
+fn laid_out(snapshot: Snapshot, layout: Layout) -> String {
+    let report = Report {
+        snapshot,
+        census: None,
+        stacks: None,
+        peak_resident: None,
+        ended: None,
+        process: None,
+    };
+    super::with_layout(&report, layout).to_string()
+}
+
 #[track_caller]
 pub(super) fn assert_fits(table: &str) {
     for line in table.split('\n') {
@@ -110,10 +125,10 @@ zone            at peak  share                current        max      total  blo
 ├─ print      320.0 KiB  40.0%  ████        160.0 KiB  320.0 KiB  320.0 KiB  10,240
 └─ (no zone)   80.0 KiB  10.0%  █            40.0 KiB          -   80.0 KiB   2,560
 
-phase   runs     time  % time    run max     growth  process peak  avg. kept  worst input
-/parse     2  30.0 ms   75.0%  200.0 KiB  100.0 KiB     400.0 KiB   25.0 KiB  …/src/syntax/expr.rs
-└─ lex     2  20.0 ms   50.0%  100.0 KiB   50.0 KiB     200.0 KiB   12.5 KiB  a\n.rs
-/print     2  10.0 ms   25.0%  160.0 KiB   80.0 KiB     320.0 KiB   20.0 KiB  b.rs
+phase   runs     time  % time    run max  avg. kept  worst input
+/parse     2  30.0 ms   75.0%  200.0 KiB   25.0 KiB  …/projects/compiler/src/syntax/expr.rs
+└─ lex     2  20.0 ms   50.0%  100.0 KiB   12.5 KiB  a\n.rs
+/print     2  10.0 ms   25.0%  160.0 KiB   20.0 KiB  b.rs
 
 Not counted above: 2.0 KiB used by heapzones.";
     assert_eq!(table.to_string(), expected.trim_start());
@@ -138,7 +153,55 @@ phase                                       avg. kept  worst input
 └─ Passes                                       512 B  a.rs
    └─ Remove blocks that nothing can reach      512 B  b.rs
 ";
-    assert!(table.to_string().contains(expected), "{table}");
+    let table = laid_out(table, DETAILS);
+    assert!(table.contains(expected), "{table}");
+}
+
+#[test]
+fn the_shares_of_phases_that_ran_in_parallel_add_up() {
+    let table = snapshot(vec![
+        zone("/", 8 * KIB, 0),
+        phase(zone("/load", 8 * KIB, 0), 20, "a"),
+        phase(zone("/count", 8 * KIB, 0), 45, "a"),
+        phase(zone("/count/read", 8 * KIB, 0), 20, "a"),
+        phase(zone("/count/parse", 8 * KIB, 0), 60, "a"),
+    ]);
+    let table = table.to_string();
+    let rows = table.lines().filter(|line| line.contains(" ms "));
+    let shares: Vec<_> =
+        rows.filter_map(|row| row.split(' ').find(|it| it.ends_with('%'))).collect();
+    assert_eq!(shares, ["20.0%", "80.0%", "20.0%", "60.0%"]);
+}
+
+#[test]
+fn the_largest_children_come_first_and_the_others_are_added_up() {
+    let mut zones = vec![zone("/", 10 * KIB, 0)];
+    zones.extend(
+        [("/a", 1), ("/b", 4), ("/c", 2), ("/d", 3)].map(|(it, n)| zone(it, n * KIB, n * KIB)),
+    );
+    zones[1].stats.total = 100 * KIB;
+    let rows = |top, sort| {
+        let table = laid_out(snapshot(zones.clone()), Layout { top, sort, details: false });
+        let rows = table.lines().filter_map(|line| line.strip_prefix("├─ "));
+        let words = rows.map(|row| row.split(" KiB").next().unwrap().split_whitespace());
+        Vec::from_iter(words.flatten()).join(" ")
+    };
+    assert_eq!(rows(None, None), "a 1.0 b 4.0 c 2.0 d 3.0");
+    assert_eq!(rows(None, Some(Sort::Total)), "a 1.0 b 4.0 d 3.0 c 2.0");
+    assert_eq!(rows(Some(2), None), "b 4.0 d 3.0 (2 more) 3.0");
+}
+
+#[test]
+fn bytes_in_no_zone_get_a_hint_only_if_other_threads_allocated_them() {
+    for (on_main, hint) in [(6, "94.0% is in no zone"), (90, "HEAPZONES=stacks")] {
+        let mut snapshot =
+            snapshot(vec![zone("/", 100 * KIB, 94 * KIB), zone("/a", 6 * KIB, 6 * KIB)]);
+        let allocated = Count { blocks: 1, bytes: on_main * KIB };
+        snapshot.threads.push(ThreadReport { id: 1, name: None, allocated, freed: allocated });
+        let table = laid_out(snapshot, Layout::default());
+        assert!(table.lines().last().unwrap().contains(hint), "{table}");
+        assert_fits(&table);
+    }
 }
 
 #[test]
@@ -228,7 +291,9 @@ fn a_phase_shows_its_demand_its_panic_and_no_more_growth_than_the_process_had() 
     let mut parse = phase(zone("/parse", 8 * KIB, 8 * KIB), 1, "a.js");
     let stats = parse.phase.as_mut().unwrap();
     (stats.demand, stats.max_net, stats.worst[0].panicked) = (3 * KIB, 1 << 30, true);
-    let table = snapshot(vec![zone("/", 8 * KIB, 0), parse]).to_string();
+    let snapshot = snapshot(vec![zone("/", 8 * KIB, 0), parse]);
+    assert!(snapshot.to_string().contains("% time   demand  avg. kept"), "{snapshot}");
+    let table = laid_out(snapshot, DETAILS);
     let expected = "
 phase   runs    time  % time  run max   demand   growth  process peak  avg. kept  worst input
 /parse     2  1.0 ms    100%  4.0 KiB  3.0 KiB  8.0 KiB       8.0 KiB      512 B  a.js (panicked)

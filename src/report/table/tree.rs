@@ -1,6 +1,7 @@
 //! Names, joined by lines to their parents.
 
-use crate::text::names::{Distinct, path_below, shorten, shorten_path, width};
+use crate::text::code::shorten_name;
+use crate::text::names::{Distinct, path_below, shorten_path, width};
 
 /// The columns that one level of the tree takes.
 const INDENT: usize = 3;
@@ -53,7 +54,7 @@ pub(super) fn draw(nodes: &[Node], room: usize) -> impl Iterator<Item = String> 
         }
         let columns = room.saturating_sub(width(&cell));
         cell += &match above.last_mut() {
-            Some((_, siblings)) => siblings.fit(&node.name, columns, shorten),
+            Some((_, siblings)) => siblings.fit(&node.name, columns, shorten_name),
             None => tops.fit(&node.name, columns, shorten_path),
         };
         above.push((has_next, Distinct::default()));

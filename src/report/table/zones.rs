@@ -1,5 +1,8 @@
 //! The tree of zones.
 
+use std::cmp::Reverse;
+
+use super::layout::{Layout, Sort};
 use super::tree::{self, Node};
 use crate::analysis::snapshot::ZoneReport;
 use crate::report::grid::{self, Column};
@@ -12,15 +15,15 @@ const OWN: &str = "(own)";
 struct Row {
     at_peak: u64,
     current: u64,
-    /// Nobody tracks the peak of a zone without its descendants.
+    /// Nobody tracks the peak of a zone without its descendants, or of several together.
     max: Option<u64>,
     total: u64,
     blocks: u64,
 }
 
-pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
+pub(super) fn write(out: &mut String, zones: &[ZoneReport], layout: Layout) {
     let peak = zones.first().map_or(0, |top| top.at_peak);
-    let (nodes, rows) = rows(zones, peak);
+    let (nodes, rows) = rows(zones, peak, layout);
     let column =
         |heading, cell: &dyn Fn(&Row) -> String| Column::right(heading, rows.iter().map(cell));
     let mut columns = vec![
@@ -41,34 +44,83 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     grid::write(out, &columns);
 }
 
-/// A row for each zone. A parent's own blocks follow as its last child where they matter, so that
-/// its children add up to it.
-fn rows(zones: &[ZoneReport], peak: u64) -> (Vec<Node>, Vec<Row>) {
-    let mut rows = (Vec::new(), Vec::new());
-    // The last zone and its ancestors, each with the blocks of its children if it has any.
-    let mut open: Vec<(&ZoneReport, Option<u64>)> = Vec::new();
-    let depths = tree::nest(zones.iter().map(|zone| zone.path.as_str())).map(|(depth, _)| depth);
-    // One more turn, at depth 0, ends the zones that are still open.
-    for (depth, zone) in depths.zip(zones.iter().map(Some)).chain([(0, None)]) {
-        while open.len() > depth
-            && let Some((parent, children)) = open.pop()
-        {
-            let name = match children {
-                _ if parent.depth == 0 => NO_ZONE,
-                Some(_) if holds_much_itself(parent, peak) => OWN,
-                _ => continue,
-            };
-            let node = Node { name: name.to_owned(), depth: open.len() + 1 };
-            rows.extend([(node, own_row(parent, children.unwrap_or(0)))]);
-        }
-        let Some(zone) = zone else { break };
-        if let Some((_, children)) = open.last_mut() {
-            *children = Some(children.unwrap_or(0).saturating_add(zone.stats.total_blocks));
-        }
-        open.push((zone, None));
-        rows.extend([(Node { name: name(zone, depth), depth }, zone_row(zone))]);
+/// A row for each zone that is shown. After a parent's children come the sum of those that are left
+/// out, and its own blocks where they matter, so that the rows below it add up to it.
+fn rows(zones: &[ZoneReport], peak: u64, layout: Layout) -> (Vec<Node>, Vec<Row>) {
+    // The children of each zone, and last the zones that have no parent here.
+    let mut children = vec![Vec::new(); zones.len() + 1];
+    let mut open = Vec::new();
+    for (index, (depth, _)) in tree::nest(zones.iter().map(|zone| &*zone.path)).enumerate() {
+        open.truncate(depth);
+        children[open.last().copied().unwrap_or(zones.len())].push(index);
+        open.push(index);
     }
-    rows
+    if let Some(sort) = layout.sort.or(layout.top.map(|_| Sort::default())) {
+        for siblings in &mut children {
+            siblings.sort_by_key(|&index| Reverse(zone_row(&zones[index]).figure(sort)));
+        }
+    }
+    let top = layout.top.unwrap_or(usize::MAX);
+    let mut table = Table { zones, children: &children, peak, top, rows: Default::default() };
+    children[zones.len()].iter().for_each(|&index| table.add(index, 0));
+    table.rows
+}
+
+struct Table<'a> {
+    zones: &'a [ZoneReport],
+    children: &'a [Vec<usize>],
+    peak: u64,
+    top: usize,
+    rows: (Vec<Node>, Vec<Row>),
+}
+
+impl Table<'_> {
+    /// Adds a zone and all that is below it. Zones nest to a limited depth, so it may recurse.
+    fn add(&mut self, index: usize, depth: usize) {
+        let (zones, children) = (self.zones, &self.children[index]);
+        let zone = &zones[index];
+        self.push(name(zone, depth), depth, zone_row(zone));
+        let (shown, left_out) = children.split_at(self.top.min(children.len()));
+        shown.iter().for_each(|&child| self.add(child, depth + 1));
+
+        let sum = |some: &[usize]| some.iter().map(|&it| zone_row(&zones[it])).reduce(Row::plus);
+        if let Some(row) = sum(left_out) {
+            self.push(format!("({} more)", count(left_out.len() as u64)), depth + 1, row);
+        }
+        let name = match zone.depth {
+            0 => NO_ZONE,
+            _ if !children.is_empty() && holds_much_itself(zone, self.peak) => OWN,
+            _ => return,
+        };
+        let row = own_row(zone, sum(children).map_or(0, |row| row.blocks));
+        self.push(name.to_owned(), depth + 1, row);
+    }
+
+    fn push(&mut self, name: String, depth: usize, row: Row) {
+        self.rows.extend([(Node { name, depth }, row)]);
+    }
+}
+
+impl Row {
+    fn figure(&self, sort: Sort) -> u64 {
+        match sort {
+            Sort::AtPeak => self.at_peak,
+            Sort::Current => self.current,
+            Sort::Max => self.max.unwrap_or(0),
+            Sort::Total => self.total,
+            Sort::Blocks => self.blocks,
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            at_peak: self.at_peak.saturating_add(other.at_peak),
+            current: self.current.saturating_add(other.current),
+            max: None,
+            total: self.total.saturating_add(other.total),
+            blocks: self.blocks.saturating_add(other.blocks),
+        }
+    }
 }
 
 /// Whether its own bytes are a hundredth of the peak, now or at the peak.

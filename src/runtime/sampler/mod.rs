@@ -74,6 +74,11 @@ pub(crate) fn set_seed(seed: u64) {
     }
 }
 
+/// Whether blocks are being sampled.
+pub(crate) fn is_on() -> bool {
+    PACE.load(Relaxed) != OFF
+}
+
 /// Whether each sample so far stands for itself alone.
 pub(crate) fn is_exact() -> bool {
     !HAS_ESTIMATES.load(Relaxed)

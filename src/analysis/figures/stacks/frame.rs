@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
-use super::origin::{Origin, is_clone};
+use super::origin::Origin;
 use super::source::Folders;
+use crate::text::code::is_clone;
 
 /// One call in a stack. Its fields are read as those of any struct, as in `frame.line`:
 ///

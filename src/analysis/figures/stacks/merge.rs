@@ -47,11 +47,10 @@ pub(crate) fn merge(rows: impl ExactSizeIterator<Item = StackRow>) -> Vec<StackR
             merged.push(row);
             continue;
         };
-        let sums = [&mut sum.live, &mut sum.at_peak, &mut sum.total, &mut sum.temporary];
-        for (sum, part) in sums.into_iter().zip([row.live, row.at_peak, row.total, row.temporary]) {
-            sum.blocks = sum.blocks.saturating_add(part.blocks);
-            sum.bytes = sum.bytes.saturating_add(part.bytes);
-        }
+        sum.live = sum.live.saturating_plus(row.live);
+        sum.at_peak = sum.at_peak.saturating_plus(row.at_peak);
+        sum.total = sum.total.saturating_plus(row.total);
+        sum.temporary = sum.temporary.saturating_plus(row.temporary);
         sum.growing |= row.growing;
     }
     for rows in merged.chunk_by_mut(|a, b| a.zone == b.zone) {

@@ -27,6 +27,8 @@ pub struct Stacks {
     pub dropped: u64,
     /// Whether every sample was taken under `Sampling::All`, so that the rows are no estimates.
     pub exact: bool,
+    /// The stacks of the last allocations that failed. Their `total` is what they asked for.
+    pub(crate) failed: Vec<StackRow>,
 }
 
 /// The blocks that one call stack allocated in one zone.
@@ -47,6 +49,15 @@ pub struct StackRow {
     pub temporary: Count,
     /// Whether the row was a leak suspect at the last [`end_generation`](crate::end_generation).
     pub growing: bool,
+}
+
+impl Count {
+    /// A sum of figures that may come from a file.
+    pub(crate) fn saturating_plus(self, other: Self) -> Self {
+        let (blocks, bytes) =
+            (self.blocks.saturating_add(other.blocks), self.bytes.saturating_add(other.bytes));
+        Self { blocks, bytes }
+    }
 }
 
 impl StackRow {

@@ -4,7 +4,6 @@
 
 use super::FrameFields;
 use super::source::is_package;
-use crate::text::names::without_generics;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Origin {
@@ -115,11 +114,6 @@ fn is_toolchain(folders: &[&str]) -> bool {
     }
 }
 
-/// Whether a function's name is `clone`, with or without its path and its generic arguments.
-pub(super) fn is_clone(function: &str) -> bool {
-    without_generics(function).trim_end_matches(':').rsplit("::").next() == Some("clone")
-}
-
 /// What follows the `as` in `Type as Trait>::method`, and not one inside the type.
 fn trait_of(qualified: &str) -> Option<&str> {
     let mut depth = 0;
@@ -180,16 +174,6 @@ mod tests {
         assert_eq!(origin("start_thread", None), Standard);
         assert_eq!(origin("_Unwind_Backtrace", None), Standard);
         assert_eq!(origin("clone", Some("src/tree.rs")), Host);
-    }
-
-    #[test]
-    fn clone_is_known_however_it_is_spelled() {
-        for name in ["clone", "clone<fn() -> u8>", "<a::B<C> as core::clone::Clone>::clone::<D>"] {
-            assert!(is_clone(name), "{name}");
-        }
-        for name in ["git::clone::run", "deep_clone", "map<a::clone>", "<a::clone>::new"] {
-            assert!(!is_clone(name), "{name}");
-        }
     }
 
     #[test]

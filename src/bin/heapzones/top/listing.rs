@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::collections::{HashSet, VecDeque};
 
 use super::sheet::{Cell, Row, Sheet};
-use crate::text::names::{path_below, shorten, shorten_path, width};
+use crate::text::code::shorten_name;
+use crate::text::names::{path_below, shorten_path, width};
 use crate::text::units::{count, duration, size};
 
 /// How many readings a history in a row shows.
@@ -111,7 +112,7 @@ impl Entry<'_> {
         match self.row.cells.get(column) {
             None => String::new(),
             Some(Cell::None) => "-".to_owned(),
-            Some(Cell::Name(name)) => self.name(column, name, room, shorten),
+            Some(Cell::Name(name)) => self.name(column, name, room, shorten_name),
             Some(Cell::Path(path)) => self.name(column, path, room, shorten_path),
             Some(Cell::Bytes(bytes)) => marked(*bytes),
             Some(Cell::Count(n)) => count(*n),

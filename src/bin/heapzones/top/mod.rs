@@ -23,6 +23,7 @@ use self::source::Source;
 use self::views::View;
 use self::watch::Watch;
 use crate::grid::{self, Column};
+use crate::show::debug_files::DebugFiles;
 use crate::{Result, files};
 
 /// How many rows of each view but the zones a plain frame shows.
@@ -38,10 +39,12 @@ pub struct Args {
     /// Print one plain frame and end, as when the output is no terminal
     #[arg(long)]
     once: bool,
+    #[command(flatten)]
+    debug_files: DebugFiles,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut source = Source::new(&args.source)?;
+    let mut source = Source::new(&args.source, args.debug_files.clone())?;
     let mut watch = Watch::new(source.name());
     let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
     if args.once || source.is_stream() || is_dumb || !io::stdout().is_terminal() {

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use heapzones::internal::raw_name;
 use heapzones::{Ending, Failure};
 
 use super::source::Reading;
@@ -74,6 +75,13 @@ pub fn alerts(watch: &Watch) -> Vec<(Tone, String)> {
     if !snapshot.installed {
         let text = "The allocator was not installed, so nothing was counted.";
         alerts.push((Tone::Bad, text.to_owned()));
+    }
+    if let Some(Reading { report, warnings, .. }) = &watch.latest {
+        let is_raw =
+            report.stacks.iter().flat_map(|it| &it.rows).any(|row| raw_name(row).is_some());
+        let advice = "The call stacks are raw. Give --debug-file PATH to find their lines.";
+        alerts.extend((is_raw && warnings.is_empty()).then(|| (Tone::Doubtful, advice.to_owned())));
+        alerts.extend(warnings.iter().map(|warning| (Tone::Doubtful, warning.clone())));
     }
     if snapshot.refused > 0 {
         let requests = counted(snapshot.refused, "request");

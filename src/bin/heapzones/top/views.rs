@@ -3,12 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use heapzones::internal::frame_name;
+use heapzones::internal::sites::{self, Figures, Site};
 use heapzones::{Frame, Report, ScopeReport, Snapshot, StackRow, Stacks, ZoneReport};
 
 use super::sheet::Cell::{self, Bytes, Count, History, Name, Path};
 use super::sheet::{Past, Row, Sheet};
 use crate::text::names::{NO_ZONE, printable, printable_zone, readable_zone};
 use crate::text::units::counted;
+
+/// How many of the sites inside dependencies stand below a line of the program.
+const SITES_BENEATH: usize = 5;
+
+const NO_LINE: &str = "(no line)";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum View {
@@ -237,39 +244,15 @@ fn requests(snapshot: &Snapshot) -> Sheet {
 }
 
 fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
-    let mut by_site: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (place, row) in stacks.rows.iter().enumerate() {
-        by_site.entry((&row.zone, row.site().map(identity))).or_default().push(place);
+    let mut rows: Vec<Row> = Vec::new();
+    for mut site in sites::sites(&stacks.rows) {
+        let (parent, mut beneath) = (rows.len(), std::mem::take(&mut site.beneath));
+        rows.push(site_row(site, "", past));
+        beneath.sort_by_key(|site| Reverse(site.figures.live.bytes));
+        for site in beneath.into_iter().take(SITES_BENEATH) {
+            rows.push(Row { parent: Some(parent), ..site_row(site, &rows[parent].key, past) });
+        }
     }
-    let row = |places: Vec<usize>| {
-        let each = || places.iter().map(|place| &stacks.rows[*place]);
-        let first = &stacks.rows[places[0]];
-        let (line, function) =
-            first.site().map_or(("(no frames)".to_owned(), String::new()), spell);
-        let zone = if first.zone == "/" { NO_ZONE } else { &first.zone };
-        let title = format!("{line}  {function}  {}", printable(zone));
-        let (current, total) = (sum(each(), |r| r.live.bytes), sum(each(), |r| r.total.bytes));
-        let blocks = sum(each(), |row| row.total.blocks);
-        let key = match first.site().and_then(|site| site.line) {
-            Some(_) => format!("{line}  {}", printable(zone)),
-            None => title.clone(),
-        };
-        let trend = past.advance(&key, total, blocks).remember(Some(current));
-        let cells = vec![
-            Path(line),
-            Name(function),
-            Path(printable(zone)),
-            Bytes(current),
-            History,
-            Bytes(sum(each(), |row| row.at_peak.bytes)),
-            trend.byte_rate(),
-            Bytes(total),
-            Bytes(sum(each(), |row| row.temporary.bytes)),
-        ];
-        let warning = each().any(|row| row.growing).then_some("growing");
-        let zone = Some(zone.to_owned());
-        Row { key, parent: None, zone, title, warning, cells, trend, stacks: places }
-    };
     let headings = &[
         "line",
         "function",
@@ -281,13 +264,34 @@ fn sites(stacks: &Stacks, past: &mut Past) -> Sheet {
         "total",
         "temporary",
     ];
-    let rows = by_site.into_values().map(row).collect();
     Sheet { headings, names: 3, sorted_by: Some(3), estimated: estimated(stacks), rows }
 }
 
-/// What makes two frames one site. The instances of a generic function share their line.
-fn identity(site: &Frame) -> (Option<&str>, Option<u32>, Option<&str>) {
-    (site.file.as_deref(), site.line, site.function.as_deref().filter(|_| site.line.is_none()))
+/// `above` is the key of the row that it stands below, if any.
+fn site_row(site: Site, above: &str, past: &mut Past) -> Row {
+    let Figures { live, at_peak, total, temporary, growing } = site.figures;
+    let line = Some(site.place()).filter(|it| !it.is_empty()).unwrap_or_else(|| NO_LINE.to_owned());
+    let zone = if site.zone == "/" { NO_ZONE } else { site.zone };
+    let title = format!("{line}  {}  {}", site.function(), printable(zone));
+    // The instances of a generic function share their line, and take turns at naming it.
+    let key = match site.frame.and_then(|frame| frame.line) {
+        Some(_) => format!("{above}{line}  {}", printable(zone)),
+        None => format!("{above}{title}"),
+    };
+    let trend = past.advance(&key, total.bytes, total.blocks).remember(Some(live.bytes));
+    let cells = vec![
+        Path(line),
+        Name(site.function()),
+        Path(printable(zone)),
+        Bytes(live.bytes),
+        History,
+        Bytes(at_peak.bytes),
+        trend.byte_rate(),
+        Bytes(total.bytes),
+        Bytes(temporary.bytes),
+    ];
+    let (zone, warning) = (Some(zone.to_owned()), growing.then_some("growing"));
+    Row { key, parent: None, zone, title, warning, cells, trend, stacks: site.rows }
 }
 
 /// The call stacks that lead to a site, largest first, each with its frames below it. Those
@@ -339,12 +343,8 @@ fn estimated(stacks: &Stacks) -> Option<String> {
 
 /// A frame's line of source and its function.
 fn spell(frame: &Frame) -> (String, String) {
-    let line = match (&frame.file, frame.line) {
-        (Some(file), Some(line)) => format!("{}:{line}", printable(file)),
-        (Some(file), None) => printable(file),
-        (None, _) => "(no line)".to_owned(),
-    };
-    (line, printable(frame.function.as_deref().unwrap_or("(unknown)")))
+    let line = sites::place(frame).unwrap_or_else(|| NO_LINE.to_owned());
+    (line, printable(frame_name(frame).as_deref().unwrap_or("(unknown)")))
 }
 
 fn sum<T>(rows: impl Iterator<Item = T>, figure: fn(T) -> u64) -> u64 {

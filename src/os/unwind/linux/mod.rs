@@ -42,6 +42,11 @@ pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
     }
 }
 
+pub(crate) fn stack_left() -> usize {
+    let (stack, (_, sp, _)) = (bounds::of_this_thread(), registers());
+    if stack.contains(&sp) { sp - stack.start } else { 0 }
+}
+
 /// Code that is in none of the listed libraries has no names.
 pub(crate) fn resolve(_: usize, _: impl FnMut(Option<String>, Option<String>, Option<u32>)) {}
 

@@ -1,6 +1,5 @@
 //! The JSON report: the one format that is read back.
 
-mod encoding;
 mod field;
 mod read;
 mod schema;
@@ -35,8 +34,8 @@ impl Snapshot {
 
     /// Reads what [`write_json`](Self::write_json) wrote, or the snapshot of a whole [`Report`].
     ///
-    /// The text may be UTF-8, UTF-16 or UTF-32, with any layout and order of keys. Unknown fields
-    /// are ignored.
+    /// The text may be UTF-8, or UTF-16 with its byte-order mark, with any layout and order of
+    /// keys. Unknown fields are ignored.
     ///
     /// ```
     /// let newer = r#"{"format": "heapzones", "version": 99}"#;

@@ -2,11 +2,11 @@
 
 use std::io::{self, ErrorKind, Read};
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::error::Category;
 
-use super::encoding::{decode, without_marks};
 use super::schema::{FORMAT, File, VERSION};
 use super::validate;
 use crate::analysis::report::Report;
@@ -17,6 +17,8 @@ const MAX_BYTES: usize = 256 << 20;
 
 const CUT_OFF: &str = "the report is cut off";
 const DAMAGED: &str = "the report is damaged";
+const ZEROS: &str = "it starts with zero bytes, as UTF-32 does, or UTF-16 without a byte-order mark: \
+                     save it as UTF-8";
 const FOREIGN: &str = "not a heapzones JSON report";
 
 pub(super) fn read(input: impl Read) -> io::Result<Report> {
@@ -42,20 +44,28 @@ fn read_bytes(mut input: impl Read) -> io::Result<Vec<u8>> {
 }
 
 fn parse(bytes: &[u8]) -> Result<Report, String> {
-    let (text, fault) = decode(bytes);
-    let text = without_marks(&text);
+    // A byte-order mark overrides the encoding that is named here.
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    let text = &*text;
     match text.trim_start().chars().next() {
-        Some('{') => {}
         None => return Err("the file is empty".to_owned()),
         Some('\x1f') => return Err(format!("{FOREIGN}: it is compressed with gzip")),
+        _ if text.chars().take(2).any(|c| c == '\0') => return Err(ZEROS.to_owned()),
+        Some('{') => {}
         Some(_) => return Err(format!("{FOREIGN}: it does not start with '{{'")),
     }
     if bytes.len() > MAX_BYTES {
         return Err(format!("larger than {} MiB, the limit for a report", MAX_BYTES >> 20));
     }
-    if let Some(fault) = fault {
-        let ends_inside_a_character = text.ends_with(char::REPLACEMENT_CHARACTER);
-        return Err(if ends_inside_a_character { CUT_OFF.to_owned() } else { fault });
+    if is_malformed {
+        return Err(match encoding == UTF_8 {
+            _ if text.ends_with(char::REPLACEMENT_CHARACTER) => CUT_OFF.to_owned(),
+            true => {
+                let at = Encoding::utf8_valid_up_to(bytes);
+                format!("not valid UTF-8 at byte {at}: save it as UTF-8")
+            }
+            false => "not valid UTF-16".to_owned(),
+        });
     }
     let file: File = serde_json::from_str(text).or_else(|error| {
         // Another format or version is the better explanation of fields that don't fit.

@@ -31,6 +31,8 @@ struct Tables<Frames, Rows> {
     modules: Vec<ModuleJson>,
     frames: Frames,
     rows: Rows,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "line_each")]
+    failed: Vec<RowJson>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,7 +77,7 @@ impl Serialize for StacksJson<'_> {
         let stacks = &*self.0;
         let (mut frames, mut frame_numbers) = (Vec::new(), FrameNumbering::default());
         let (mut modules, mut module_numbers) = (Vec::new(), Numbering::default());
-        for frame in stacks.rows.iter().flat_map(|row| &row.frames) {
+        for frame in stacks.rows.iter().chain(&stacks.failed).flat_map(|row| &row.frames) {
             frame_numbers.number(frame, || {
                 let key = (frame.module.as_deref(), frame.build_id.as_deref());
                 let (name, build_id) = (key.0.map(str::to_owned), key.1.map(str::to_owned));
@@ -88,7 +90,7 @@ impl Serialize for StacksJson<'_> {
             let FrameFields { function, file, line, own, inlined, address, .. } = (**frame).clone();
             FrameJson { function, file, line, own: Some(own), inlined, module, address }
         });
-        let rows = stacks.rows.iter().map(|row| RowJson {
+        let row = |row: &StackRow| RowJson {
             zone: row.zone.clone(),
             frames: row.frames.iter().map(|frame| frame_numbers.of(frame)).collect(),
             live: row.live.to_json(),
@@ -96,9 +98,11 @@ impl Serialize for StacksJson<'_> {
             total: row.total.to_json(),
             temporary: row.temporary.to_json(),
             growing: row.growing,
-        });
+        };
+        let (rows, failed) =
+            (Lines(stacks.rows.iter().map(row)), stacks.failed.iter().map(row).collect());
         let Stacks { samples, dropped, exact, .. } = *stacks;
-        Tables { samples, dropped, exact, modules, frames: Lines(frames), rows: Lines(rows) }
+        Tables { samples, dropped, exact, modules, frames: Lines(frames), rows, failed }
             .serialize(out)
     }
 }
@@ -153,8 +157,9 @@ impl TryFrom<Tables<Vec<FrameJson>, Vec<RowJson>>> for StacksJson<'_> {
             })
         };
         let rows = json.rows.into_iter().map(row).collect::<Result<_, String>>()?;
+        let failed = json.failed.into_iter().map(row).collect::<Result<_, String>>()?;
         let Tables { samples, dropped, exact, .. } = json;
-        Ok(Self(Cow::Owned(Stacks { rows, samples, dropped, exact })))
+        Ok(Self(Cow::Owned(Stacks { rows, samples, dropped, exact, failed })))
     }
 }
 
