@@ -162,6 +162,26 @@ pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
     aside(Aside::Library, f)
 }
 
+/// Whose allocations a thread was making before the library's own work began.
+#[cfg(feature = "reports")]
+#[derive(Clone, Copy)]
+pub(crate) struct Caller(Option<Aside>);
+
+#[cfg(feature = "reports")]
+impl Caller {
+    pub(crate) fn current() -> Self {
+        Self(LOCAL.with(|local| local.aside.get()))
+    }
+
+    /// Runs the caller's own code from inside [`library`], so that what it allocates is the caller's.
+    pub(crate) fn run<R>(self, f: impl FnOnce() -> R) -> R {
+        let before = LOCAL.with(|local| local.aside.replace(self.0));
+        LOCAL.with(Local::choose_batch);
+        let _restore = Restore(|local| local.aside.set(before));
+        f()
+    }
+}
+
 /// Runs `f`, and returns the counted blocks that this thread allocated meanwhile, wherever it was,
 /// and then the host's blocks that it freed. A `realloc` is both.
 pub(crate) fn allocations_during<R>(f: impl FnOnce() -> R) -> (R, [Count; 2]) {

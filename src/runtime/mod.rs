@@ -32,6 +32,8 @@ pub(crate) use events::{add_tag_entry, installation, prepare_tag_pages};
 pub(crate) use guards::{Context, catch_up, enter, enter_zone, enter_zone_from, leave};
 pub(crate) use handles::{ParcelHandle, ScopeHandle, ScopeName, is_request};
 pub(crate) use kinds::{kind_by_id, kind_named};
+#[cfg(feature = "reports")]
+pub(crate) use local::Caller;
 pub(crate) use local::{
     allocating_batch, allocations_during, aside, freeing_batch, is_aside, lag, library,
 };

@@ -121,6 +121,7 @@ fn keep_only(report: &mut Report, zone: &ZoneReport, with_ancestors: bool) {
         (ancestor.own_current, ancestor.own_total, ancestor.own_at_peak) = (0, 0, 0);
     }
     snapshot.running.retain(|run| is_kept(&run.zone));
+    snapshot.requests.retain(|request| is_kept(&request.zone));
     snapshot.failures.retain(|failure| is_kept(&failure.zone));
     snapshot.failed = snapshot.failures.len() as u64;
     // These belong to no zone.

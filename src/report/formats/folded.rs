@@ -1,10 +1,12 @@
 //! Folded stacks, which flame graph tools read.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::samples::{Tree, function_name, zone_name};
-use super::{Numbering, emit};
+use super::samples::{Sample, Tree, function_name, zone_name};
+use super::{Numbering, stream};
 use crate::analysis::figures::Stacks;
+use crate::analysis::figures::stacks::hash;
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
 
@@ -30,7 +32,7 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_folded(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(self, None))
+        stream(out, |out| encode(out, self, None))
     }
 }
 
@@ -44,31 +46,32 @@ impl Report {
     ///
     /// Those of `out`.
     pub fn write_folded(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(&self.snapshot, self.stacks.as_ref()))
+        stream(out, |out| encode(out, &self.snapshot, self.stacks.as_ref()))
     }
 }
 
-fn encode(snapshot: &Snapshot, stacks: Option<&Stacks>) -> io::Result<Vec<u8>> {
+fn encode(out: &mut dyn Write, snapshot: &Snapshot, stacks: Option<&Stacks>) -> io::Result<()> {
     let zones = &snapshot.zones;
     let tree = Tree::new(zones, stacks);
     let values = tree.values(zones.iter().map(|zone| zone.own_at_peak), |row| row.at_peak.bytes);
     let names: Vec<_> = zones.iter().map(|zone| escape(&zone_name(zone))).collect();
-    // Stacks that differ only in their lines of source become one.
-    let (mut places, mut lines) = (Numbering::default(), Vec::new());
-    for ((zone, row), bytes) in tree.samples().zip(values).filter(|(_, bytes)| *bytes > 0) {
-        let frames = row.iter().flat_map(|row| &row.frames);
-        let mut stack: Vec<_> = frames.map(|frame| escape(&function_name(frame))).collect();
-        stack.extend(tree.ancestry(zone).map(|zone| names[zone].clone()));
-        stack.reverse();
-        let stack = stack.join(";");
-        let place = places.number(stack.clone(), || lines.push((stack, 0)));
-        lines[place].1 += u128::from(bytes);
+    let mut functions = HashMap::new();
+    let mut spell = |(zone, row): Sample| {
+        let zones = Vec::from_iter(tree.ancestry(zone).map(|zone| &*names[zone]));
+        let mut stack = Vec::from_iter(zones.into_iter().rev()).join(";");
+        for frame in row.iter().flat_map(|row| row.frames.iter().rev()) {
+            let name = functions.entry(frame.fingerprint());
+            stack.extend([";", name.or_insert_with(|| escape(&function_name(frame)))]);
+        }
+        stack
+    };
+    // Stacks that differ only in their lines of source become one. Their text is too long to keep.
+    let (mut numbers, mut lines) = (Numbering::default(), Vec::new());
+    for (sample, bytes) in tree.samples().zip(values).filter(|(_, bytes)| *bytes > 0) {
+        let number = numbers.number(hash(spell(sample)), || lines.push((sample, 0)));
+        lines[number].1 += u128::from(bytes);
     }
-    let mut text = Vec::new();
-    for (stack, bytes) in lines {
-        writeln!(text, "{stack} {bytes}")?;
-    }
-    Ok(text)
+    lines.into_iter().try_for_each(|(sample, bytes)| writeln!(out, "{} {bytes}", spell(sample)))
 }
 
 /// The format has no escapes, so this rewrites whatever its readers would take for syntax.

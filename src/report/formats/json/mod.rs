@@ -9,7 +9,7 @@ mod validate;
 use std::io::{self, Read, Write};
 
 use self::schema::File;
-use super::emit;
+use super::stream;
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
 
@@ -29,7 +29,7 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(&File::from(self)))
+        stream(out, |out| encode(out, &File::from(self)))
     }
 
     /// Reads what [`write_json`](Self::write_json) wrote, or the snapshot of a whole [`Report`].
@@ -68,7 +68,7 @@ impl Report {
     ///
     /// Those of `out`.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(&File::from(self)))
+        stream(out, |out| encode(out, &File::from(self)))
     }
 
     /// Reads what [`write_json`](Self::write_json) or [`Snapshot::write_json`] wrote.
@@ -83,8 +83,7 @@ impl Report {
     }
 }
 
-fn encode(file: &File) -> io::Result<Vec<u8>> {
-    let mut json = serde_json::to_vec_pretty(file)?;
-    json.push(b'\n');
-    Ok(json)
+fn encode(out: &mut dyn Write, file: &File) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, file)?;
+    out.write_all(b"\n")
 }
