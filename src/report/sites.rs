@@ -21,7 +21,8 @@ pub struct Site<'a> {
     pub rows: Vec<usize>,
     /// For an own site, the sites inside dependencies that it called, largest first.
     pub beneath: Vec<Site<'a>>,
-    raw_name: Option<String>,
+    /// What to call it if it has no frame.
+    name: Option<String>,
 }
 
 /// The figures of some rows, added up. They may come from a file, so the sums saturate.
@@ -38,7 +39,7 @@ pub struct Figures {
 
 /// The sites of all zones, largest first: by their bytes at the peak, then live, then in total.
 pub fn sites(rows: &[StackRow]) -> Vec<Site<'_>> {
-    let key = |row| (StackRow::lead(row).map(Frame::place), &row.zone, row.raw_name());
+    let key = |row| (StackRow::lead(row).map(Frame::place), &row.zone, name(row));
     let mut sites = group(rows, 0..rows.len(), StackRow::lead, key);
     for site in &mut sites {
         let calls_out = |&index: &usize| rows[index].site() != rows[index].lead();
@@ -46,6 +47,10 @@ pub fn sites(rows: &[StackRow]) -> Vec<Site<'_>> {
         site.beneath = group(rows, callers, StackRow::site, |row| row.site().map(Frame::place));
     }
     sites
+}
+
+fn name(row: &StackRow) -> Option<String> {
+    if row.frames.is_empty() { Some("(no frames)".to_owned()) } else { row.raw_name() }
 }
 
 fn group<'a, K: Eq + Hash>(
@@ -64,7 +69,7 @@ fn group<'a, K: Eq + Hash>(
                 figures: Figures::default(),
                 rows: Vec::new(),
                 beneath: Vec::new(),
-                raw_name: row.raw_name(),
+                name: name(row),
             });
             sites.len() - 1
         });
@@ -84,7 +89,7 @@ impl Site<'_> {
     pub fn place(&self) -> String {
         match self.frame {
             Some(frame) => place(frame).unwrap_or_default(),
-            None => self.raw_name.clone().unwrap_or_else(|| "(unknown)".to_owned()),
+            None => self.name.clone().unwrap_or_else(|| "(unknown)".to_owned()),
         }
     }
 

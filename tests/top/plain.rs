@@ -48,6 +48,24 @@ fn output_that_is_no_terminal_gets_every_view_once() {
 }
 
 #[test]
+fn the_programs_own_lines_lead_and_raw_stacks_stay_apart() {
+    let outcome = top(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/report-v1-raw.json"));
+    let lines = words(&outcome.stdout);
+    let sites = lines.iter().skip_while(|line| !line.starts_with("line function")).skip(1);
+    let starts = [
+        "src/upload.rs:12 server::upload /upload 39.1 KiB",
+        "└─ bytes-1.9.0/src/bytes_mut.rs:600 bytes::BytesMut::reserve /upload 39.1 KiB",
+        "src/upload.rs:20 server::upload /upload 29.3 KiB",
+        "└─ bytes-1.9.0/src/bytes_mut.rs:600 bytes::BytesMut::reserve /upload 29.3 KiB",
+        "(raw stack ",
+        "(raw stack ",
+    ];
+    let matches = sites.zip(starts).filter(|(line, start)| line.starts_with(start));
+    assert_eq!(matches.count(), starts.len(), "{lines:#?}");
+    assert!(outcome.stdout.contains("--debug-file"), "{lines:#?}");
+}
+
+#[test]
 fn the_instances_of_a_generic_function_are_one_site() {
     let mut report = running();
     report["stacks"]["frames"][3] =
@@ -111,7 +129,7 @@ fn names_stay_text_and_huge_figures_do_no_harm() {
         (scope["stats"]["current"], scope["budget"]) = (json!(u64::MAX), json!(0));
     }
     let text = top(&Saved::new(&report).path).stdout;
-    assert_eq!(text.matches(r"\u{1b}[2J\n").count(), 10, "{text}");
+    assert_eq!(text.matches(r"\u{1b}[2J\n").count(), 11, "{text}");
     assert!(text.contains("/acme/query (over budget)") && text.contains("16.0 EiB"), "{text}");
 }
 
@@ -145,4 +163,20 @@ fn a_source_without_a_report_is_named_with_the_cause() {
     assert_refused(top(&metrics), "not a heapzones JSON report");
     assert_refused(top(format!("https://{metrics}")), "only files and plain http://");
     assert_refused(top("http://"), "not an address");
+}
+
+#[test]
+fn a_password_in_the_address_is_never_shown() {
+    for (start, status) in [
+        ("http://ann:hunter2@", "200 OK"),
+        ("ann:hunter2@", "200 OK"),
+        ("http://ann:hunter2@", "401 Unauthorized"),
+        ("https://ann:hunter2@", "200 OK"),
+        ("http://ann:hunter2 @", "200 OK"),
+    ] {
+        let address = answer_once(status, running().to_string());
+        let outcome = top(format!("{start}{address}/report.json"));
+        let text = outcome.stdout + &outcome.stderr;
+        assert!(text.contains(&address) && !text.contains("hunter2"), "{text}");
+    }
 }

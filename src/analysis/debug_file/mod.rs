@@ -97,7 +97,8 @@ impl DebugFile {
         raw.iter().map(frames).collect()
     }
 
-    fn read_headers(path: &Path) -> Result<Self> {
+    /// Opens this very file.
+    pub(crate) fn read_headers(path: &Path) -> Result<Self> {
         let bytes = map(path)?;
         let object = object::File::parse(&*bytes)?;
         let is_read = |name: &str| {

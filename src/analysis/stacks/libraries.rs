@@ -77,7 +77,11 @@ impl Known {
     pub(super) fn debug_file(&self) -> Option<DebugFile> {
         let Library { path, lasting_path, .. } = &self.library;
         let path = Some(path).filter(|it| self.build_id.is_some() || modified(it) == self.modified);
-        let mut files = path.into_iter().chain(lasting_path).flat_map(|it| DebugFile::open(it));
+        // The C library's debug file, if one is installed, takes longer to decompress than the
+        // program's takes to read, and holds no site.
+        let is_ours = self.library.span.contains(&(modified as *const ()).addr());
+        let open = if is_ours { DebugFile::open } else { DebugFile::read_headers };
+        let mut files = path.into_iter().chain(lasting_path).flat_map(|it| open(it));
         files.find(|file| file.build_id() == self.build_id.as_deref())
     }
 }

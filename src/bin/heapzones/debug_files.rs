@@ -66,7 +66,11 @@ impl DebugFiles {
                 })?;
             }
         }
-        let lacking = unnamed(&reports).into_iter().map(|module| list(&Modules::from([module])));
+        let mut lacking = unnamed(&reports);
+        lacking.retain(|id, _| {
+            !files.iter().any(|(_, it)| it.has_lines() && it.build_id() == Some(id))
+        });
+        let lacking = lacking.into_iter().map(|module| list(&Modules::from([module])));
         Ok(lacking.map(|module| format!("no debug information was found for {module}")).collect())
     }
 }

@@ -36,7 +36,7 @@ pub struct Args {
     /// Put the largest zones and sites by this figure first
     #[arg(long, value_enum, ignore_case = true, value_name = "FIGURE")]
     sort: Option<Sort>,
-    /// Show all figures of each phase, and list its inputs
+    /// After the table, list each phase's inputs
     #[arg(long)]
     inputs: bool,
     #[command(flatten)]
@@ -86,7 +86,7 @@ pub fn run(args: &Args) -> Result<()> {
         // A table can start at any zone. The other formats start at the root.
         keep_only(&mut report, &zone, format != ShowFormat::Table);
     }
-    let layout = Layout { top: top.map(NonZeroUsize::get), sort: *sort, details: *with_inputs };
+    let layout = Layout { top: top.map(NonZeroUsize::get), sort: *sort };
     let table = with_layout(&report, layout);
     let mut bytes = Vec::new();
     let written = match format {

@@ -4,14 +4,18 @@ use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
 use crate::text::units::share;
 
-pub(super) fn write(out: &mut String, report: &Report) {
-    if let Some(part) = lost_on_other_threads(&report.snapshot) {
-        *out += &format!(
-            "Next: {part} is in no zone, where new threads start. Follow them with `all_threads` or `carry`."
-        );
-    } else if report.stacks.is_none() {
-        *out += "Next: to see which lines allocate, use the feature \"stacks\" and run with HEAPZONES=stacks.";
-    }
+pub(super) fn for_snapshot(snapshot: &Snapshot) -> Option<String> {
+    let part = lost_on_other_threads(snapshot)?;
+    Some(format!(
+        "Next: {part} is in no zone, where new threads start. Follow them with `all_threads` or `carry`."
+    ))
+}
+
+pub(super) fn for_report(report: &Report) -> Option<String> {
+    // Only the exit guard reads the variable, and only its reports have an ending.
+    let could_have_stacks = report.stacks.is_none() && report.ended.is_some();
+    let stacks = "Next: to see which lines allocate, use the feature \"stacks\" and run with HEAPZONES=stacks.";
+    for_snapshot(&report.snapshot).or_else(|| could_have_stacks.then(|| stacks.to_owned()))
 }
 
 /// The share of all bytes that were allocated in no zone, if that is most of them, the program has

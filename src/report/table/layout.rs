@@ -9,8 +9,6 @@ pub struct Layout {
     pub top: Option<usize>,
     /// By default, sites go by their bytes at the peak, and zones in the order of their creation.
     pub sort: Option<Sort>,
-    /// Whether phases get all their columns.
-    pub details: bool,
 }
 
 /// The figure that puts zones and sites in order, largest first.

@@ -34,8 +34,11 @@ heapzones: not installed, so nothing was counted. Make it the global allocator:
 /// phases, open runs, arenas, named scopes, threads and failed allocations. It fits 100 columns.
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Page::new(f)
-            .snapshot(self, Layout::default(), |out| opening::write_answer(out, &self.zones, None))
+        let mut page = Page::new(f);
+        page.snapshot(self, Layout::default(), |out| {
+            opening::write_answer(out, &self.zones, None)
+        })?;
+        page.section(|out| out.extend(hints::for_snapshot(self)))
     }
 }
 
@@ -64,7 +67,7 @@ pub fn with_layout(report: &Report, layout: Layout) -> impl fmt::Display {
         if let Some(census) = &report.census {
             page.section(|out| census::write(out, census))?;
         }
-        page.section(|out| hints::write(out, report))
+        page.section(|out| out.extend(hints::for_report(report)))
     })
 }
 
@@ -114,7 +117,7 @@ impl<'a, 'f> Page<'a, 'f> {
         if snapshot.installed {
             self.section(opening)?;
             self.section(|out| zones::write(out, &snapshot.zones, layout))?;
-            self.section(|out| phases::write(out, &snapshot.zones, layout))?;
+            self.section(|out| phases::write(out, &snapshot.zones))?;
             self.section(|out| lists::write_running(out, &snapshot.running))?;
             self.section(|out| lists::write_in_flight(out, &snapshot.requests))?;
             self.section(|out| lists::write_ended_requests(out, &snapshot.zones))?;
@@ -139,8 +142,8 @@ fn write_uncounted(out: &mut String, snapshot: &Snapshot) {
     }
     if snapshot.refused > 0 {
         *out += &format!(
-            "Past a limit: refused {} for a zone or kind. Their bytes are under (overflow).\n",
-            counted(snapshot.refused, "request")
+            "Past a limit: refused {} of zones or kinds. Their bytes are under (overflow).\n",
+            counted(snapshot.refused, "name")
         );
     }
 }

@@ -1,6 +1,5 @@
 //! The tree of phases, and each one's worst input.
 
-use super::layout::Layout;
 use super::tree::{self, Node};
 use crate::analysis::figures::PhaseStats;
 use crate::analysis::snapshot::ZoneReport;
@@ -14,7 +13,7 @@ const PANICKED: &str = " (panicked)";
 /// A zone's path, and its runs.
 type Row<'a> = (&'a str, &'a PhaseStats);
 
-pub(super) fn write(out: &mut String, zones: &[ZoneReport], layout: Layout) {
+pub(super) fn write(out: &mut String, zones: &[ZoneReport]) {
     let rows: Vec<Row> =
         zones.iter().filter_map(|zone| Some((zone.path.as_str(), zone.phase.as_ref()?))).collect();
     if rows.is_empty() {
@@ -33,7 +32,7 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport], layout: Layout) {
             columns.truncate(1);
         }
     };
-    for column in figures(&rows, &nodes, layout.details) {
+    for column in figures(&rows, &nodes) {
         make_room(&mut columns, column.width());
         columns.push(column);
     }
@@ -48,30 +47,20 @@ pub(super) fn write(out: &mut String, zones: &[ZoneReport], layout: Layout) {
     write_panics(out, &rows);
 }
 
-/// By default there is one peak: the one that ranks the inputs, and that `heapzones check` judges.
-fn figures(rows: &[Row], nodes: &[Node], with_details: bool) -> Vec<Column> {
+/// A phase shows one peak: the one that ranks its inputs, and that `heapzones check` judges.
+fn figures(rows: &[Row], nodes: &[Node]) -> [Column; 5] {
     let column = |heading, cell: &dyn Fn(&PhaseStats) -> String| {
         Column::right(heading, rows.iter().map(|(_, phase)| cell(phase)))
     };
+    // Without arenas, a run's demand is its max.
     let has_arenas = rows.iter().any(|(_, phase)| used_an_arena(phase));
-    let mut columns = vec![
+    [
         column("runs", &|phase| count(phase.runs)),
         column("time", &|phase| duration(phase.time)),
         Column::right("% time", time_shares(rows, nodes)),
-    ];
-    if with_details || !has_arenas {
-        columns.push(column("run max", &|phase| size(phase.max)));
-    }
-    if has_arenas {
-        columns.push(column("demand", &|phase| size(phase.demand)));
-    }
-    if with_details {
-        // A producer's `max_net` is all that it ever sent to other threads.
-        columns.push(column("growth", &|phase| size(phase.max_net.min(phase.absolute_max))));
-        columns.push(column("process peak", &|phase| size(phase.absolute_max)));
-    }
-    columns.push(column("avg. kept", &|phase| size(phase.retained / phase.runs.max(1))));
-    columns
+        column(if has_arenas { "demand" } else { "run max" }, &|phase| size(phase.demand)),
+        column("avg. kept", &|phase| size(phase.retained / phase.runs.max(1))),
+    ]
 }
 
 /// Each phase's share of the time that all threads spent in phases. Phases that ran in parallel can

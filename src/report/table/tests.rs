@@ -83,15 +83,13 @@ fn snapshot(zones: Vec<ZoneReport>) -> Snapshot {
     }
 }
 
-const DETAILS: Layout = Layout { top: None, sort: None, details: true };
-
 fn laid_out(snapshot: Snapshot, layout: Layout) -> String {
     let report = Report {
         snapshot,
         census: None,
         stacks: None,
         peak_resident: None,
-        ended: None,
+        ended: Some(Ending::Return),
         process: None,
     };
     super::with_layout(&report, layout).to_string()
@@ -126,7 +124,7 @@ zone            at peak  share                current        max      total  blo
 └─ (no zone)   80.0 KiB  10.0%  █            40.0 KiB          -   80.0 KiB   2,560
 
 phase   runs     time  % time    run max  avg. kept  worst input
-/parse     2  30.0 ms   75.0%  200.0 KiB   25.0 KiB  …/projects/compiler/src/syntax/expr.rs
+/parse     2  30.0 ms   75.0%  200.0 KiB   25.0 KiB  …/someone/projects/compiler/src/syntax/expr.rs
 └─ lex     2  20.0 ms   50.0%  100.0 KiB   12.5 KiB  a\n.rs
 /print     2  10.0 ms   25.0%  160.0 KiB   20.0 KiB  b.rs
 
@@ -140,21 +138,24 @@ fn the_names_of_passes_stay_whole_and_the_last_columns_move_to_a_second_table() 
         zone("/", 8 * KIB, 0),
         phase(zone("/compile", 8 * KIB, 0), 4, "a.rs"),
         phase(zone("/compile/Passes", 8 * KIB, 0), 2, "a.rs"),
-        phase(zone("/compile/Passes/Remove blocks that nothing can reach", 8 * KIB, 0), 1, "b.rs"),
+        phase(
+            zone("/compile/Passes/Remove blocks that nothing can reach", 8 * KIB, 0),
+            1,
+            "a_long_file_name.rs",
+        ),
     ]);
     let expected = "
-phase                                       runs    time  % time  run max   growth  process peak
-/compile                                       2  4.0 ms    100%  4.0 KiB  2.0 KiB       8.0 KiB
-└─ Passes                                      2  2.0 ms   50.0%  4.0 KiB  2.0 KiB       8.0 KiB
-   └─ Remove blocks that nothing can reach     2  1.0 ms   25.0%  4.0 KiB  2.0 KiB       8.0 KiB
+phase                                       runs    time  % time  run max  avg. kept
+/compile                                       2  4.0 ms    100%  4.0 KiB      512 B
+└─ Passes                                      2  2.0 ms   50.0%  4.0 KiB      512 B
+   └─ Remove blocks that nothing can reach     2  1.0 ms   25.0%  4.0 KiB      512 B
 
-phase                                       avg. kept  worst input
-/compile                                        512 B  a.rs
-└─ Passes                                       512 B  a.rs
-   └─ Remove blocks that nothing can reach      512 B  b.rs
+phase                                       worst input
+/compile                                    a.rs
+└─ Passes                                   a.rs
+   └─ Remove blocks that nothing can reach  a_long_file_name.rs
 ";
-    let table = laid_out(table, DETAILS);
-    assert!(table.contains(expected), "{table}");
+    assert!(table.to_string().contains(expected), "{table}");
 }
 
 #[test]
@@ -181,7 +182,7 @@ fn the_largest_children_come_first_and_the_others_are_added_up() {
     );
     zones[1].stats.total = 100 * KIB;
     let rows = |top, sort| {
-        let table = laid_out(snapshot(zones.clone()), Layout { top, sort, details: false });
+        let table = laid_out(snapshot(zones.clone()), Layout { top, sort });
         let rows = table.lines().filter_map(|line| line.strip_prefix("├─ "));
         let words = rows.map(|row| row.split(" KiB").next().unwrap().split_whitespace());
         Vec::from_iter(words.flatten()).join(" ")
@@ -246,7 +247,7 @@ fn refusals_are_counted() {
     let mut snapshot = snapshot(vec![zone("/", 0, 0)]);
     assert!(!snapshot.to_string().contains("refused"));
     snapshot.refused = 9_999_999_999;
-    assert!(snapshot.to_string().contains("refused 9,999,999,999 requests"));
+    assert!(snapshot.to_string().contains("refused 9,999,999,999 names"));
     assert_fits(&snapshot.to_string());
 }
 
@@ -287,16 +288,14 @@ fn a_report_opens_with_the_answer_and_how_the_program_ended() {
 }
 
 #[test]
-fn a_phase_shows_its_demand_its_panic_and_no_more_growth_than_the_process_had() {
+fn a_phase_shows_its_demand_and_its_panic() {
     let mut parse = phase(zone("/parse", 8 * KIB, 8 * KIB), 1, "a.js");
     let stats = parse.phase.as_mut().unwrap();
-    (stats.demand, stats.max_net, stats.worst[0].panicked) = (3 * KIB, 1 << 30, true);
-    let snapshot = snapshot(vec![zone("/", 8 * KIB, 0), parse]);
-    assert!(snapshot.to_string().contains("% time   demand  avg. kept"), "{snapshot}");
-    let table = laid_out(snapshot, DETAILS);
+    (stats.demand, stats.worst[0].panicked) = (3 * KIB, true);
+    let table = snapshot(vec![zone("/", 8 * KIB, 0), parse]).to_string();
     let expected = "
-phase   runs    time  % time  run max   demand   growth  process peak  avg. kept  worst input
-/parse     2  1.0 ms    100%  4.0 KiB  3.0 KiB  8.0 KiB       8.0 KiB      512 B  a.js (panicked)
+phase   runs    time  % time   demand  avg. kept  worst input
+/parse     2  1.0 ms    100%  3.0 KiB      512 B  a.js (panicked)
 
 A run of /parse panicked on a.js.
 ";

@@ -84,9 +84,8 @@ pub fn alerts(watch: &Watch) -> Vec<(Tone, String)> {
         alerts.extend(warnings.iter().map(|warning| (Tone::Doubtful, warning.clone())));
     }
     if snapshot.refused > 0 {
-        let requests = counted(snapshot.refused, "request");
-        alerts
-            .push((Tone::Doubtful, format!("Refused {requests} for a zone or kind past a limit.")));
+        let names = counted(snapshot.refused, "name");
+        alerts.push((Tone::Doubtful, format!("Refused {names} of zones or kinds past a limit.")));
     }
     if snapshot.failed > 0 {
         let last = snapshot.failures.last().map(describe).unwrap_or_default();

@@ -107,7 +107,7 @@ fn begin<'a>(
         builder.comment("heapzones was not installed, so nothing was counted");
     }
     if snapshot.refused > 0 {
-        builder.comment(&format!("requests for a zone or kind refused: {}", snapshot.refused));
+        builder.comment(&format!("names of zones or kinds refused: {}", snapshot.refused));
     }
     if let Some(stacks) = report.and_then(|report| report.stacks.as_ref()) {
         if !stacks.exact {

@@ -41,7 +41,7 @@ Call stacks, estimated (~) from 90 samples
  at peak   current     total  line                function
 /parse
 ~5.0 KiB  ~5.0 KiB  ~5.0 KiB  app/src/list.rs:12  push<u8>
-~4.0 KiB  ~4.0 KiB  ~4.0 KiB  (unknown)
+~4.0 KiB  ~4.0 KiB  ~4.0 KiB  (no frames)
      0 B       0 B  ~2.0 MiB  app/src/lex.rs:7    app::lex
 (no zone)
 ~1.0 KiB  ~1.0 KiB  ~1.0 KiB  app/src/main.rs:3   app::main
@@ -90,7 +90,7 @@ fn calling(own_line: u32, their_line: u32, live: u64) -> StackRow {
 
 fn table(stacks: &Stacks, top: usize, sort: Sort) -> String {
     let mut out = String::new();
-    write(&mut out, stacks, Layout { top: Some(top), sort: Some(sort), details: false });
+    write(&mut out, stacks, Layout { top: Some(top), sort: Some(sort) });
     out
 }
 
