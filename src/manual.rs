@@ -16,9 +16,11 @@ pages! {
     leaks: "../docs/leaks.md",
     lines: "../docs/lines.md",
     phases: "../docs/phases.md",
+    recipes: "../docs/recipes.md",
     reports: "../docs/reports.md",
     requests: "../docs/requests.md",
     resident_size: "../docs/resident-size.md",
+    threads: "../docs/threads.md",
     tests: "../docs/tests.md",
     timeline: "../docs/timeline.md",
 }

@@ -21,8 +21,11 @@ use std::sync::Arc;
 /// # }
 /// ```
 pub fn measure<R>(f: impl FnOnce() -> R) -> (R, ScopeStats) {
-    let scope = StatsScope::new();
-    (scope.run(f), scope.into_stats())
+    let scope = (!runtime::is_idle()).then(StatsScope::new);
+    let guard = scope.as_ref().map(StatsScope::enter_briefly);
+    let result = f();
+    drop(guard);
+    (result, scope.map_or_else(ScopeStats::default, StatsScope::into_stats))
 }
 
 /// An account for one piece of work: a request, a query, a tenant, a test. It is independent of zones.

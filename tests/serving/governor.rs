@@ -120,6 +120,18 @@ fn a_stop_gets_503_one_line_a_second_and_the_first_saves_the_report() {
 }
 
 #[test]
+fn switched_off_it_starts_idle_and_says_so_once() {
+    if is_child() {
+        let governor = Governor::with_limit(MIB).unwrap();
+        assert_eq!(governor.limit(), MIB);
+        return assert!(runtime().block_on(async { block(10 * MIB) }.limited(1)).is_ok());
+    }
+    let output = this_test().env("HEAPZONES", "disabled").output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr).matches("nothing is enforced").count();
+    assert!(output.status.success() && said == 1, "{output:?}");
+}
+
+#[test]
 #[cfg(unix)]
 fn a_forked_child_has_none_and_may_start_one() {
     use futures_util::FutureExt;

@@ -29,15 +29,6 @@ async fn price(body: String) -> Result<String, StatusCode> {
     answer.ok_or(StatusCode::BAD_REQUEST)
 }
 
-/// About 1.4 KB of JSON.
-fn order() -> String {
-    let item = |n: u64| {
-        let (name, department) = (format!("article {n}"), format!("department {}", n % 4));
-        json!({ "name": name, "department": department, "count": n % 3 + 1, "cents": 199 * n })
-    };
-    json!({ "items": (1..=20).map(item).collect::<Value>() }).to_string()
-}
-
 /// One worker serves on a core of its own, and the client keeps it busy from another.
 pub fn main(app: Router) {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -51,7 +42,7 @@ pub fn main(app: Router) {
 
     let bench = Bench::from_args();
     let (path, body) = match bench.workload() {
-        "service" => ("/orders", order()),
+        "service" => ("/orders", crate::order::order()),
         "service-empty" => ("/empty", String::new()),
         other => panic!("the service has no workload named {other}"),
     };

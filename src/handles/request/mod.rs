@@ -21,8 +21,8 @@ use crate::handles::zone::Zone;
 use crate::ledger::{Budget, Scope, UNLIMITED};
 use crate::os;
 use crate::runtime::request_note::{Cause, Reason, RequestNote};
-use crate::runtime::{ScopeHandle, library};
-use std::sync::atomic::Ordering::Relaxed;
+use crate::runtime::{self, ScopeHandle, library};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The owner's handle of a request. Dropping it abandons the request, which then still limits the
 /// tasks that it has left behind: a client must not be able to lift a limit by hanging up.
@@ -33,6 +33,7 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn start(parent: Option<&StatsScope>, zone: Zone, limit: Option<u64>) -> Self {
         review::enable();
+        limit.inspect(|_| say_if_nothing_is_enforced());
         let parent = parent.map(|parent| &parent.0);
         let scope = ScopeHandle::for_request(parent, RequestNote::new(zone.id), limit);
         Self { scope: StatsScope(scope) }
@@ -88,6 +89,20 @@ impl Drop for Request {
         if !self.note().signal.has_ended() {
             self.end(false);
         }
+    }
+}
+
+/// Says on stderr, once, that limits do nothing because nothing is counted.
+#[inline]
+pub(crate) fn say_if_nothing_is_enforced() {
+    static IS_SAID: AtomicBool = AtomicBool::new(false);
+
+    if runtime::is_idle() && !IS_SAID.load(Relaxed) && !IS_SAID.swap(true, Relaxed) {
+        os::write_stderr(if runtime::is_switched_off() {
+            b"heapzones: the allocator is switched off, so nothing is enforced: no memory limit holds\n"
+        } else {
+            b"heapzones: the allocator is not installed, so nothing is enforced: no memory limit holds\n"
+        });
     }
 }
 

@@ -6,7 +6,7 @@ mod announce;
 mod rule;
 
 use self::rule::Rule;
-use crate::handles::request::review;
+use crate::handles::request::{review, say_if_nothing_is_enforced};
 use crate::handles::request::stops::Stops;
 use crate::os;
 use crate::os::pressure::{self, MemoryLimit};
@@ -39,7 +39,7 @@ struct Running {
 ///
 /// It watches both the counted heap and what the system charges to the process, so it also sees
 /// fragmentation and the memory of C libraries. Nothing can stop a single poll that allocates past
-/// the limit.
+/// the limit. If the allocator is switched off, the governor does nothing, and says so.
 ///
 /// ```
 /// # #[global_allocator] static ALLOC: heapzones::ZoneAlloc = heapzones::ZoneAlloc::system();
@@ -95,7 +95,8 @@ impl Governor {
         if limit.bytes == 0 {
             return refuse(ErrorKind::InvalidInput, "a limit of 0 would stop every request");
         }
-        if runtime::installation().is_none() {
+        let is_idle = runtime::is_switched_off();
+        if runtime::is_idle() && !is_idle {
             return refuse(
                 ErrorKind::Unsupported,
                 "no heapzones::ZoneAlloc is the #[global_allocator]",
@@ -112,7 +113,11 @@ impl Governor {
             mem::forget(slot.replace(Arc::clone(&running)));
         }
         let mut governor = Self { limit: limit.bytes, running, threads: Vec::new() };
-        governor.start_threads(limit)?;
+        if is_idle {
+            say_if_nothing_is_enforced();
+        } else {
+            governor.start_threads(limit)?;
+        }
         Ok(governor)
     }
 
