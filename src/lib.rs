@@ -105,7 +105,7 @@ mod integrations;
 #[doc(hidden)]
 pub mod internal;
 mod ledger;
-#[cfg(all(doctest, feature = "full", feature = "rayon", feature = "tracing"))]
+#[cfg(all(doctest, feature = "axum", feature = "full", feature = "rayon", feature = "tracing"))]
 mod manual;
 mod os;
 mod report;
