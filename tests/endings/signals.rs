@@ -116,7 +116,7 @@ fn a_thread_that_is_stopped_inside_the_library_is_let_go() {
 fn a_report_that_is_stuck_is_given_up() {
     let host = Host::of(|case| {
         let _report = guard();
-        stall::every_thread();
+        stall::after(0);
         raise(case.parse().unwrap());
         loop {
             thread::park();
@@ -131,17 +131,16 @@ fn a_report_that_is_stuck_is_given_up() {
 
 #[cfg(all(feature = "reports", feature = "stacks", target_os = "linux"))]
 #[test]
-fn raw_stacks_are_saved_first_and_names_follow_if_there_is_time() {
-    let host = Host::of(|case| {
+fn zones_are_saved_first_and_then_raw_stacks_and_names_as_time_allows() {
+    let host = Host::of(|stages| {
         let _report = guard();
         work();
-        if case == "slow" {
-            // The thread that reports allocates first, and then the one that looks for names.
-            stall::all_but_the_next_thread();
-        } else {
+        if stages == "3" {
             // Names that have been found are kept, so even a busy machine is in time.
             heapzones::report();
         }
+        // Each stage has a thread of its own.
+        stall::after(stages.parse().unwrap());
         raise(SIGTERM);
         loop {
             thread::park();
@@ -150,15 +149,21 @@ fn raw_stacks_are_saved_first_and_names_follow_if_there_is_time() {
     if !crate::child::is_native() {
         return eprintln!("not run: emulators and checkers are too slow for the deadline");
     }
-    for (case, has_names) in [("slow", false), ("quick", true)] {
-        let host = host.case(case);
-        assert_reported(host.run("table,stacks=all,json=a.json"), SIGTERM);
+    let hosts = ["1", "2", "3"].map(|stages| host.case(stages));
+    let running = hosts.each_ref().map(|host| host.start("table,stacks=all,json=a.json", |_| {}));
+    for ((running, host), has_names) in
+        running.into_iter().zip(&hosts).zip([None, Some(false), Some(true)])
+    {
+        assert_reported(running.end(), SIGTERM);
         let report = host.report("a.json");
         assert_eq!(report.ended, Some(heapzones::Ending::Signal(SIGTERM)));
-        let rows = report.stacks.unwrap().rows;
-        let row = rows.iter().find(|row| row.total.bytes == crate::WORK as u64).unwrap();
-        assert!(!row.frames.is_empty());
-        assert_eq!(row.frames.iter().any(|frame| frame.function.is_some()), has_names);
+        assert_eq!(report.snapshot.get("/work").unwrap().stats.max, crate::WORK as u64);
+        let found = report.stacks.map(|stacks| {
+            let row = stacks.rows.iter().find(|row| row.zone == "/work").unwrap();
+            assert!(!row.frames.is_empty());
+            row.frames.iter().any(|frame| frame.function.is_some())
+        });
+        assert_eq!(found, has_names);
     }
 }
 

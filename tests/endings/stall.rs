@@ -1,30 +1,27 @@
 //! Makes the inner allocator hang, to stand for work that takes too long.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-/// The one thread that may allocate, or one of the values below.
-static SERVED: AtomicUsize = AtomicUsize::new(ALL);
-const ALL: usize = 0;
-const NONE: usize = 1;
-const THE_NEXT: usize = 2;
+/// How many more threads may allocate.
+static PLACES: AtomicUsize = AtomicUsize::new(UNLIMITED);
+const UNLIMITED: usize = usize::MAX;
 
-pub fn every_thread() {
-    SERVED.store(NONE, Relaxed);
-}
+thread_local!(static HAS_PLACE: Cell<bool> = const { Cell::new(false) });
 
-#[allow(dead_code, reason = "its test needs several features")]
-pub fn all_but_the_next_thread() {
-    SERVED.store(THE_NEXT, Relaxed);
+/// From now on, only the next `threads` threads that allocate are served.
+pub fn after(threads: usize) {
+    PLACES.store(threads, Relaxed);
 }
 
 /// Returns only if the calling thread may allocate.
 pub fn wait_if_stalled() {
-    // SAFETY: `pthread_self` has no preconditions.
-    let this_thread = unsafe { libc::pthread_self() } as usize;
-    let _ = SERVED.compare_exchange(THE_NEXT, this_thread, Relaxed, Relaxed);
-    while ![ALL, this_thread].contains(&SERVED.load(Relaxed)) {
+    if PLACES.load(Relaxed) == UNLIMITED || HAS_PLACE.replace(true) {
+        return;
+    }
+    while PLACES.fetch_update(Relaxed, Relaxed, |places| places.checked_sub(1)).is_err() {
         thread::sleep(Duration::from_secs(1));
     }
 }

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
 use std::{io, mem};
 
-use super::reporter::{Frames, Reporter};
+use super::reporter::{Detail, Reporter};
 use super::{scarce, warn};
 use crate::analysis::report::Ending;
 use crate::os::{self, OtherThreads};
@@ -101,7 +101,7 @@ impl Drop for Watch {
 pub(crate) fn write_files_now() {
     let watching = WATCHING.lock().clone();
     if let Some(reporter) = watching.filter(|it| !it.is_inherited()) {
-        reporter.write_running(Frames::Raw);
+        reporter.write_running(Detail::Raw);
     }
 }
 
@@ -126,7 +126,7 @@ fn report_until(stop: &AtomicBool, reporter: &Arc<Reporter>) {
             (None, None) => thread::park(),
             (None, Some(_)) if now < due => thread::park_timeout(due - now),
             (None, Some(period)) => {
-                reporter.write_running(Frames::Named);
+                reporter.write_running(Detail::Named);
                 // It rests for at least as long as it works.
                 due = now.saturating_add(period.max((os::now() - now) * 2));
             }

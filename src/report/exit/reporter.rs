@@ -11,6 +11,7 @@ use super::{open_peak, print, scarce};
 use crate::analysis::census::{census, mark_last_suspects};
 use crate::analysis::process::Process;
 use crate::analysis::report::{Ending, Report, raw_report, report};
+use crate::analysis::snapshot::snapshot;
 use crate::os;
 use crate::runtime::{self, become_library_thread, library};
 use crate::text::units::size;
@@ -18,12 +19,15 @@ use crate::text::units::size;
 /// The stack that a report may need in a debug build, to compress or to read debug information.
 const STACK: usize = 768 << 10;
 
-/// How long after a signal the names of frames may come. The rest of the time is for writing them.
-const LONGEST_NAMING: Duration = os::LONGEST_DEATH.saturating_sub(Duration::from_secs(1));
+/// How long after a signal the stacks may take. The rest of the time is for the table and streams.
+const LONGEST_STACKS: Duration = os::LONGEST_DEATH.saturating_sub(Duration::from_secs(1));
 
-/// Whether a report reads debug information.
+/// How much a report holds. Each takes far longer than the one before.
 #[derive(Clone, Copy)]
-pub(super) enum Frames {
+pub(super) enum Detail {
+    /// No census and no stacks.
+    Zones,
+    /// Everything, but without reading debug information.
     Raw,
     Named,
 }
@@ -52,14 +56,14 @@ impl Reporter {
         self.while_running(move |reporter| {
             let (files, ended) = (&reporter.plan.files, Some(Ending::Running));
             let process = process.clone();
-            files.begin(&files.read(|| Report { ended, process, stacks: None, ..raw_report() }));
+            files.begin(&files.read(|| Report { ended, process, ..short_report() }));
         });
     }
 
     /// Rewrites the files of a program that goes on.
-    pub(super) fn write_running(self: &Arc<Self>, frames: Frames) {
+    pub(super) fn write_running(self: &Arc<Self>, detail: Detail) {
         self.while_running(move |reporter| {
-            reporter.plan.files.save(&reporter.read(Ending::Running, frames));
+            reporter.save(Ending::Running, detail);
         });
     }
 
@@ -69,8 +73,8 @@ impl Reporter {
         let ending = if thread::panicking() { Ending::Panic } else { ending };
         let write = |ending| match is_under_loader_lock {
             _ if !self.plan.has_output() => {}
-            true => shielded(|| self.write_last(ending, Frames::Raw)),
-            false => self.on_enough_stack(move |it| it.write_last(ending, Frames::Named)),
+            true => shielded(|| self.write_last(ending, Detail::Raw)),
+            false => self.on_enough_stack(move |it| it.write_last(ending, Detail::Named)),
         };
         // Before the turn: a periodic report may be waiting for memory.
         os::reserve::release();
@@ -88,7 +92,7 @@ impl Reporter {
     pub(super) fn answer_signal(self: &Arc<Self>, signal: i32) {
         let has_finished = self.turn();
         if !*has_finished && self.plan.has_output() {
-            shielded(|| self.write_last(Ending::Signal(signal), Frames::Named));
+            shielded(|| self.write_last(Ending::Signal(signal), Detail::Named));
         }
         os::signals::end_by_caught();
     }
@@ -121,38 +125,27 @@ impl Reporter {
         });
     }
 
-    fn write_last(self: &Arc<Self>, ending: Ending, frames: Frames) {
+    fn write_last(self: &Arc<Self>, ending: Ending, detail: Detail) {
         let Plan { table, census: has_census, off, ref files, .. } = self.plan;
         if !scarce::has_room_for_report() {
             return scarce::print_without_memory(!off);
         }
         // Read first: making the report adds to it.
         let resident = os::resident();
-        let deadline = os::now() + LONGEST_NAMING;
-
-        // A signal leaves little time, so the figures are saved before names are looked for.
-        let is_hurried = matches!(ending, Ending::Signal(_));
-        let first = self.read(ending, if is_hurried { Frames::Raw } else { frames });
         // Files go first, as a write to stderr may block.
-        let is_saved = files.save(&first);
-        let lacks_names = is_hurried && first.report().stacks.is_some();
-        let named = lacks_names.then(|| self.read_names_by(deadline, ending)).flatten();
-        let last = named.as_ref().unwrap_or(&first);
-        let report = last.report();
-
-        if table && !off {
-            print(report);
-        }
-        let is_saved = is_saved && named.as_ref().is_none_or(|named| files.save(named));
-        let is_written = files.send(last) && is_saved;
+        let (last, is_saved) = match ending {
+            Ending::Signal(_) if has_stacks() => self.save_in_stages(ending),
+            _ => self.save(ending, detail),
+        };
+        let is_written = files.send(&last) && is_saved;
         if off {
             return;
         }
         // The table stands in for a file that could not be written.
-        if !table && !is_written {
-            print(report);
-        } else if !table && has_census {
-            print(report.census.clone().unwrap_or_else(census));
+        if table || !is_written {
+            print(last.report());
+        } else if has_census {
+            print(last.report().census.clone().unwrap_or_else(census));
         }
         if has_census {
             let resident = resident.map_or("unknown on this platform".to_owned(), size);
@@ -160,26 +153,39 @@ impl Reporter {
         }
     }
 
-    /// Makes a report with names on another thread, and gives up on it at `deadline`.
-    fn read_names_by(self: &Arc<Self>, deadline: Duration, ending: Ending) -> Option<Reading> {
-        let result = Arc::new(Mutex::new(None));
-        let (reporter, slot) = (Arc::clone(self), Arc::clone(&result));
-        let read = move || {
-            let reading = reporter.read(ending, Frames::Named);
-            *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(reading);
-        };
-        let thread = os::spawn(become_library_thread, read).ok()?;
-        while !thread.is_finished() && os::now() < deadline {
-            thread::sleep(Duration::from_millis(1));
+    /// Saves ever more detailed reports until a signal's time is up. Returns the last, as `save` does.
+    fn save_in_stages(self: &Arc<Self>, ending: Ending) -> (Reading, bool) {
+        let deadline = os::now() + LONGEST_STACKS;
+        let mut last = self.save(ending, Detail::Zones);
+        for detail in [Detail::Raw, Detail::Named] {
+            let reporter = Arc::clone(self);
+            let stage = move || {
+                let reading = reporter.read(ending, detail);
+                // A container's first process survives the signal, and may have newer files by now.
+                let is_saved = os::now() < deadline && reporter.plan.files.save(&reading);
+                (reading, is_saved)
+            };
+            match finished_by(deadline, stage) {
+                Some(saved) => last = saved,
+                None => break,
+            }
         }
-        result.lock().ok()?.take()
+        last
     }
 
-    fn read(&self, ending: Ending, frames: Frames) -> Reading {
+    /// Makes a report and replaces the regular files. Also returns whether all were written.
+    fn save(&self, ending: Ending, detail: Detail) -> (Reading, bool) {
+        let reading = self.read(ending, detail);
+        let is_saved = self.plan.files.save(&reading);
+        (reading, is_saved)
+    }
+
+    fn read(&self, ending: Ending, detail: Detail) -> Reading {
         self.plan.files.read(|| {
-            let mut report = match frames {
-                Frames::Raw => raw_report(),
-                Frames::Named => report(),
+            let mut report = match detail {
+                Detail::Zones => short_report(),
+                Detail::Raw => raw_report(),
+                Detail::Named => report(),
             };
             report.ended = Some(ending);
             open_peak::attribute(&mut report.snapshot.zones);
@@ -190,6 +196,36 @@ impl Reporter {
             report
         })
     }
+}
+
+fn short_report() -> Report {
+    let (peak_resident, process) = (os::peak_resident(), Process::current());
+    Report { snapshot: snapshot(), census: None, stacks: None, peak_resident, ended: None, process }
+}
+
+fn has_stacks() -> bool {
+    #[cfg(feature = "stacks")]
+    return crate::analysis::stacks::has_been_on();
+    #[cfg(not(feature = "stacks"))]
+    false
+}
+
+/// Runs `f` on a new thread, and returns its result if that comes before `deadline`.
+fn finished_by<R: Send + 'static>(
+    deadline: Duration,
+    f: impl FnOnce() -> R + Send + 'static,
+) -> Option<R> {
+    let result = Arc::new(Mutex::new(None));
+    let slot = Arc::clone(&result);
+    let run = move || {
+        let value = f();
+        *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+    };
+    let thread = os::spawn(become_library_thread, || shielded(run)).ok()?;
+    while !thread.is_finished() && os::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+    result.lock().ok()?.take()
 }
 
 /// Runs `f` as the library, so that nothing that goes wrong in it changes how the program ends.
