@@ -83,8 +83,8 @@ pub fn run(args: &Args) -> Result<()> {
     debug_files.symbolize([&mut report])?;
     if let Some(typed) = zone {
         let zone = paths::find(&report.snapshot, "--zone", typed)?.clone();
-        // A table can start at any zone. The other formats start at the root.
-        keep_only(&mut report, &zone, format != ShowFormat::Table);
+        // A table or a page can start at any zone. The other formats start at the root.
+        keep_only(&mut report, &zone, !matches!(format, ShowFormat::Table | ShowFormat::Html));
     }
     let layout = Layout { top: top.map(NonZeroUsize::get), sort: *sort };
     let table = with_layout(&report, layout);

@@ -22,8 +22,8 @@ use self::sheet::Cell;
 use self::source::Source;
 use self::views::View;
 use self::watch::Watch;
+use crate::debug_files::DebugFiles;
 use crate::grid::{self, Column};
-use crate::show::debug_files::DebugFiles;
 use crate::{Result, files};
 
 /// How many rows of each view but the zones a plain frame shows.

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use heapzones::Report;
 
 use crate::Result;
-use crate::show::debug_files::DebugFiles;
+use crate::debug_files::DebugFiles;
 use crate::text::names::printable;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
