@@ -30,12 +30,14 @@ pub fn with_process_id(path: &Path) -> PathBuf {
 }
 
 /// Saves `bytes` as [`save_with`] does.
+#[cfg(feature = "cli")]
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     save_with(path, &|out| out.write_all(bytes))
 }
 
 /// Saves `contents` so that a failure leaves the old file as it was. What can't be replaced is
 /// written in place, and a missing folder is made.
+#[cfg(feature = "cli")]
 pub fn save_with(path: &Path, contents: Contents) -> io::Result<()> {
     if is_stream(path) {
         return write_buffered(&File::options().append(true).open(path)?, contents);
