@@ -92,6 +92,10 @@ pageTest("phases show demand, and the runs that panicked", "full", async (page) 
   ]);
 });
 
+pageTest("parallel phases take no more than all of the time", "parallel", async (page) => {
+  assert.deepEqual(await column(page, "phase-table", 4), ["100%", "100%"]);
+});
+
 pageTest("a phase's growth is capped at the process's peak", "killed", async (page) => {
   assert.deepEqual(await column(page, "phase-table", 7), ["683.6 KiB"]);
 });

@@ -179,6 +179,12 @@ fn saved() {
         let frame = &mut report.stacks.as_mut().unwrap().rows[0].frames[1];
         (frame.function, frame.file) = (Some(text()), Some(text()));
     });
+    // Several threads spent 1.5 s in the inner phase, within one second of the outer.
+    write("parallel", &|report| {
+        let mut outer = report.snapshot.zones[2].phase.clone().unwrap();
+        outer.time = Duration::from_secs(1);
+        report.snapshot.zones[1].phase = Some(outer);
+    });
     write("exited", &|report| report.ended = Some(Ending::Exit));
     write("one-zone", &|report| {
         report.snapshot.zones.retain(|zone| zone.path.starts_with("/compile"));

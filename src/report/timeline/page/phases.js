@@ -1,8 +1,17 @@
 // Phases, their inputs, and the runs that had not ended.
 
+/**
+ * The time that all threads spent in phases in or under `zone`, which it also notes as `busy` on each phase.
+ * Phases that ran in parallel can take longer together than the phase that they are in, which then counts as their sum.
+ */
+function busyTime(zone) {
+  const busy = Math.max(zone.phase?.time ?? 0, sum(zone.children, busyTime));
+  if (zone.phase) zone.phase.busy = busy;
+  return busy;
+}
+
 function showPhases(zones) {
-  const isInPhase = (zone) => !!zone.parent && (!!zone.parent.phase || isInPhase(zone.parent));
-  const whole = sum(zones, (zone) => (isInPhase(zone) ? 0 : zone.phase.time));
+  const whole = busyTime(report.zones[0]);
   const phases = zones.map(({ path, phase }) => ({ ...phase, path, label: phase.worst[0]?.label }));
   const nameCell = (row) => {
     if (!row.isDetail) return opener(row, row.worst.length > 0, row.path, pathText(row.path));
@@ -20,9 +29,9 @@ function showPhases(zones) {
     figureColumn("Time", "time", time),
     {
       title: "% time",
-      hint: "Of the time of the outermost phases",
-      value: (row) => row.time,
-      cell: (row) => (row.isDetail ? null : share(row.time, whole)),
+      hint: "Of the time that all threads spent in phases",
+      value: (row) => row.busy,
+      cell: (row) => (row.isDetail ? null : share(row.busy, whole)),
     },
     bytesColumn("Run max", "max", "The most that one run held of its own blocks"),
     ...(usedArenas ? [bytesColumn("Demand", "demand", "The most that one run held, had its arenas fitted exactly")] : []),
