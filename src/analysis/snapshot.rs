@@ -10,7 +10,7 @@ use crate::analysis::requests::{read_ended, read_in_flight};
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
-use crate::ledger::{Aside, UNLIMITED, ZoneRecord};
+use crate::ledger::{Aside, UNLIMITED, ZoneRecord, attribute_open_peak};
 use crate::os;
 use crate::runtime::failures::{self, Refusal};
 use crate::runtime::identity::ThreadReading;
@@ -38,7 +38,8 @@ pub fn snapshot() -> Snapshot {
     runtime::with_writer(|writer| writer.settle_holders());
     let overhead = runtime::overhead();
     runtime::library(|| {
-        let survey = LEDGER.survey();
+        let mut survey = LEDGER.survey();
+        attribute_open_peak(&mut survey);
         let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
         let (mut phase_of, running) = read_phases();
         let report = |(zone, path): (&'static ZoneRecord, String)| {

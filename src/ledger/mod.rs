@@ -38,6 +38,7 @@ pub(crate) use counters::account::Budget;
 pub(crate) use counters::batch::{Batch, NETS};
 pub(crate) use counters::census::AGES;
 pub(crate) use counters::recent_high::Mark;
+pub(crate) use read::open_peak::attribute_open_peak;
 pub(crate) use stop::{StopSignal, WaiterKey};
 pub(crate) use tree::catch_all::CatchAll;
 pub(crate) use tree::ledger::Ledger;

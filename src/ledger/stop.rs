@@ -21,7 +21,7 @@
 //! either in the list that `stop` takes, or sees the stop itself: no wake-up is lost. The mutex also
 //! passes on the cause, which is why the state needs only relaxed accesses.
 
-use crate::sync::{AtomicU32, Mutex, Ordering::Relaxed};
+use crate::sync::{AtomicU32, Mutex, Ordering};
 use std::collections::BTreeMap;
 
 const STOPPED: u32 = 1;
@@ -61,7 +61,8 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
     pub(crate) fn stop(&self, cause: Cause) -> Option<Stopped<Waiter>> {
         self.guarded.with(|guarded| {
             let stop = |state| (state & (STOPPED | FINISHED) == 0).then_some(state | STOPPED);
-            let before = self.state.fetch_update(Relaxed, Relaxed, stop).ok()?;
+            let before =
+                self.state.fetch_update(Ordering::Relaxed, Ordering::Relaxed, stop).ok()?;
             guarded.cause = Some(cause);
             let waiters = std::mem::take(&mut guarded.waiters);
             Some(Stopped { waiters, had_ended: before & ENDED != 0 })
@@ -73,7 +74,7 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
     pub(crate) fn end(&self, has_output: bool) -> Option<Cause> {
         let finished = |state| if has_output && state & STOPPED == 0 { FINISHED } else { 0 };
         let end = |state| Some(state | ENDED | finished(state));
-        let before = self.state.fetch_update(Relaxed, Relaxed, end).ok()?;
+        let before = self.state.fetch_update(Ordering::Relaxed, Ordering::Relaxed, end).ok()?;
         self.cause_in(before)
     }
 
@@ -96,7 +97,7 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
 
     /// Why the request was stopped, if it was.
     pub(crate) fn cause(&self) -> Option<Cause> {
-        self.cause_in(self.state.load(Relaxed))
+        self.cause_in(self.state.load(Ordering::Relaxed))
     }
 
     fn cause_in(&self, state: u32) -> Option<Cause> {
@@ -105,16 +106,16 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
 
     #[inline]
     pub(crate) fn is_stopped(&self) -> bool {
-        self.state.load(Relaxed) & STOPPED != 0
+        self.state.load(Ordering::Relaxed) & STOPPED != 0
     }
 
     #[inline]
     pub(crate) fn has_ended(&self) -> bool {
-        self.state.load(Relaxed) & ENDED != 0
+        self.state.load(Ordering::Relaxed) & ENDED != 0
     }
 
     #[inline]
     pub(crate) fn has_finished(&self) -> bool {
-        self.state.load(Relaxed) & FINISHED != 0
+        self.state.load(Ordering::Relaxed) & FINISHED != 0
     }
 }

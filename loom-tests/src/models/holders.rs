@@ -91,3 +91,21 @@ fn holders_that_a_reader_had_to_mix_raise_no_max() {
         assert_within(world.stats(world.parent).max, 0..=2000);
     });
 }
+
+#[test]
+fn an_unrecorded_peak_is_held_by_the_zone_that_its_thread_is_in() {
+    explore(1, |world| {
+        let thread = world.thread_in(world.b);
+        thread.allocate(5);
+        thread.go(world.a, 0, None);
+        let block = thread.allocate(10);
+        let read = || {
+            let mut survey = world.ledger.survey();
+            crate::ledger::attribute_open_peak(&mut survey);
+            [world.root, world.a, world.b].map(|zone| survey[zone.id as usize].at_peak)
+        };
+        // A reading that the free has spoilt may stay with the last recorded peak.
+        assert_among(race(|| thread.free(block), read).1, &[[15, 10, 5], [5, 0, 5]]);
+        assert_eq!(read(), [15, 10, 5]);
+    });
+}

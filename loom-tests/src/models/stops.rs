@@ -1,6 +1,6 @@
 //! Stopping a request: against its waiters, its owner's end and other stops.
 
-use crate::explore::{explore, race, race_of_three};
+use crate::explore::{explore, race};
 use crate::ledger::StopSignal;
 
 type Signal = StopSignal<&'static str, &'static str>;
@@ -40,14 +40,18 @@ fn of_two_stops_one_wakes_and_its_cause_stands() {
     explore(2, || {
         let signal = Signal::new();
         signal.wait("task").ok().unwrap();
-        let (own, shared, seen) = race_of_three(
-            || stop(&signal, "own"),
-            || stop(&signal, "shared"),
-            || signal.is_stopped().then(|| signal.cause().expect("a stop has its cause")),
-        );
-        let winner = if own.is_some() { "own" } else { "shared" };
+        let (own, shared) = race(|| stop(&signal, "own"), || stop(&signal, "shared"));
+        assert_eq!(signal.cause(), Some(if own.is_some() { "own" } else { "shared" }));
         assert_eq!(own.xor(shared), Some(vec!["task"]));
-        assert_eq!((signal.cause(), seen.unwrap_or(winner)), (Some(winner), winner));
+    });
+}
+
+#[test]
+fn whoever_sees_a_stop_finds_its_cause() {
+    explore(3, || {
+        let signal = Signal::new();
+        let look = || signal.is_stopped().then(|| signal.cause());
+        assert_ne!(race(look, || stop(&signal, "limit")).0, Some(None));
     });
 }
 

@@ -47,8 +47,8 @@ pub struct PhaseStats {
     pub worst: Vec<Run>,
     /// The highest [`demand`](ScopeStats::demand) of any run.
     pub demand: u64,
-    /// The runs by label, in order of first appearance, without those that panicked. A phase keeps
-    /// its first 1,024 labels, and the process 65,536.
+    /// The runs by label, in order of first appearance, without those that panicked. The process
+    /// keeps its first 65,536 labels.
     pub inputs: Vec<InputStats>,
     /// Runs whose label found no room in `inputs`.
     pub inputs_left_out: u64,

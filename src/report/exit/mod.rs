@@ -5,7 +5,6 @@
 mod endings;
 #[cfg_attr(not(feature = "reports"), path = "no_files.rs")]
 mod files;
-mod open_peak;
 mod plan;
 mod reporter;
 mod scarce;

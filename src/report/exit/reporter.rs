@@ -7,7 +7,7 @@ use std::{process, thread};
 
 use super::files::Reading;
 use super::plan::Plan;
-use super::{open_peak, print, scarce};
+use super::{print, scarce};
 use crate::analysis::census::{census, mark_last_suspects};
 use crate::analysis::process::Process;
 use crate::analysis::report::{Ending, Report, raw_report, report};
@@ -188,7 +188,6 @@ impl Reporter {
                 Detail::Named => report(),
             };
             report.ended = Some(ending);
-            open_peak::attribute(&mut report.snapshot.zones);
             // By its end a program has dropped much of what it leaked.
             if let Some(census) = report.census.as_mut().filter(|_| ending != Ending::Running) {
                 mark_last_suspects(census);

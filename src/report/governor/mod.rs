@@ -6,8 +6,8 @@ mod announce;
 mod rule;
 
 use self::rule::Rule;
-use crate::handles::request::{review, say_if_nothing_is_enforced};
 use crate::handles::request::stops::Stops;
+use crate::handles::request::{review, say_if_nothing_is_enforced};
 use crate::os;
 use crate::os::pressure::{self, MemoryLimit};
 use crate::runtime::shared::Shared;
