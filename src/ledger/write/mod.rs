@@ -6,6 +6,7 @@ mod books;
 mod catch_all;
 mod census;
 mod chain;
+mod charges;
 mod claims;
 mod counting;
 mod frees;

@@ -20,7 +20,7 @@ use crate::ledger::counters::batch::{Batch, FastLimit};
 use crate::ledger::tree::catch_all::CatchAll;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
-use crate::ledger::tree::records::{Parcel, Scope, ScopeCounters, outwards};
+use crate::ledger::tree::records::{Parcel, Scope, outwards};
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 
 /// The right to write one batch and its counters. It counts between [`Writer::start`] and
@@ -261,7 +261,7 @@ impl Writer {
         self.reserve(self.budgeted(), size as i64, old, |it| it.limit(Budget::Hard))
     }
 
-    fn reserve(
+    pub(super) fn reserve(
         &self,
         accounts: Accounts,
         bytes: i64,
@@ -282,7 +282,7 @@ impl Writer {
         }
     }
 
-    fn settle_budgets(&mut self, accounts: Accounts) {
+    pub(super) fn settle_budgets(&mut self, accounts: Accounts) {
         let counting = &mut self.books.counting;
         if counting.batch.is_reserving.get() != 0 {
             accounts.end_reservations();
@@ -309,7 +309,7 @@ impl Writer {
     }
 
     #[inline]
-    fn set_sample_at(&mut self, at: Option<i64>) {
+    pub(super) fn set_sample_at(&mut self, at: Option<i64>) {
         self.sample_at = at;
         self.books.counting.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
     }
@@ -392,62 +392,17 @@ impl Writer {
 
     /// Returns where the block was allocated, if it was counted.
     #[inline(always)]
-    fn credit_owner(&mut self, tag: Tag, amount: Amount, exact: bool) -> Option<ZoneAndKind> {
+    pub(super) fn credit_owner(
+        &mut self,
+        tag: Tag,
+        amount: Amount,
+        exact: bool,
+    ) -> Option<ZoneAndKind> {
         if tag != self.batch().tag.get() {
             return frees::credit(&mut self.books, tag, amount, exact);
         }
         self.books.counting.free(amount, exact);
         Some(ZoneAndKind::new(self.charged_zone().id, self.place().kind))
-    }
-}
-
-/// Charges: blocks that the allocator never sees. They are in neither the census nor the samples.
-impl Writer {
-    /// Returns the tag.
-    pub(crate) fn add_charge(&mut self, bytes: i64, exact: bool) -> Tag {
-        self.books.ledger.note_allocator(exact);
-        self.books.counting.allocate(bytes, exact);
-        self.note_charged(Amount { bytes, blocks: 1 });
-        self.settle();
-        self.batch().tag.get()
-    }
-
-    /// With `is_checked`, growth past a budget of either sort changes nothing.
-    pub(crate) fn grow_charge(
-        &mut self,
-        tag: Tag,
-        bytes: i64,
-        is_checked: bool,
-    ) -> Result<Result<(), Overdraft>, NoMemory> {
-        // The growth is in the thread's totals, which the meter of its lot must not follow.
-        self.position.leave_home(&mut self.books);
-        let (accounts, cached) =
-            frees::accounts_of(&mut self.books, tag).ok_or(NoMemory::of::<ScopeCounters>())?;
-        let admitted = if is_checked {
-            self.reserve(accounts, bytes, None, Account::lowest_limit)
-        } else {
-            Ok(())
-        };
-        if admitted.is_ok() {
-            let growth = Amount { bytes, blocks: 0 };
-            self.books.counting.grow(accounts, bytes);
-            cached.inspect(|&cached| self.books.book(cached, growth));
-            self.note_charged(growth);
-        }
-        self.settle_budgets(accounts);
-        self.go(self.zone(), self.place()).map(|()| admitted)
-    }
-
-    /// Credits a charge's bytes, and with one block the charge itself.
-    pub(crate) fn shrink_charge(&mut self, tag: Tag, amount: Amount, exact: bool) {
-        self.credit_owner(tag, amount, exact);
-        self.note_charged(-amount);
-    }
-
-    fn note_charged(&mut self, change: Amount) {
-        self.batch().charged.add(change.bytes);
-        self.batch().untagged.add(change.blocks);
-        self.set_sample_at(None);
     }
 }
 

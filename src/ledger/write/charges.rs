@@ -1,0 +1,59 @@
+//! Charges: blocks that the allocator never sees. They are in neither the census nor the samples.
+
+use super::admission::Overdraft;
+use super::frees;
+use super::writer::Writer;
+use crate::ledger::base::memory::NoMemory;
+use crate::ledger::base::tag::Tag;
+use crate::ledger::base::word::Amount;
+use crate::ledger::counters::account::Account;
+use crate::ledger::tree::records::ScopeCounters;
+
+impl Writer {
+    /// Returns the tag.
+    pub(crate) fn add_charge(&mut self, bytes: i64, exact: bool) -> Tag {
+        self.books.ledger.note_allocator(exact);
+        self.books.counting.allocate(bytes, exact);
+        self.note_charged(Amount { bytes, blocks: 1 });
+        self.settle();
+        self.batch().tag.get()
+    }
+
+    /// With `is_checked`, growth past a budget of either sort changes nothing.
+    pub(crate) fn grow_charge(
+        &mut self,
+        tag: Tag,
+        bytes: i64,
+        is_checked: bool,
+    ) -> Result<Result<(), Overdraft>, NoMemory> {
+        // The growth is in the thread's totals, which the meter of its lot must not follow.
+        self.position.leave_home(&mut self.books);
+        let (accounts, cached) =
+            frees::accounts_of(&mut self.books, tag).ok_or(NoMemory::of::<ScopeCounters>())?;
+        let admitted = if is_checked {
+            self.reserve(accounts, bytes, None, Account::lowest_limit)
+        } else {
+            Ok(())
+        };
+        if admitted.is_ok() {
+            let growth = Amount { bytes, blocks: 0 };
+            self.books.counting.grow(accounts, bytes);
+            cached.inspect(|&cached| self.books.book(cached, growth));
+            self.note_charged(growth);
+        }
+        self.settle_budgets(accounts);
+        self.go(self.zone(), self.place()).map(|()| admitted)
+    }
+
+    /// Credits a charge's bytes, and with one block the charge itself.
+    pub(crate) fn shrink_charge(&mut self, tag: Tag, amount: Amount, exact: bool) {
+        self.credit_owner(tag, amount, exact);
+        self.note_charged(-amount);
+    }
+
+    fn note_charged(&mut self, change: Amount) {
+        self.batch().charged.add(change.bytes);
+        self.batch().untagged.add(change.blocks);
+        self.set_sample_at(None);
+    }
+}
