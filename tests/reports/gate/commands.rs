@@ -205,7 +205,7 @@ fn a_command_that_goes_wrong_is_status_2_and_keeps_the_old_baseline() {
     // None of these runs the command.
     for line in [
         "baseline --runs 0",
-        "baseline -o no/folder",
+        "baseline -o run-1",
         "check --baseline gone.toml",
         "check new.json --max 1",
     ] {

@@ -19,10 +19,9 @@ const VERSION: u64 = 1;
 
 pub fn run(args: &args::Baseline) -> Result<()> {
     let name = files::name(&args.output);
-    // The runs may take long, so the likeliest slips are caught before them.
-    let folder = args.output.parent().filter(|folder| !folder.as_os_str().is_empty());
-    if args.output.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
-        return Err(format!("cannot write {name}: expected a file in a folder that exists"));
+    // The runs may take long, so this slip is caught before them.
+    if args.output.is_dir() {
+        return Err(format!("cannot write {name}: it is a folder"));
     }
     let workload = Workload::new(&args.command)?;
     let (mut baseline, mut seen) = (Summary::default(), BTreeSet::new());
