@@ -51,6 +51,7 @@ pub(crate) fn has_room(bytes: u64) -> bool {
 
 /// As [`has_room`], and taking the bytes would leave the process below the level at which requests
 /// are stopped. It is for what a report can do without.
+#[cfg(feature = "stacks")]
 pub(crate) fn has_room_to_spare(bytes: u64) -> bool {
     fits_under(bytes, stop_level)
 }

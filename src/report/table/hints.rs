@@ -22,6 +22,10 @@ pub(super) fn for_report(report: &Report) -> Option<String> {
 /// zones, and its first thread allocated too little to explain it.
 fn lost_on_other_threads(snapshot: &Snapshot) -> Option<String> {
     let [root, _, ..] = &snapshot.zones[..] else { return None };
+    // In a service, what is in no zone is the server's own: its connections and their buffers.
+    if snapshot.zones.iter().any(|zone| zone.requests.is_some()) {
+        return None;
+    }
     let first = snapshot.threads.iter().min_by_key(|thread| thread.id)?;
     let (lost, total) = (root.own_total, root.stats.total);
     let on_other_threads = total.saturating_sub(first.allocated.bytes);

@@ -56,6 +56,7 @@ struct Derived {
 }
 
 impl Frame {
+    #[cfg(any(feature = "stacks", feature = "reports", test))]
     pub(crate) fn new(fields: FrameFields) -> Self {
         Self(Arc::new(Shared { fields, derived: OnceLock::new() }))
     }
@@ -86,6 +87,7 @@ impl Frame {
     }
 
     /// The function, or for a raw frame its module and address, as in `server+0x1a2b`.
+    #[cfg(feature = "reports")]
     pub(crate) fn name(&self) -> Option<String> {
         let Some(address) = self.address.filter(|_| self.is_raw()) else {
             return self.function.clone();

@@ -59,9 +59,9 @@ pub(super) fn sum(sites: &[&Site]) -> Figures {
 pub(super) fn write(out: &mut String, lines: &[Line], mut columns: Vec<Column>) {
     let room = grid::room_beside(&columns);
     if lines.iter().any(|line| line.has_file) {
-        // The place gets half of the room, and whatever the functions leave of theirs.
+        // The place gets three fifths of the room, and whatever the functions leave of theirs.
         let functions = lines.iter().map(|line| width(&line.function)).max().unwrap_or(0);
-        let room = room - (functions + 2).min(room / 2).max("function  ".len());
+        let room = room - (functions + 2).min(room * 2 / 5).max("function  ".len());
         let place = |line: &Line| shorten_place(&line.place, room - width(line.indent));
         columns
             .push(Column::left("line", lines.iter().map(|it| it.indent.to_owned() + &place(it))));
