@@ -1,6 +1,6 @@
 //! Reports without names, and the names that the command finds for them.
 
-use crate::{block, rows_of, sampled};
+use crate::{block, child, rows_of, sampled};
 use heapzones::{Report, Sampling, Zone, raw_report};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -32,6 +32,19 @@ fn build_id(report: &Report) -> String {
 
 fn this_program() -> PathBuf {
     env::current_exe().unwrap()
+}
+
+#[test]
+fn a_failed_allocation_names_its_line_at_once() {
+    let (fail, line) = (|| Vec::<u8>::new().try_reserve_exact(2048).is_err(), line!());
+    if child::is_child() {
+        let (_report, zone) = (heapzones::report_on_exit(), Zone::named("work"));
+        zone.set_hard_budget(Some(1000));
+        return assert!(zone.run(fail));
+    }
+    let output = child::this_test().env("HEAPZONES", "stacks").output().unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(stderr.contains(&format!("allocation was at tests/stacks/raw.rs:{line} ")), "{stderr}");
 }
 
 #[test]

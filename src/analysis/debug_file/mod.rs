@@ -32,6 +32,7 @@ pub struct DebugFile {
     build_id: Option<String>,
     has_lines: bool,
     /// The size of its symbols and debug information, uncompressed.
+    #[cfg_attr(not(feature = "stacks"), expect(dead_code, reason = "the command has no host"))]
     debug_bytes: u64,
     /// The name of its separate debug file, from `.gnu_debuglink`.
     link: Option<PathBuf>,
