@@ -18,8 +18,11 @@ fn a_row_takes_under_a_kibibyte_made_or_read_and_gives_it_back() {
         heapzones::set_sampling(Sampling::Off);
         let cold = snapshot().overhead;
         drop(report());
-        // Only the names stay, and none of the debug information.
-        assert!(added_since(cold) < 1 << 20, "{}", added_since(cold));
+        // Only the names stay. Elsewhere the backtrace crate keeps the debug information too.
+        let is_supported = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+        if is_supported && cfg!(all(target_os = "linux", not(heapzones_portable_stacks))) {
+            assert!(added_since(cold) < 1 << 20, "{}", added_since(cold));
+        }
 
         let warm = snapshot().overhead;
         let report = report();
