@@ -30,12 +30,14 @@ async fn main() {
     let address = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
 
-    let mut client = HealthClient::new(Channel::from_shared(address).unwrap().connect().await.unwrap());
+    let mut client =
+        HealthClient::new(Channel::from_shared(address).unwrap().connect().await.unwrap());
     let mut check = async |service| client.check(HealthCheckRequest { service }).await;
     assert_eq!(check("x".repeat(2 << 20)).await.unwrap_err().code(), Code::ResourceExhausted);
     check(String::new()).await.unwrap();
     let snapshot = heapzones::snapshot();
-    let (zone, ended) = snapshot.zones.iter().find_map(|zone| Some((zone, zone.requests.as_ref()?))).unwrap();
+    let (zone, ended) =
+        snapshot.zones.iter().find_map(|zone| Some((zone, zone.requests.as_ref()?))).unwrap();
     println!("{}: {} of {} calls were stopped", zone.name, ended.stopped, ended.count);
     assert_eq!(ended.stopped, 1);
 }
