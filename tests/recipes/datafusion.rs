@@ -23,7 +23,14 @@ type Blocking = Box<dyn FnOnce() -> Output + Send>;
 
 impl JoinSetTracer for Carry {
     fn trace_future(&self, task: BoxFuture<'static, Output>) -> BoxFuture<'static, Output> {
-        Box::pin(task.carried())
+        let task = task.stoppable();
+        Box::pin(async move {
+            match task.await {
+                Ok(output) => output,
+                // The task has been dropped. DataFusion aborts what is left with the query.
+                Err(_) => std::future::pending().await,
+            }
+        })
     }
 
     fn trace_block(&self, work: Blocking) -> Blocking {
