@@ -37,3 +37,48 @@ fn a_row_takes_under_a_kibibyte_made_or_read_and_gives_it_back() {
         assert!(added_since(warm) < (ROWS << 10).min(3 * json.len() as u64));
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn under_a_limit_with_no_room_for_debug_information_the_report_is_raw() {
+    if !crate::child::is_native() {
+        return eprintln!("not run: a checker's own memory is resident too");
+    }
+    sampled(Sampling::All, || {
+        Zone::named("work").run(|| drop(descend(3, 0)));
+        heapzones::set_sampling(Sampling::Off);
+        let has_names = || {
+            let stacks = report().stacks.unwrap();
+            rows_of(&stacks, "/work")[0].frames.iter().any(|frame| frame.function.is_some())
+        };
+        // This binary's debug information is many times larger than what this leaves.
+        let governor = heapzones::Governor::with_limit(snapshot().resident.unwrap()).unwrap();
+        assert!(!has_names());
+        drop(governor);
+        assert!(has_names());
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "slow without optimisation; .ci/long-lives runs it"]
+fn a_report_of_twenty_thousand_stacks_adds_under_twenty_mebibytes() {
+    sampled(Sampling::All, || {
+        (0..20_000).for_each(|turns| Zone::named("work").run(|| drop(descend(15, turns))));
+        heapzones::set_sampling(Sampling::Off);
+        let before = snapshot().resident.unwrap();
+        let report = heapzones::raw_report();
+        assert_eq!(rows_of(report.stacks.as_ref().unwrap(), "/work").len(), 20_000);
+        type Write = fn(&Report, std::io::Sink) -> std::io::Result<()>;
+        let formats: [(_, Write); _] =
+            [("JSON", Report::write_json), ("the page", Report::write_html)];
+        for (name, write) in formats {
+            write(&report, std::io::sink()).unwrap();
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+            let added = peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() - before / 1024;
+            println!("measured: {name} added {added} KiB");
+            assert!(added < 20 << 10, "{name} added {added} KiB");
+        }
+    });
+}

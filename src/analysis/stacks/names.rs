@@ -9,6 +9,7 @@ use crate::analysis::figures::Frame;
 use crate::analysis::figures::stacks::merge::outside_allocator;
 use crate::analysis::figures::stacks::source::Folders;
 use crate::analysis::figures::stacks::{fingerprint, hash};
+use crate::os::purge::release_free_pages;
 use crate::os::unwind::{self, Trace};
 use crate::runtime::library;
 use crate::runtime::shared::Shared;
@@ -116,7 +117,7 @@ impl Names {
             }
         }
         if !new.is_empty() {
-            unwind::release_free_memory();
+            release_free_pages();
         }
         fits && has_room_to_spare(calls * BYTES_PER_CALL)
     }

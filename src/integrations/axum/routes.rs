@@ -2,6 +2,7 @@
 
 use crate::analysis::report::report;
 use crate::analysis::snapshot::snapshot;
+use crate::os::purge::release_free_pages;
 use crate::runtime::library;
 use axum::Router;
 use axum::http::StatusCode;
@@ -15,6 +16,10 @@ const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=
 
 /// Lets one report be made at a time, so that many scrapers take no more memory than one.
 static TURN: Mutex<()> = Mutex::const_new(());
+
+/// After a report of more bytes than this, the pages that making it took are given back. That stalls
+/// other threads' allocations for a moment, which is not worth it for each small report.
+const LARGE_REPORT: usize = 1 << 20;
 
 type Write = fn(&mut Vec<u8>) -> io::Result<()>;
 
@@ -56,11 +61,15 @@ fn serve<S: Clone + Send + Sync + 'static>(
 
 async fn respond(content_type: &'static str, write: Write) -> Response {
     let turn = TURN.lock().await;
-    let make = move || {
+    let make = move || -> io::Result<Vec<u8>> {
         // The turn lasts until the report is made, even if its client has hung up.
         let _turn = turn;
         let mut body = Vec::new();
-        library(|| write(&mut body)).map(|()| body)
+        library(|| write(&mut body))?;
+        if body.len() > LARGE_REPORT {
+            release_free_pages();
+        }
+        Ok(body)
     };
     match tokio::task::spawn_blocking(make).await.unwrap_or_else(|error| Err(error.into())) {
         Ok(body) => {

@@ -10,7 +10,6 @@
 //! - `resolve(address, visit)` passes the functions at a return address to `visit`, innermost
 //!   first, on the platforms that list no libraries. The others' files are read as debug files.
 //! - `stack_left()` is how many bytes of the calling thread's stack are known to be free.
-//! - `release_free_memory()` asks the C library to give its free pages back to the system.
 //!
 //! `--cfg heapzones_portable_stacks` takes the other platforms' path on Linux, so that it is tested.
 
@@ -35,7 +34,7 @@ use std::path::PathBuf;
 )]
 mod platform;
 
-pub(crate) use platform::{find_libraries, release_free_memory, resolve, stack_left};
+pub(crate) use platform::{find_libraries, resolve, stack_left};
 
 /// The 128 calls that a row keeps, and room for the allocator's own, which are many in a debug build.
 const DEPTH: usize = 128 + 32;

@@ -27,9 +27,6 @@ pub(crate) fn resolve(
     });
 }
 
-/// The `backtrace` crate keeps the debug information that it has read, so nothing is free.
-pub(crate) fn release_free_memory() {}
-
 pub(crate) fn stack_left() -> usize {
     0
 }

@@ -8,7 +8,7 @@ use serde_json::ser::Formatter;
 use super::view::View;
 use crate::analysis::report::Report;
 use crate::analysis::snapshot::Snapshot;
-use crate::report::formats::emit;
+use crate::report::formats::stream;
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -38,7 +38,7 @@ impl Report {
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(&View::of_report(self)))
+        stream(out, |out| encode(&View::of_report(self), out))
     }
 }
 
@@ -49,16 +49,15 @@ impl Snapshot {
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || encode(&View::of(self)))
+        stream(out, |out| encode(&View::of(self), out))
     }
 }
 
-pub(super) fn encode(view: &View) -> io::Result<Vec<u8>> {
+pub(super) fn encode(view: &View, out: &mut dyn Write) -> io::Result<()> {
     let (head, tail) = PAGE.split_once("{{data}}").expect("the page has a place for its data");
-    let mut page = head.replace("{{style}}", STYLE).into_bytes();
-    view.serialize(&mut serde_json::Serializer::with_formatter(&mut page, InScript))?;
-    page.extend(tail.replace("{{script}}", SCRIPT).into_bytes());
-    Ok(page)
+    out.write_all(head.replace("{{style}}", STYLE).as_bytes())?;
+    view.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, InScript))?;
+    out.write_all(tail.replace("{{script}}", SCRIPT).as_bytes())
 }
 
 /// JSON for the inside of a `<script>` element, which only a `<` can end or confuse.

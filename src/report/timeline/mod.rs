@@ -15,7 +15,7 @@ pub use recorder::Recorder;
 
 use crate::analysis::journal::Log;
 use crate::analysis::report::Report;
-use crate::report::formats::emit;
+use crate::report::formats::{emit, stream};
 
 /// What a [`Recorder`] kept, with a [`Report`] from when it finished.
 pub struct Timeline {
@@ -52,7 +52,7 @@ impl Timeline {
     ///
     /// Those of `out`.
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
-        emit(out, || html::encode(&chart::view(self)))
+        stream(out, |out| html::encode(&chart::view(self), out))
     }
 
     fn since_start(&self, time: Duration) -> Duration {

@@ -50,15 +50,6 @@ pub(crate) fn stack_left() -> usize {
 /// Code that is in none of the listed libraries has no names.
 pub(crate) fn resolve(_: usize, _: impl FnMut(Option<String>, Option<String>, Option<u32>)) {}
 
-/// glibc keeps free pages that lie below a live block until it is asked for them.
-pub(crate) fn release_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it has no preconditions.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 #[cold]
 #[inline(never)]
 fn find_rule(address: usize, may_learn: bool) -> Rule {
