@@ -54,10 +54,11 @@ const DEPTH: usize = 128;
 /// For each list of lines, the blocks and bytes in total, at the peak and live.
 type Table = BTreeMap<Vec<String>, [u64; 6]>;
 
+/// Only Rust's lines count: dhat also has the C library's, if its debug file is installed.
 fn add<'a>(table: &mut Table, lines: impl Iterator<Item = (&'a str, u32)>, figures: [u64; 6]) {
     let name =
         |(path, line): (&str, _)| format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap());
-    let lines = lines.filter(|&(_, line)| line > 0).map(name).collect();
+    let lines = lines.filter(|&(path, line)| line > 0 && path.ends_with(".rs")).map(name).collect();
     let sums = table.entry(lines).or_default();
     sums.iter_mut().zip(figures).for_each(|(sum, figure)| *sum += figure);
 }
