@@ -23,6 +23,20 @@ fn a_plain_table_needs_no_memory_at_all() {
     assert!(rows[5].ends_with("éé…"), "{stderr}");
 }
 
+#[test]
+fn a_small_stack_and_no_memory_together_still_give_the_plain_table() {
+    let host = Host::of(|_| {
+        let report = heapzones::report_on_exit();
+        let end = move || {
+            LARGEST_BLOCK.store(0, Relaxed);
+            drop(report);
+            LARGEST_BLOCK.store(usize::MAX, Relaxed);
+        };
+        std::thread::Builder::new().stack_size(256 << 10).spawn(end).unwrap().join().unwrap();
+    });
+    assert!(host.stderr("").contains("too little memory"));
+}
+
 #[cfg(all(feature = "reports", feature = "stacks"))]
 #[test]
 fn the_stacks_are_raw_if_there_is_no_room_to_name_them() {

@@ -109,10 +109,11 @@ impl Reporter {
         }
     }
 
-    /// Calls `write` on this thread or, if its stack is too small, on a new one.
+    /// Calls `write` on this thread or, if its stack is too small, on a new one. Starting a thread takes
+    /// memory, and without that only the plain table is printed, which needs little stack.
     fn on_enough_stack(self: &Arc<Self>, write: impl Fn(&Arc<Self>) + Clone + Send + 'static) {
         shielded(|| {
-            if os::stack_left().is_some_and(|left| left < STACK) {
+            if os::stack_left().is_some_and(|left| left < STACK) && scarce::has_room_for_report() {
                 // A snapshot does this for its own thread only.
                 runtime::with_writer(|writer| writer.settle_holders());
                 let (reporter, write) = (Arc::clone(self), write.clone());
