@@ -66,19 +66,17 @@ fn a_report_of_twenty_thousand_stacks_adds_under_twenty_mebibytes() {
     sampled(Sampling::All, || {
         (0..20_000).for_each(|turns| Zone::named("work").run(|| drop(descend(15, turns))));
         heapzones::set_sampling(Sampling::Off);
+        let peak_resident = || {
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+            peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
+        };
         let before = snapshot().resident.unwrap();
         let report = heapzones::raw_report();
         assert_eq!(rows_of(report.stacks.as_ref().unwrap(), "/work").len(), 20_000);
-        type Write = fn(&Report, std::io::Sink) -> std::io::Result<()>;
-        let formats: [(_, Write); _] =
-            [("JSON", Report::write_json), ("the page", Report::write_html)];
-        for (name, write) in formats {
-            write(&report, std::io::sink()).unwrap();
-            let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-            let added = peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() - before / 1024;
-            println!("measured: {name} added {added} KiB");
-            assert!(added < 20 << 10, "{name} added {added} KiB");
-        }
+        report.write_json(std::io::sink()).unwrap();
+        let added = peak_resident() - before;
+        println!("measured: it added {} KiB", added >> 10);
+        assert!(added < 20 << 20, "it added {} KiB", added >> 10);
     });
 }

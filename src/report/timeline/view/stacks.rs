@@ -58,7 +58,9 @@ impl StacksView {
             let key = (&row.zone, row.lead().map(Frame::place), row.raw_name());
             let site = site_numbers.number(key, || {
                 let (zone, frame) = (printable(&row.zone), row.lead().map(|it| frames.number(it)));
-                sites.push(SiteView { zone, frame, name: row.raw_name(), stacks: Vec::new() });
+                // Each raw stack is a site, so most sites have just one.
+                let stacks = Vec::with_capacity(1);
+                sites.push(SiteView { zone, frame, name: row.raw_name(), stacks });
             });
             let beneath = row.site().filter(|&site| Some(site) != row.lead());
             sites[site].stacks.push(StackView::of(row, call, beneath.map(|it| frames.number(it))));
