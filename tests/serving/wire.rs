@@ -232,9 +232,11 @@ fn assert_flat_after(requests: u64) {
         }
         snapshot().overhead
     };
-    let (settled, end) = (send(2000), send(requests));
-    // That is less than the smallest record for each of 10,000 requests.
-    assert!(end < settled + (256 << 10), "it grew from {settled} to {end} bytes");
+    let (settled, tenths) = (send(2000), [(); 10].map(|()| send(requests / 10)));
+    println!("measured: {settled} bytes at first, and after each tenth {tenths:?}");
+    // Each worker's cache of owners may still grow, by 128 KiB and the records that it keeps. Beyond
+    // that, this is less than one byte for each request.
+    assert!(tenths[9] < settled + requests.max(256 << 10), "it grew from {settled} to {tenths:?}");
     let small = snapshot().get(r"/GET \/small").unwrap().requests.clone().unwrap();
     assert_eq!(small.count, (2000 + requests) / 100 * 99);
 }

@@ -32,7 +32,8 @@ fn a_row_takes_under_a_kibibyte_made_or_read_and_gives_it_back() {
         let mut json = Vec::new();
         report.write_json(&mut json).unwrap();
         drop(report);
-        assert!(added_since(warm) < 4096, "{}", added_since(warm));
+        // Under a sanitizer no address is reused, so the table of tags grows.
+        assert!(added_since(warm) < 4096 || !crate::child::is_native(), "{}", added_since(warm));
         let _read = Report::read_json(&*json).unwrap();
         assert!(added_since(warm) < (ROWS << 10).min(3 * json.len() as u64));
     });
