@@ -45,8 +45,6 @@ pub(crate) trait Host: Copy {
     fn freeing_batch(self) -> &'static Batch;
     /// The same, but also one that admits nothing while the writer lags behind the guards.
     fn allocating_batch(self) -> &'static Batch;
-    /// Notes that the writer has left the current zone, and so lags.
-    fn lag(self);
     /// Takes a writer that lags to the current zone.
     fn catch_up(self);
     /// Calls `f`, during which the thread keeps one writer. `None` if it can have none.
@@ -267,8 +265,6 @@ unsafe fn make_slowly<H: Heap>(
 /// Counts an allocation, and returns its tag.
 #[inline(always)]
 fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Tag {
-    // A free by the inner allocator may have taken the writer elsewhere.
-    host.catch_up();
     let charged = host.with_writer(|writer| {
         note_large(writer.batch(), size, 1);
         if let Some(aside) = aside {
@@ -349,12 +345,6 @@ pub(crate) unsafe fn free<H: Heap>(
         // SAFETY: passed on from the caller.
         unsafe {
             let (tag, size) = (heap.tag(block, layout.size()), layout.size());
-            // Frees have taken the thread down by a window, so more of the same are likely to follow.
-            if host.freeing_batch().is_at_floor(size)
-                && host.with_writer(|writer| writer.go_to_owner(tag)) == Some(true)
-            {
-                host.lag();
-            }
             credit(host, tag, size, false);
             heap.free(block, layout);
         }

@@ -24,11 +24,6 @@ impl Host for ThisThread {
     }
 
     #[inline(always)]
-    fn lag(self) {
-        runtime::lag();
-    }
-
-    #[inline(always)]
     fn catch_up(self) {
         runtime::catch_up();
     }

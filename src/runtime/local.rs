@@ -111,12 +111,6 @@ pub(crate) fn allocating_batch() -> &'static Batch {
     LOCAL.with(|local| local.allocating_batch.get())
 }
 
-/// Makes the next allocation look at the guards first.
-#[inline(always)]
-pub(crate) fn lag() {
-    LOCAL.with(Local::lag);
-}
-
 /// The batch that the fast path adds frees to.
 #[inline(always)]
 pub(crate) fn freeing_batch() -> &'static Batch {

@@ -35,7 +35,7 @@ pub(crate) use kinds::{kind_by_id, kind_named};
 #[cfg(feature = "reports")]
 pub(crate) use local::Caller;
 pub(crate) use local::{
-    allocating_batch, allocations_during, aside, freeing_batch, is_aside, lag, library,
+    allocating_batch, allocations_during, aside, freeing_batch, is_aside, library,
 };
 pub(crate) use names::KindRecord;
 pub(crate) use process::{

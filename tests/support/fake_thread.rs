@@ -5,7 +5,7 @@ use crate::dispatch::{self, Heap, Host};
 use crate::ledger::{Amount, stranded};
 use crate::ledger::{Aside, Batch, KindId, Ledger, Parcel, Place, Scope, Tag, Writer, ZoneRecord};
 use std::alloc::Layout;
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{RefCell, RefMut};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Block {
@@ -54,10 +54,6 @@ pub struct FakeThread {
     writer: RefCell<Writer>,
     ledger: &'static Ledger,
     heap: FakeHeap,
-    /// Where the guards would say that the thread is.
-    zone: Cell<&'static ZoneRecord>,
-    /// While the writer lags: a batch that admits nothing.
-    lagging: Cell<Option<&'static Batch>>,
 }
 
 impl Host for &FakeThread {
@@ -70,19 +66,10 @@ impl Host for &FakeThread {
     }
 
     fn allocating_batch(self) -> &'static Batch {
-        self.lagging.get().unwrap_or_else(|| self.batch())
+        self.batch()
     }
 
-    fn lag(self) {
-        self.lagging.set(Some(Box::leak(Box::new(Batch::new()))));
-    }
-
-    fn catch_up(self) {
-        if self.lagging.get().is_some() {
-            let place = self.writer.borrow().place();
-            self.go_to(self.zone.get(), place);
-        }
-    }
+    fn catch_up(self) {}
 
     fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R> {
         Some(f())
@@ -127,8 +114,7 @@ impl FakeThread {
     pub fn start(ledger: &'static Ledger, exact: bool) -> Self {
         let mut writer = Writer::new(ledger).unwrap();
         writer.start();
-        let (zone, lagging) = (Cell::new(ledger.root()), Cell::new(None));
-        Self { writer: RefCell::new(writer), ledger, heap: FakeHeap { exact }, zone, lagging }
+        Self { writer: RefCell::new(writer), ledger, heap: FakeHeap { exact } }
     }
 
     pub fn batch(&self) -> &'static Batch {
@@ -137,7 +123,6 @@ impl FakeThread {
 
     /// As the handles get it.
     pub fn writer(&self) -> RefMut<'_, Writer> {
-        self.catch_up();
         let mut writer = self.writer.borrow_mut();
         writer.attend();
         writer
@@ -159,8 +144,6 @@ impl FakeThread {
 
     /// As a guard does. The caller holds the scope and the parcel while the thread is in them.
     pub fn go_to(&self, zone: &'static ZoneRecord, place: Place) {
-        self.zone.set(zone);
-        self.lagging.set(None);
         let mut writer = self.writer.borrow_mut();
         let zone = writer.open_zone(zone).unwrap();
         let key = |it: Place| {

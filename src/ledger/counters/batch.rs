@@ -170,12 +170,6 @@ impl Batch {
         true
     }
 
-    /// Whether a free of this size would pass the floor.
-    #[inline(always)]
-    pub(crate) fn is_at_floor(&self, size: usize) -> bool {
-        self.level().wrapping_sub(size as i64) < self.floor.get()
-    }
-
     /// [`Self::now`] for a reader.
     #[inline(always)]
     pub(crate) fn flow(&self, tree: Tree) -> Flow {

@@ -213,24 +213,6 @@ impl Writer {
         self.position.go_to_zone(&mut self.books, zone)
     }
 
-    /// Goes to the zone of another owner's block, if that alone lets its frees take the fast path.
-    /// Returns whether it has gone. It must be back before it counts an allocation.
-    pub(crate) fn go_to_owner(&mut self, tag: Tag) -> bool {
-        let place = self.place();
-        let Some(zone) = self.books.zones.find(tag.plain_zone()) else { return false };
-        let is_free_to_go =
-            place.is_bare() && !self.books.counting.is_parked && !self.has_catch_all();
-        let tag_there = Tag::unscoped(ZoneAndKind::new(zone.id, place.kind));
-        if !is_free_to_go || tag != tag_there || tag == self.batch().tag.get() {
-            return false;
-        }
-        // It can't fail, since it needs no owner record.
-        let _ = self.go_to_zone(zone);
-        // An allocation that is under way must not end on the fast path.
-        self.set_sample_at(None);
-        true
-    }
-
     /// Changes everything. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go(&mut self, zone: &'static ZoneCounters, place: Place) -> Result<(), NoMemory> {
