@@ -24,7 +24,7 @@ pub(super) fn try_credit<const SCOPED: bool>(
     }
     let (accounts, entry) = books.owners.get_plain(tag)?;
     let is_due = books.counting.try_credit(accounts, amount)?;
-    Some(is_due | books.owners.note_freed(entry, amount.blocks))
+    Some(is_due | entry.note_freed(amount.blocks))
 }
 
 /// The same for either sort of tag. It also returns the block's zone and kind.
@@ -52,7 +52,7 @@ pub(super) fn tidy_up(books: &mut Books, tag: Tag, size: usize) {
     if let Some(accounts) = cached.or_else(|| Some(accounts_of(books, tag)?.0)) {
         accounts.publish_frees(Some(keep_after(-(size as i64))));
     }
-    books.owners.remove_spent(&mut books.claims);
+    books.owners.remove_if_spent(&mut books.claims, tag);
 }
 
 /// Counts the free of any block that is not the current owner's. Returns where it was allocated, if

@@ -19,10 +19,6 @@ use crate::sync::{Ordering, sized};
 const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
-/// How many owners without blocks wait in the cache, to be let go together. Which free is an owner's
-/// last is a matter of chance, so a branch on that would often be mispredicted.
-const SPENT: usize = sized(16, 2);
-
 /// How many references an entry takes at once, for allocations to come.
 const ADVANCE: i64 = 1 << 40;
 
@@ -65,7 +61,7 @@ impl Entry {
 
     /// Takes over the references of freed blocks. Returns whether they were the owner's last.
     #[inline(always)]
-    fn note_freed(&self, blocks: i64) -> bool {
+    pub(super) fn note_freed(&self, blocks: i64) -> bool {
         self.refs.set(self.refs.get() + blocks);
         self.refs.get() == self.all_refs.get()
     }
@@ -78,9 +74,6 @@ pub(super) struct OwnerCache {
     entries: &'static [Entry],
     /// How many more owners have lately come back than were new.
     returns: usize,
-    /// Entries that seemed to have all their owner's references, as far as `spent_len`.
-    spent: [Option<&'static Entry>; SPENT],
-    spent_len: usize,
 }
 
 impl OwnerCache {
@@ -105,15 +98,6 @@ impl OwnerCache {
     pub(super) fn get_plain(&self, tag: Tag) -> Option<(Accounts, &'static Entry)> {
         let entry = self.entry(tag.0 as u32).filter(|entry| entry.plain_tag.get() == tag)?;
         Some((entry.cached.get()?.accounts, entry))
-    }
-
-    /// Takes over the references of freed blocks. Returns whether [`Self::remove_spent`] must follow.
-    #[inline(always)]
-    pub(super) fn note_freed(&mut self, entry: &'static Entry, blocks: i64) -> bool {
-        let len = self.spent_len;
-        self.spent[len % SPENT] = Some(entry);
-        self.spent_len = len + usize::from(entry.note_freed(blocks));
-        self.spent_len >= SPENT
     }
 
     /// The same for any owner, if it is in the cache. [`Self::remove_if_spent`] must follow.
@@ -199,12 +183,6 @@ impl OwnerCache {
     pub(super) fn remove_if_spent(&self, claims: &mut Claims, tag: Tag) {
         let Meaning::Scoped(number) = tag.meaning() else { return };
         self.entry(number).inspect(|entry| empty_if_spent(claims, entry));
-    }
-
-    /// The same for all that wait.
-    pub(super) fn remove_spent(&mut self, claims: &mut Claims) {
-        let spent = self.spent.iter().take(std::mem::take(&mut self.spent_len)).flatten();
-        spent.for_each(|entry| empty_if_spent(claims, entry));
     }
 
     /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive

@@ -76,7 +76,6 @@ struct Stashes {
     scopes: [Stash<ScopeRecord>; 2],
     counters: Stash<ScopeCountersRecord>,
     nodes: Stash<NodeRecord>,
-    /// They come back many at a time.
     owners: Stash<OwnerRecord, { sized(32, 1) }>,
     rounds: Stash<OwnerRecord>,
     lots: Stash<LotRecord>,
