@@ -24,8 +24,6 @@ pub(crate) struct Ledger {
     pub(crate) catch_all: Link<CatchAll>,
     /// Relaxed, as the next: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
-    /// Whether any zone has had a hard budget.
-    has_zone_budgets: AtomicBool,
     /// Whether every block so far has come from an exact allocator. A program may call one by hand
     /// beside one that is not. Relaxed: it is cleared before any other is counted, and read after a
     /// count has been seen.
@@ -52,7 +50,6 @@ impl Ledger {
                 recent_high: RecentHigh::new(),
                 catch_all: Link::null(),
                 is_census_on: AtomicBool::new(false),
-                has_zone_budgets: AtomicBool::new(false),
                 is_exact: AtomicBool::new(true),
                 generation: AtomicI64::new(0),
                 batches: Slab::new(),
@@ -146,13 +143,8 @@ impl Ledger {
     pub(crate) fn set_zone_budget(&self, zone: &ZoneRecord, budget: Budget, bytes: Option<u64>) {
         zone.account.set_limit(budget, bytes);
         if matches!(budget, Budget::Hard) {
-            self.has_zone_budgets.store(true, Ordering::Relaxed);
             self.alert_all();
         }
-    }
-
-    pub(crate) fn has_zone_budgets(&self) -> bool {
-        self.has_zone_budgets.load(Ordering::Relaxed)
     }
 
     /// In a forked child: gives back the room that the vanished threads had reserved.

@@ -110,7 +110,7 @@ impl Writer {
             let _ = self.go(self.zone(), self.place());
             self.unpark();
         }
-        self.books.counting.review_budgets(ledger);
+        self.books.counting.review_budgets();
         // An allocation that was under way has not heard of a new budget.
         self.books.counting.here.look_for_trips();
     }
@@ -272,7 +272,7 @@ impl Writer {
         }
         accounts.look_for_trips();
         if counting.fast == FastLimit::Nothing && !counting.here.is_any_near() {
-            counting.review_budgets(self.books.ledger);
+            counting.review_budgets();
         }
     }
 

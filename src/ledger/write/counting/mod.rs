@@ -37,11 +37,6 @@ pub(super) struct Counting {
     /// The batch's limit of that name, unless the thread is parked.
     total_limit: i64,
     pub(super) is_parked: bool,
-    /// Whether any zone has had a hard budget.
-    has_zone_budgets: bool,
-    /// A move to a child of this needs no look at ancestors or budgets. It is the innermost of `zones`,
-    /// or if there may be budgets an own balance, which is nobody's parent.
-    plain_parent: Option<&'static LocalBalance>,
 }
 
 impl Counting {
@@ -65,8 +60,6 @@ impl Counting {
             fast: FastLimit::Nothing,
             total_limit: i64::MIN,
             is_parked: false,
-            has_zone_budgets: false,
-            plain_parent: None,
         }
     }
 
@@ -233,8 +226,7 @@ impl Counting {
     }
 
     /// Looks at every budget again, and sets the fast limit even if it seems to be right.
-    pub(super) fn review_budgets(&mut self, ledger: &Ledger) {
-        self.has_zone_budgets = ledger.has_zone_budgets();
+    pub(super) fn review_budgets(&mut self) {
         self.outside_zones(|| ());
         self.scopes.while_left(self.batch, || ());
         self.set_all_limits();
@@ -245,8 +237,6 @@ impl Counting {
     fn set_all_limits(&mut self) {
         let batch = self.batch;
         self.find_room(batch);
-        let own = self.own();
-        self.plain_parent = if self.has_zone_budgets { Some(own) } else { own.parent.get() };
         self.of_zones = self.holders.limits(batch).and(self.zones.limits());
         self.outer = self.of_zones.and(self.scope_limits());
         if self.is_parked {

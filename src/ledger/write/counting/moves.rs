@@ -8,9 +8,9 @@
 //! cost it nothing. Any other event makes it leave them first.
 
 use super::Counting;
-use crate::ledger::base::limits::{UNLIMITED, WINDOW};
+use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{same, unlikely};
-use crate::ledger::counters::batch::{NETS, OWN};
+use crate::ledger::counters::batch::OWN;
 use crate::ledger::tree::records::ScopeCounters;
 use crate::ledger::tree::zone::ZoneCounters;
 
@@ -42,22 +42,15 @@ impl Counting {
         let own = &zone.own;
         let lead = own.enter(OWN, now);
         own.find_own_room(lead);
-        if !same(own.parent.get(), self.plain_parent) {
+        if !self.zones.is_at(own.parent.get()) {
             unlikely();
-            return self.end_move();
+            return self.move_among_ancestors();
         }
-        // What `set_limits` comes to without a budget.
-        let middle = own.middle(batch, OWN, lead);
-        let floor = self.outer.floor + batch.credited[NETS].bytes.get();
-        self.set_range(batch, self.outer.ceiling.min(middle + WINDOW), floor.max(middle - WINDOW));
+        self.set_limits(batch, own.own_limits(batch, OWN, lead));
     }
 
-    /// The rest of a move to a zone that may have a budget, or has other ancestors.
     #[inline(never)]
-    fn end_move(&mut self) {
-        if self.zones.is_at(self.own().parent.get()) {
-            return self.set_limits(self.batch, self.own_limits(self.batch));
-        }
+    fn move_among_ancestors(&mut self) {
         self.zones.move_to(self.batch, self.own().parent.get());
         self.set_all_limits();
     }
