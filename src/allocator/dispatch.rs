@@ -254,7 +254,7 @@ unsafe fn make_slowly<H: Heap>(
             // SAFETY: the block is live, and of this size.
             unsafe { heap.set_tag(block, size, charge(host, size, aside, exact)) }
         });
-        if aside.is_none() {
+        if tagged.is_none() && aside.is_none() {
             host.with_writer(Writer::settle);
         }
         tagged.ok_or(None)
@@ -357,7 +357,7 @@ pub(crate) unsafe fn free<H: Heap>(
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, size);
-            if heap.is_exact() || !batch.admits(size) {
+            if heap.is_exact() || !batch.is_open() {
                 // An alert may bring a catch-all, which takes the thread only if it is in no zone.
                 host.catch_up();
                 credit(host, tag, size, heap.is_exact());

@@ -4,7 +4,7 @@ use super::{World, explore, keep};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
 use crate::ledger::Budget;
-use crate::ledger::counters::batch::{Batch, FastLimit};
+use crate::ledger::counters::batch::Batch;
 use crate::sync::{AtomicBool, Ordering::Relaxed};
 
 fn forbid_all(world: World) {
@@ -34,7 +34,7 @@ fn whoever_takes_an_alert_sees_the_change() {
             batch.take_alert();
             is_changed.load(Relaxed)
         };
-        assert!(race(change, attend).1 || batch.needs_attention(FastLimit::Nothing));
+        assert!(race(change, attend).1 || batch.needs_attention());
     });
 }
 

@@ -22,5 +22,8 @@ pub(crate) const LARGE: usize = sized(1 << 10, 64);
 /// Requests of this size and more reserve room under a hard budget before they are made.
 pub(crate) const RESERVING: i64 = WINDOW / 3;
 
+/// Under a hard budget that is far off, sizes below this take the fast path.
+pub(crate) const UNCHECKED: i64 = if RESERVING > LARGE as i64 { RESERVING } else { LARGE as i64 };
+
 /// A limit that is never reached, and with which sums cannot overflow.
 pub(crate) const UNLIMITED: i64 = 1 << 61;

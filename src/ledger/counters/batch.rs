@@ -6,7 +6,7 @@
 //! which some account has more than a window unpublished.
 
 use super::meter::{Flow, Totals};
-use crate::ledger::base::limits::{LARGE, UNLIMITED};
+use crate::ledger::base::limits::LARGE;
 use crate::ledger::base::tag::Tag;
 use crate::ledger::base::word::{Amount, Own, Tally, Word, unlikely};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
@@ -20,15 +20,6 @@ pub(crate) const ZONES: Tree = 1;
 pub(crate) const SCOPES: Tree = 2;
 /// Each scope again, as an account of its `net`.
 pub(crate) const NETS: Tree = 3;
-
-/// Which blocks may take the fast path.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(u64)]
-pub(crate) enum FastLimit {
-    Nothing,
-    Small,
-    Everything,
-}
 
 /// The states of [`Batch::parking`].
 const ACTIVE: u32 = 0;
@@ -54,8 +45,8 @@ pub(crate) struct Batch {
     /// None counts for `OWN`, and every one for `NETS`, which so gives the thread's own figures.
     pub(crate) credited: [Tally; 4],
 
-    /// As `small_limit`, for large blocks.
-    large_limit: AtomicUsize,
+    /// Budgets let sizes below this be allocated unchecked.
+    pub(crate) size_limit: Own<i64>,
     is_alerted: AtomicBool,
     /// Whether the thread has left its scopes and done nothing since, and whether another thread has
     /// entered one of them meanwhile. Release and Acquire pass on what it counted there.
@@ -83,7 +74,7 @@ impl Batch {
                 floor: Own::new(0),
                 ceiling: Own::new(0),
                 credited: repeat!(Tally::new()),
-                large_limit: AtomicUsize::new(0),
+                size_limit: Own::new(0),
                 is_alerted: AtomicBool::new(true),
                 parking: AtomicU32::new(ACTIVE),
                 untagged: Word::new(0),
@@ -105,7 +96,12 @@ impl Batch {
 
     #[inline(always)]
     pub(crate) fn admits(&self, size: usize) -> bool {
-        self.admits_small(size) || size < self.large_limit.load(Ordering::Relaxed)
+        self.admits_small(size) || (self.is_open() && (size as i64) < self.size_limit.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_open(&self) -> bool {
+        self.admits_small(0)
     }
 
     #[inline(always)]
@@ -203,20 +199,18 @@ impl Batch {
 
     /// From any thread: makes this one leave the fast path and look at something that was changed.
     ///
-    /// The fence pairs with the one in [`Self::set_fast_limit`]. If that comes first, the stores
+    /// The fence pairs with the one in [`Self::open_or_close`]. If that comes first, the stores
     /// here land after its own; if not, it sees the flag. Release passes the change on.
     pub(crate) fn alert(&self) {
         self.is_alerted.store(true, Ordering::Release);
         fence(Ordering::SeqCst);
-        self.store_fast_limit(FastLimit::Nothing);
+        self.small_limit.store(0, Ordering::Relaxed);
     }
 
     /// Whether there is an alert, or a late one has left the fast limit below what it was set to.
     #[inline(always)]
-    pub(crate) fn needs_attention(&self, set_to: FastLimit) -> bool {
-        let is_open = |limit: &AtomicUsize| u8::from(limit.load(Ordering::Relaxed) != 0);
-        self.is_alerted.load(Ordering::Relaxed)
-            || is_open(&self.small_limit) + is_open(&self.large_limit) != set_to as u8
+    pub(crate) fn needs_attention(&self) -> bool {
+        self.is_alerted.load(Ordering::Relaxed) || self.is_open() != (self.size_limit.get() != 0)
     }
 
     /// Acquire: the thread then sees every change whose alert this takes.
@@ -224,20 +218,26 @@ impl Batch {
         self.is_alerted.swap(false, Ordering::Acquire);
     }
 
-    /// Opens first and looks afterwards, so that no alert is lost.
-    #[cold]
-    pub(crate) fn set_fast_limit(&self, limit: FastLimit) {
-        self.store_fast_limit(limit);
-        fence(Ordering::SeqCst);
-        if self.is_alerted.load(Ordering::Relaxed) {
-            self.store_fast_limit(FastLimit::Nothing);
+    #[inline(always)]
+    pub(crate) fn set_size_limit(&self, limit: i64) {
+        let before = self.size_limit.get();
+        if limit != before {
+            unlikely();
+            self.size_limit.set(limit);
+            if limit == 0 || before == 0 {
+                self.open_or_close();
+            }
         }
     }
 
-    fn store_fast_limit(&self, limit: FastLimit) {
-        let small = if limit >= FastLimit::Small { LARGE } else { 0 };
-        let large = if limit >= FastLimit::Everything { UNLIMITED as u64 } else { 0 };
-        self.small_limit.store(small, Ordering::Relaxed);
-        self.large_limit.store(large.try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
+    /// Opens first and looks afterwards, so that no alert is lost.
+    #[cold]
+    pub(crate) fn open_or_close(&self) {
+        let limit = if self.size_limit.get() == 0 { 0 } else { LARGE };
+        self.small_limit.store(limit, Ordering::Relaxed);
+        fence(Ordering::SeqCst);
+        if self.is_alerted.load(Ordering::Relaxed) {
+            self.small_limit.store(0, Ordering::Relaxed);
+        }
     }
 }

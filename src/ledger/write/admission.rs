@@ -1,7 +1,7 @@
 //! Budgets: whether accounts have room for more, and whether they are above a limit.
 
 use super::accounts::Accounts;
-use crate::ledger::base::limits::{LARGE, RESERVING, UNLIMITED};
+use crate::ledger::base::limits::{RESERVING, UNCHECKED, UNLIMITED};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::shared::Sum;
@@ -140,7 +140,7 @@ impl Accounts {
     pub(super) fn is_any_near(self) -> bool {
         self.stakes().any(|stake| {
             let balance = stake.balance();
-            balance.is_near(balance.account.get().watched_limit(balance.tree()), LARGE as i64)
+            balance.is_near(balance.account.get().watched_limit(balance.tree()), UNCHECKED)
         })
     }
 }

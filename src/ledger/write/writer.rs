@@ -16,7 +16,7 @@ use crate::ledger::base::search::each;
 use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::account::{Account, Budget};
-use crate::ledger::counters::batch::{Batch, FastLimit};
+use crate::ledger::counters::batch::Batch;
 use crate::ledger::tree::catch_all::CatchAll;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
@@ -92,7 +92,7 @@ impl Writer {
     #[inline(always)]
     pub(crate) fn attend(&mut self) {
         self.unpark();
-        if self.batch().needs_attention(self.books.counting.fast) {
+        if self.batch().needs_attention() {
             self.follow_settings();
         }
     }
@@ -234,7 +234,7 @@ impl Writer {
         size: usize,
         old: Option<(Tag, usize)>,
     ) -> Result<(), Overdraft> {
-        if self.books.counting.fast == FastLimit::Everything {
+        if self.batch().size_limit.get() == UNLIMITED {
             return Ok(());
         }
         let old = old.and_then(|(tag, size)| {
@@ -258,8 +258,7 @@ impl Writer {
     #[inline(always)]
     pub(crate) fn settle(&mut self) {
         let here = self.books.counting.here;
-        if self.books.counting.fast != FastLimit::Everything || self.batch().is_reserving.get() != 0
-        {
+        if self.batch().size_limit.get() == 0 || self.batch().is_reserving.get() != 0 {
             self.settle_budgets(here);
         }
     }
@@ -271,7 +270,7 @@ impl Writer {
             counting.batch.is_reserving.set(0);
         }
         accounts.look_for_trips();
-        if counting.fast == FastLimit::Nothing && !counting.here.is_any_near() {
+        if counting.batch.size_limit.get() == 0 && !counting.here.is_any_near() {
             counting.review_budgets();
         }
     }
@@ -313,6 +312,7 @@ impl Writer {
     pub(crate) fn charge(&mut self, size: usize, exact: bool) -> Tag {
         self.books.ledger.note_allocator(exact);
         self.books.counting.allocate(size as i64, exact);
+        self.settle();
         if self.is_census_on { self.note_birth(size) } else { self.batch().tag.get() }
     }
 

@@ -11,11 +11,11 @@ mod publishing;
 
 pub(crate) use publishing::Sight;
 
-use super::account::Account;
-use super::batch::{Batch, FastLimit, NETS, OWN, SCOPES, Tree};
+use super::account::{Account, Budget};
+use super::batch::{Batch, NETS, OWN, SCOPES, Tree};
 use super::meter::{Flow, Meter};
 use super::shared::Part;
-use crate::ledger::base::limits::{LARGE, UNLIMITED, WINDOW};
+use crate::ledger::base::limits::{UNCHECKED, UNLIMITED, WINDOW};
 use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, unlikely};
 use std::iter::successors;
 
@@ -30,12 +30,11 @@ pub(crate) struct Limits {
     /// The lowest likewise, as a level less all other owners' frees, which may lower the balance too.
     pub(crate) floor: i64,
     /// What the budgets let through unchecked.
-    pub(crate) fast: FastLimit,
+    pub(crate) size: i64,
 }
 
 impl Limits {
-    pub(crate) const NONE: Self =
-        Self { ceiling: UNLIMITED, floor: -UNLIMITED, fast: FastLimit::Everything };
+    pub(crate) const NONE: Self = Self { ceiling: UNLIMITED, floor: -UNLIMITED, size: UNLIMITED };
 
     /// A window either way from a level of the batch.
     #[inline(always)]
@@ -47,7 +46,7 @@ impl Limits {
     #[inline(always)]
     pub(crate) fn and(self, other: Self) -> Self {
         let (ceiling, floor) = (self.ceiling.min(other.ceiling), self.floor.max(other.floor));
-        Self { ceiling, floor, fast: self.fast.min(other.fast) }
+        Self { ceiling, floor, size: self.size.min(other.size) }
     }
 
     #[inline(always)]
@@ -234,8 +233,11 @@ impl LocalBalance {
         let budget = self.account.get().watched_limit(tree);
         if budget != UNLIMITED {
             unlikely();
-            let is_near = self.is_near(budget, LARGE as i64);
-            limits.fast = if is_near { FastLimit::Nothing } else { FastLimit::Small };
+            if self.is_near(budget, UNCHECKED) {
+                limits.size = 0;
+            } else if self.account.get().limit(Budget::Hard) != UNLIMITED {
+                limits.size = UNCHECKED;
+            }
         }
         limits
     }

@@ -10,7 +10,7 @@ use super::accounts::Accounts;
 use super::chain::Chain;
 use super::holders::Holders;
 use crate::ledger::base::limits::UNLIMITED;
-use crate::ledger::counters::batch::{Batch, FastLimit, NETS, OWN, SCOPES, ZONES};
+use crate::ledger::counters::batch::{Batch, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
 use crate::ledger::counters::recent_high::RecentHigh;
 use crate::ledger::tree::ledger::Ledger;
@@ -32,8 +32,6 @@ pub(super) struct Counting {
     of_zones: Limits,
     /// Those and the scopes': all but the own balance's, which change most often.
     outer: Limits,
-    /// What the batch's fast limit was last set to.
-    pub(super) fast: FastLimit,
     /// The batch's limit of that name, unless the thread is parked.
     total_limit: i64,
     pub(super) is_parked: bool,
@@ -57,7 +55,6 @@ impl Counting {
             room: 0,
             of_zones: Limits::NONE,
             outer: Limits::NONE,
-            fast: FastLimit::Nothing,
             total_limit: i64::MIN,
             is_parked: false,
         }
@@ -230,7 +227,7 @@ impl Counting {
         self.outside_zones(|| ());
         self.scopes.while_left(self.batch, || ());
         self.set_all_limits();
-        self.batch.set_fast_limit(self.fast);
+        self.batch.open_or_close();
     }
 
     #[inline]
@@ -249,10 +246,7 @@ impl Counting {
     fn set_limits(&mut self, batch: &Batch, own: Limits) {
         let limits = own.and(self.outer);
         self.set_range(batch, limits.ceiling, limits.floor + batch.credited[NETS].bytes.get());
-        if limits.fast != self.fast {
-            self.fast = limits.fast;
-            batch.set_fast_limit(limits.fast);
-        }
+        batch.set_size_limit(limits.size);
     }
 
     #[inline(always)]
