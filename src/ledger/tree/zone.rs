@@ -119,7 +119,6 @@ impl ZoneCounters {
         let own = LocalBalance::new(&zone.account, OWN);
         own.parent.set(parent.map(Self::all));
         own.twin.set(Some(&zone.own));
-        own.depth.set(zone.depth);
         Self {
             own,
             above: Link::null(),

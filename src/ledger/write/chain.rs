@@ -6,7 +6,7 @@
 
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::word::{Amount, same, unlikely};
-use crate::ledger::counters::batch::{Batch, SCOPES, Tree};
+use crate::ledger::counters::batch::{Batch, Tree};
 use crate::ledger::counters::local::{Limits, LocalBalance, inwards};
 
 type Balance = Option<&'static LocalBalance>;
@@ -19,18 +19,10 @@ pub(super) struct Chain<const TREE: Tree> {
 
 /// Peaks.
 impl<const TREE: Tree> Chain<TREE> {
-    const HIGHS_WAIT: bool = TREE >= SCOPES;
-
     /// A level of the batch, as one of this tree.
     #[inline(always)]
     fn level(batch: &Batch, level: i64) -> i64 {
         level.wrapping_sub(batch.credited[TREE].bytes.get())
-    }
-
-    /// Takes over the batch's high, which may then start again. It waits in the innermost scope.
-    #[inline(always)]
-    pub(super) fn note_high(innermost: &LocalBalance, batch: &Batch, high: i64) {
-        innermost.high.raise(Self::level(batch, high));
     }
 
     /// Applies the batch's high and any that waits, unless they make a peak above the innermost.
@@ -39,11 +31,10 @@ impl<const TREE: Tree> Chain<TREE> {
     pub(super) fn try_apply_highs(&self, batch: &Batch, high: i64) -> bool {
         let Some(innermost) = self.innermost else { return true };
         let high = Self::level(batch, high);
-        if high <= Self::room_below(innermost) {
+        if high <= innermost.room.get() {
             return true;
         }
         unlikely();
-        let high = if Self::HIGHS_WAIT { high.max(innermost.high.get()) } else { high };
         let above = Self::room_above(innermost);
         if high <= above {
             innermost.room.set(innermost.raise_peak(high).min(above));
@@ -56,21 +47,14 @@ impl<const TREE: Tree> Chain<TREE> {
     pub(super) fn room(&self, batch: &Batch) -> Option<i64> {
         let innermost = self.innermost?;
         let fresh = Self::room_above(innermost).min(innermost.own_room(innermost.lead()));
-        let room = fresh.max(Self::room_below(innermost));
+        let room = fresh.max(innermost.room.get());
         Some(room.wrapping_add(batch.credited[TREE].bytes.get()))
     }
 
     /// Frees in other branches make room there, which the innermost doesn't hear of.
     #[inline(always)]
     fn room_above(innermost: &LocalBalance) -> i64 {
-        innermost.parent.get().map_or(UNLIMITED, Self::room_below)
-    }
-
-    /// A high that waits leaves no room.
-    #[inline(always)]
-    fn room_below(balance: &LocalBalance) -> i64 {
-        let room = balance.room.get();
-        if Self::HIGHS_WAIT && balance.high.get() > room { -UNLIMITED } else { room }
+        innermost.parent.get().map_or(UNLIMITED, |parent| parent.room.get())
     }
 
     /// Raises every peak that has been passed, and works out the room again.
@@ -83,11 +67,8 @@ impl<const TREE: Tree> Chain<TREE> {
 
     #[cold]
     #[inline(never)]
-    fn raise_peaks(innermost: &'static LocalBalance, mut high: i64) {
-        let mut raise = |balance: &LocalBalance| {
-            if Self::HIGHS_WAIT {
-                high = high.max(balance.high.get());
-            }
+    fn raise_peaks(innermost: &'static LocalBalance, high: i64) {
+        let raise = |balance: &LocalBalance| {
             // The least that is sure for this balance and those above it.
             balance.room.set(high);
             balance.raise_peak(high)
@@ -133,13 +114,8 @@ impl<const TREE: Tree> Chain<TREE> {
         debug_assert!(self.innermost.is_some_and(|it| std::ptr::eq(it, from)));
         debug_assert!(same(from.parent.get(), to.parent.get()));
         self.innermost = Some(to);
-        Self::leave(from, batch);
-        let parent = to.parent.get();
-        if Self::HIGHS_WAIT {
-            to.inner.set(None);
-            parent.inspect(|parent| parent.inner.set(Some(to)));
-        }
-        Self::enter(to, batch, Self::limits_below(parent)).1
+        from.leave(TREE, batch.now(TREE));
+        Self::enter(to, batch, Self::limits_below(to.parent.get())).1
     }
 
     /// Leaves and enters balances until `target` is the innermost.
@@ -152,10 +128,9 @@ impl<const TREE: Tree> Chain<TREE> {
         }
         let mut leaving = std::mem::replace(&mut self.innermost, target);
         while let Some(balance) = leaving.filter(|_| !same(leaving, shared)) {
-            Self::leave(balance, batch);
+            balance.leave(TREE, batch.now(TREE));
             (leaving, self.len) = (balance.parent.get(), self.len - 1);
         }
-        shared.inspect(|shared| shared.inner.set(entering));
         let mut above = Self::limits_below(shared);
         for balance in inwards(entering) {
             above = Self::enter(balance, batch, above);
@@ -183,18 +158,10 @@ impl<const TREE: Tree> Chain<TREE> {
         (room, limits)
     }
 
-    #[inline(always)]
-    fn leave(balance: &LocalBalance, batch: &Batch) {
-        if Self::HIGHS_WAIT {
-            balance.pass_high();
-        }
-        balance.leave(TREE, batch.now(TREE));
-    }
-
     /// The room and the limits that an entered balance passes inwards.
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
-        balance.map_or((UNLIMITED, Limits::NONE), |it| (Self::room_below(it), it.limits.get()))
+        balance.map_or((UNLIMITED, Limits::NONE), |it| (it.room.get(), it.limits.get()))
     }
 
     /// Calls `change` while no balance is entered.
@@ -214,9 +181,6 @@ impl<const TREE: Tree> Chain<TREE> {
         if keep.is_none() || innermost.limits.get().are_passed(batch) {
             let now = batch.now(TREE);
             let outermost = innermost.chain().fold(None, |inner, balance| {
-                if Self::HIGHS_WAIT {
-                    balance.pass_high();
-                }
                 balance.flush(TREE, now, keep);
                 balance.inner.set(inner);
                 Some(balance)
@@ -229,15 +193,13 @@ impl<const TREE: Tree> Chain<TREE> {
 
     /// Moves blocks between two branches. The accounts that contain both see nothing.
     pub(super) fn transfer(&mut self, batch: &Batch, from: Balance, to: Balance, amount: Amount) {
-        let (mut shared, mut other) = (from, to);
-        while !same(shared, other) {
-            let depth = |balance: Balance| balance.map(|balance| balance.depth.get());
-            let deeper = if depth(shared) < depth(other) { &mut other } else { &mut shared };
-            *deeper = deeper.and_then(|balance| balance.parent.get());
-        }
-        let branch = |end: Balance| {
-            end.into_iter().flat_map(LocalBalance::chain).take_while(|&it| !same(Some(it), shared))
-        };
+        let chain = |end: Balance| end.into_iter().flat_map(LocalBalance::chain);
+        // With the extra levels of the longer chain skipped, the two meet at the same step.
+        let (from_len, to_len) = (chain(from).count(), chain(to).count());
+        let from_side = chain(from).skip(from_len.saturating_sub(to_len));
+        let mut pairs = from_side.zip(chain(to).skip(to_len.saturating_sub(from_len)));
+        let shared = pairs.find(|&(a, b)| std::ptr::eq(a, b)).map(|(shared, _)| shared);
+        let branch = |end| chain(end).take_while(|&it| !same(Some(it), shared));
         if !same(from, to) {
             // Those that lose go first, so that no account ever has the blocks twice.
             self.while_left(batch, || {
@@ -257,9 +219,6 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     pub(super) fn credit(&self, batch: &Batch, owner: Balance, amount: Amount) -> Option<bool> {
         if self.is_at(owner) {
-            if let Some(innermost) = owner.filter(|_| Self::HIGHS_WAIT) {
-                Self::note_high(innermost, batch, batch.high.get());
-            }
             batch.credited[TREE].add(amount);
             return None;
         }

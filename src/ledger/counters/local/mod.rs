@@ -12,7 +12,7 @@ mod publishing;
 pub(crate) use publishing::Sight;
 
 use super::account::{Account, Budget};
-use super::batch::{Batch, NETS, OWN, SCOPES, Tree};
+use super::batch::{Batch, NETS, OWN, Tree};
 use super::meter::{Flow, Meter};
 use super::shared::Part;
 use crate::ledger::base::limits::{UNCHECKED, UNLIMITED, WINDOW};
@@ -69,18 +69,13 @@ pub(crate) struct LocalBalance {
     others: Word,
     /// The highest estimate, but for the highs that are still to be applied.
     pub(crate) peak: Word,
-    /// In a scope: the highest level above the room while it was entered, but for those of the batch
-    /// and of inner balances.
-    pub(crate) high: Word,
     /// The entered balance below this one.
-    pub(crate) inner: Link<LocalBalance>,
+    pub(crate) inner: Own<Option<&'static LocalBalance>>,
     /// While it is entered in a chain: its limits, and those of all above it.
     pub(crate) limits: Own<Limits>,
     pub(crate) account: Own<&'static Account>,
     /// A second account with the same balance: a zone's own, until the thread uses a child of it.
     pub(crate) twin: Own<Option<&'static Account>>,
-    /// Above that of every ancestor.
-    pub(crate) depth: Own<u32>,
     /// How far `others` may be from what they have published: that of the last [`Sight`].
     leeway: Own<i64>,
     /// How far this thread's claim on the account is ahead of what it has published.
@@ -109,12 +104,10 @@ impl LocalBalance {
             published: Tally::new(),
             others: Word::new(0),
             peak: Word::new(0),
-            high: Word::new(0),
-            inner: Link::null(),
+            inner: Own::new(None),
             limits: Own::new(Limits::NONE),
             account: Own::new(account),
             twin: Own::new(None),
-            depth: Own::new(0),
             leeway: Own::new(0),
             reserved: Own::new(NO_RESERVATION),
             quiet_at: Word::new(0),
@@ -125,7 +118,7 @@ impl LocalBalance {
 
     /// Starts from nothing, in an account whose readers can't reach it yet.
     #[inline]
-    pub(crate) fn reset(&self, account: &'static Account, depth: u32) {
+    pub(crate) fn reset(&self, account: &'static Account) {
         self.meter.resting.set(Flow::default());
         self.credited.set(Amount::ZERO);
         self.published.set(Amount::ZERO);
@@ -134,7 +127,6 @@ impl LocalBalance {
         self.peak.set(0);
         self.quiet_at.set(0);
         self.account.set(account);
-        self.depth.set(depth);
     }
 
     /// Takes the place of `own`, which is not entered, and leaves it the twin account below.
@@ -148,13 +140,11 @@ impl LocalBalance {
         self.reserved.set(own.reserved.get());
         self.batch.set(own.batch.get());
         self.parent.set(own.parent.get());
-        self.depth.set(own.depth.get());
 
         own.twin.get().inspect(|twin| own.account.set(twin));
         own.twin.set(None);
         own.reserved.set(NO_RESERVATION);
         own.parent.set(Some(self));
-        own.depth.set(own.depth.get() + 1);
     }
 
     /// This balance, then the thread's in each account above.
@@ -196,9 +186,6 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn enter(&self, tree: Tree, now: Flow) -> i64 {
         debug_assert!(self.unpublished().bytes.abs() <= WINDOW);
-        if tree >= SCOPES {
-            self.high.set(now.net().bytes);
-        }
         self.meter.start(now, tree != NETS).wrapping_sub(self.credited.bytes.get())
     }
 
@@ -248,17 +235,6 @@ impl LocalBalance {
         let base = self.base();
         self.peak.raise(base + level);
         self.peak.get() - base
-    }
-
-    /// Gives `high` to the peak and to the parent. That comes before the meter stops, so a reader
-    /// can't miss it.
-    #[inline(always)]
-    pub(crate) fn pass_high(&self) {
-        let high = self.high.get();
-        if high > self.room.get() {
-            self.raise_peak(high);
-            self.parent.get().inspect(|parent| parent.high.raise(high));
-        }
     }
 
     /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was

@@ -1,7 +1,7 @@
 //! What a local balance tells the account's shared one, and what it learns there of the other threads.
 
 use super::{LocalBalance, NO_RESERVATION};
-use crate::ledger::base::limits::{UNLIMITED, WINDOW};
+use crate::ledger::base::limits::WINDOW;
 use crate::ledger::base::word::Amount;
 use crate::ledger::counters::batch::{Batch, NETS, OWN, SCOPES, Tree};
 use crate::ledger::counters::meter::Flow;
@@ -57,9 +57,6 @@ impl LocalBalance {
     /// Its room and its limits must then be worked out again.
     #[inline(always)]
     pub(crate) fn flush(&self, tree: Tree, now: Flow, keep: Option<i64>) {
-        if tree >= SCOPES {
-            self.high.set(-UNLIMITED);
-        }
         let mut balance = self.meter.at(now).net() - self.credited.get();
         if tree == NETS {
             balance.blocks = 0;

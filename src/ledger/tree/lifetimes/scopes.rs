@@ -196,9 +196,8 @@ impl Records {
     ) -> Result<&'static ScopeCounters, NoMemory> {
         let make = || ScopeCountersRecord::new(scope);
         let counters = self.slabs.counters.take(&mut self.spare.counters, self.memory, make)?;
-        let depth = scope.depth.read() as u32;
         for (balance, account) in [(&counters.owned, &scope.owned), (&counters.net, &scope.net)] {
-            balance.reset(account, depth);
+            balance.reset(account);
             balance.batch.set(Some(batch));
         }
         counters.scope.set(scope);

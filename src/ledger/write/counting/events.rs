@@ -1,13 +1,12 @@
 //! The events that the fast path turns away, and publishing what they take out of the window.
 
 use super::Counting;
-use crate::ledger::base::word::{Amount, same, unlikely};
+use crate::ledger::base::word::{Amount, unlikely};
 use crate::ledger::counters::batch::{Batch, NETS, OWN};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::records::outwards;
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::ledger::write::accounts::Accounts;
-use crate::ledger::write::chain::Chain;
 
 impl Counting {
     #[inline(always)]
@@ -42,9 +41,7 @@ impl Counting {
             self.is_calm(batch, high).then_some(())?;
         }
         let floor = batch.floor.get() + amount.bytes;
-        if batch.level() < floor
-            || (self.is_in_other_scope(owner) && !self.scopes.try_apply_highs(batch, high))
-        {
+        if batch.level() < floor || !self.try_apply_to_scopes(batch, owner, high) {
             unlikely();
             return None;
         }
@@ -58,9 +55,7 @@ impl Counting {
     pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
         self.be_calm(batch);
-        if self.is_in_other_scope(owner) {
-            self.scopes.apply_highs(batch, batch.high.get());
-        }
+        self.note_high_in_scopes();
         if let Some(is_due) = if exact { None } else { self.try_credit(owner, amount) } {
             return if is_due {
                 owner.publish_frees(keep)
@@ -74,15 +69,14 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn is_in_other_scope(&self, owner: Accounts) -> bool {
-        owner.scope.is_some() && !same(owner.scope, self.here.scope)
+    fn try_apply_to_scopes(&self, batch: &Batch, owner: Accounts, high: i64) -> bool {
+        self.here.scope.is_none()
+            || (self.nets.try_apply_highs(batch, high)
+                && (owner.scope.is_none() || self.scopes.try_apply_highs(batch, high)))
     }
 
     #[inline(always)]
     fn credit_chains(&mut self, batch: &Batch, owner: Accounts, amount: Amount) -> bool {
-        if let Some(scope) = self.here.scope {
-            Chain::<NETS>::note_high(&scope.net, batch, batch.high.get());
-        }
         batch.credited[NETS].add(amount);
         let own = &owner.zone.own;
         let mut is_due = own.credit(amount);

@@ -182,10 +182,10 @@ impl Counting {
 
     #[inline(always)]
     pub(super) fn note_high_in_scopes(&self) {
-        if let Some(scope) = self.here.scope {
+        if self.here.scope.is_some() {
             let (batch, high) = (self.batch, self.batch.high.get());
-            Chain::<SCOPES>::note_high(&scope.owned, batch, high);
-            Chain::<NETS>::note_high(&scope.net, batch, high);
+            self.scopes.apply_highs(batch, high);
+            self.nets.apply_highs(batch, high);
         }
     }
 
