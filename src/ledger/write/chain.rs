@@ -92,35 +92,9 @@ impl<const TREE: Tree> Chain<TREE> {
         self.innermost.map_or(Limits::NONE, |balance| balance.limits.get())
     }
 
-    /// Makes `target` the innermost. Most moves are to a sibling.
-    #[inline(always)]
-    pub(super) fn move_to(&mut self, batch: &Batch, target: Balance) {
-        match self.innermost.zip(target) {
-            Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
-                self.swap(batch, from, to);
-            }
-            _ => self.step_to(batch, target),
-        }
-    }
-
-    /// Moves from the innermost to a sibling, and returns its limits.
-    #[inline(always)]
-    pub(super) fn swap(
-        &mut self,
-        batch: &Batch,
-        from: &LocalBalance,
-        to: &'static LocalBalance,
-    ) -> Limits {
-        debug_assert!(self.innermost.is_some_and(|it| std::ptr::eq(it, from)));
-        debug_assert!(same(from.parent.get(), to.parent.get()));
-        self.innermost = Some(to);
-        from.leave(TREE, batch.now(TREE));
-        Self::enter(to, batch, Self::limits_below(to.parent.get())).1
-    }
-
     /// Leaves and enters balances until `target` is the innermost.
     #[inline(never)]
-    pub(super) fn step_to(&mut self, batch: &Batch, target: Balance) {
+    pub(super) fn move_to(&mut self, batch: &Batch, target: Balance) {
         let (mut shared, mut entering) = (target, None);
         while let Some(balance) = shared.filter(|balance| !balance.meter.is_running()) {
             balance.inner.set(entering);
@@ -168,9 +142,9 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline]
     pub(super) fn while_left(&mut self, batch: &Batch, change: impl FnOnce()) {
         let innermost = self.innermost;
-        self.step_to(batch, None);
+        self.move_to(batch, None);
         change();
-        self.step_to(batch, innermost);
+        self.move_to(batch, innermost);
     }
 
     /// Publishes what is due, if the batch has gone past a limit, and leaves `keep` bytes of it. With

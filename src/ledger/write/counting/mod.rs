@@ -73,14 +73,14 @@ impl Counting {
     }
 
     fn enter_zone(&mut self) {
-        self.zones.step_to(self.batch, self.own().parent.get());
+        self.zones.move_to(self.batch, self.own().parent.get());
         self.enter_own();
         self.set_all_limits();
     }
 
     fn leave_zone(&mut self) {
         self.leave_own();
-        self.zones.step_to(self.batch, None);
+        self.zones.move_to(self.batch, None);
     }
 
     fn enter_own(&self) {

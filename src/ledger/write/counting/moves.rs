@@ -59,28 +59,18 @@ impl Counting {
     #[inline(never)]
     pub(crate) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
         let batch = self.batch;
-        let limits = if same(self.here.scope, scope) {
-            self.scope_limits()
-        } else {
+        if !same(self.here.scope, scope) {
             self.be_calm(batch);
             self.end_calm_stay(batch);
-            match std::mem::replace(&mut self.here.scope, scope).zip(scope) {
-                Some((from, to)) if same(from.parent.get(), to.parent.get()) => {
-                    let of_nets = self.nets.swap(batch, &from.net, &to.net);
-                    self.scopes.swap(batch, &from.owned, &to.owned).and(of_nets)
-                }
-                _ => {
-                    self.nets.step_to(batch, scope.map(|scope| &scope.net));
-                    self.scopes.step_to(batch, self.here.owned());
-                    self.scope_limits()
-                }
-            }
-        };
+            self.here.scope = scope;
+            self.nets.move_to(batch, scope.map(|scope| &scope.net));
+            self.scopes.move_to(batch, self.here.owned());
+        }
         if std::mem::take(&mut self.is_parked) {
             batch.total_limit.set(self.total_limit);
             batch.unpark();
         }
-        self.outer = limits.and(self.of_zones);
+        self.outer = self.scope_limits().and(self.of_zones);
         self.set_limits(batch, self.own_limits(batch));
     }
 
