@@ -12,15 +12,10 @@ pub(crate) const fn sized(real: usize, _model: usize) -> usize {
     real
 }
 
-/// A plain load, which the compiler can fold into the instruction that uses it.
-///
-/// # Safety
-///
-/// No other thread stores to the word meanwhile.
+/// Loads a word that only the calling thread stores to. The models check that this is so.
 #[inline(always)]
-pub(crate) unsafe fn load_own(word: &AtomicI64) -> i64 {
-    // SAFETY: passed on from the caller. Others' loads don't race with a read.
-    unsafe { *word.as_ptr() }
+pub(crate) fn load_own(word: &AtomicI64) -> i64 {
+    word.load(Ordering::Relaxed)
 }
 
 /// Waits a little, and longer the more often it has been in vain.

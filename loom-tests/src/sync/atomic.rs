@@ -116,10 +116,8 @@ impl<T: Bits + Ord> Atomic<T> {
     }
 }
 
-/// # Safety
-///
-/// None is needed: loom fails a model in which a store to the word is not ordered with this.
-pub(crate) unsafe fn load_own(word: &Atomic<i64>) -> i64 {
+/// Loom fails a model in which a store to the word is not ordered with this load.
+pub(crate) fn load_own(word: &Atomic<i64>) -> i64 {
     i64::from_bits(word.0.load_own())
 }
 

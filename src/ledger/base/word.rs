@@ -20,8 +20,7 @@ impl Word {
     /// The value, for its writer alone.
     #[inline(always)]
     pub(crate) fn get(&self) -> i64 {
-        // SAFETY: the caller is the one writer, and earlier ones handed over through a lease or a lock.
-        unsafe { load_own(&self.0) }
+        load_own(&self.0)
     }
 
     /// The value, for anyone.
