@@ -127,13 +127,31 @@ fn or_null(block: Option<NonNull<u8>>) -> *mut u8 {
 unsafe impl<A: GlobalAlloc> GlobalAlloc for ZoneAlloc<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        /// Not inlined, so that a call that is passed straight on saves no registers.
+        #[inline(never)]
+        unsafe fn allocate_apart<A: GlobalAlloc>(layout: Layout, heap: &Tagged<A>) -> *mut u8 {
+            // SAFETY: passed on from the caller.
+            unsafe { allocate(heap, layout) }
+        }
+
+        #[inline(always)]
+        unsafe fn allocate<A: GlobalAlloc>(heap: &Tagged<A>, layout: Layout) -> *mut u8 {
+            // SAFETY: passed on from the caller.
+            unsafe {
+                let bypass = |heap: &Tagged<A>, layout| NonNull::new(heap.inner.alloc(layout));
+                or_null(dispatch::allocate::<false, _>(heap, ThisThread, layout, bypass))
+            }
+        }
+
         // SAFETY: passed on from the caller.
         unsafe {
-            let bypass = |heap: &Tagged<A>, layout| NonNull::new(heap.inner.alloc(layout));
             if self.is_bypassed() {
-                return or_null(bypass(&self.tagged, layout));
+                self.inner().alloc(layout)
+            } else if self.tagged.opt_in {
+                allocate_apart(layout, &self.tagged)
+            } else {
+                allocate(&self.tagged, layout)
             }
-            or_null(dispatch::allocate::<false, _>(&self.tagged, ThisThread, layout, bypass))
         }
     }
 

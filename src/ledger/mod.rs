@@ -42,7 +42,7 @@ pub(crate) use read::open_peak::attribute_open_peak;
 pub(crate) use stop::{StopSignal, WaiterKey};
 pub(crate) use tree::catch_all::CatchAll;
 pub(crate) use tree::ledger::Ledger;
-pub(crate) use tree::records::{Parcel, Scope};
+pub(crate) use tree::records::{Parcel, Scope, ScopeChain};
 pub(crate) use tree::zone::{ByZone, MAX_ZONES, ZoneCounters, ZoneRecord};
 pub(crate) use write::admission::Overdraft;
 pub(crate) use write::position::Place;

@@ -69,13 +69,13 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
         })
     }
 
-    /// Ends the request for its owner, and returns the cause if it had been stopped. One that
+    /// Ends the request for its owner, and returns whether it had been stopped. One that
     /// `has_output` and had not been stopped is finished: nothing can stop it any more.
-    pub(crate) fn end(&self, has_output: bool) -> Option<Cause> {
+    pub(crate) fn end(&self, has_output: bool) -> bool {
         let finished = |state| if has_output && state & STOPPED == 0 { FINISHED } else { 0 };
         let end = |state| Some(state | ENDED | finished(state));
-        let before = self.state.fetch_update(Ordering::Relaxed, Ordering::Relaxed, end).ok()?;
-        self.cause_in(before)
+        let before = self.state.fetch_update(Ordering::Relaxed, Ordering::Relaxed, end);
+        before.is_ok_and(|state| state & STOPPED != 0)
     }
 
     /// Lists a waiter for the stop. Gives it back if the stop has already come.
@@ -97,11 +97,7 @@ impl<Cause: Clone, Waiter> StopSignal<Cause, Waiter> {
 
     /// Why the request was stopped, if it was.
     pub(crate) fn cause(&self) -> Option<Cause> {
-        self.cause_in(self.state.load(Ordering::Relaxed))
-    }
-
-    fn cause_in(&self, state: u32) -> Option<Cause> {
-        (state & STOPPED != 0).then(|| self.guarded.with(|guarded| guarded.cause.clone()))?
+        self.is_stopped().then(|| self.guarded.with(|guarded| guarded.cause.clone()))?
     }
 
     #[inline]

@@ -6,7 +6,7 @@
 use super::handles::{ScopeHandle, request_note, shared_request_note};
 use super::request_note::RequestNote;
 use super::thread::{with_state, with_writer};
-use crate::ledger::Scope;
+use crate::ledger::{Scope, ScopeChain};
 use std::iter::successors;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -18,10 +18,19 @@ pub(crate) struct Entered<'a>(&'static Scope, PhantomData<*const &'a ()>);
 /// Calls `f` with the scopes that the thread is in, innermost first. It may allocate as the library,
 /// but must neither make nor drop a guard.
 #[inline]
-pub(crate) fn with_entered<R>(
-    f: impl for<'a> FnOnce(&mut dyn Iterator<Item = Entered<'a>>) -> R,
-) -> R {
-    f(&mut with_writer(|writer| writer.scopes()).map(|scope| Entered(scope, PhantomData)))
+pub(crate) fn with_entered<R>(f: impl for<'a> FnOnce(EnteredScopes<'a>) -> R) -> R {
+    f(EnteredScopes(with_writer(|writer| writer.scopes()), PhantomData))
+}
+
+pub(crate) struct EnteredScopes<'a>(ScopeChain, PhantomData<Entered<'a>>);
+
+impl<'a> Iterator for EnteredScopes<'a> {
+    type Item = Entered<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entered<'a>> {
+        self.0.next().map(|scope| Entered(scope, PhantomData))
+    }
 }
 
 impl<'a> Entered<'a> {

@@ -5,7 +5,7 @@
 //! and the request stay until the record is used again, since a budget can outlive the handles, and
 //! an allocation that lets go of the record can't free them.
 
-use super::local::{library, own_batch};
+use super::local::{own_batch, reuse_or_allocate};
 use super::request_note::RequestNote;
 use super::run_note::RunNote;
 use super::state::Hold;
@@ -61,7 +61,7 @@ fn has_notes(scope: &Scope) -> bool {
 struct Notes {
     name: Option<Arc<ScopeName>>,
     run: Option<Arc<RunNote>>,
-    request: Option<Arc<RequestNote>>,
+    request: Option<RequestNote>,
 }
 
 /// Whether a scope was made for a request, whatever state that is in.
@@ -101,7 +101,8 @@ unsafe fn annotate(scope: &Scope, parent: Option<&Scope>, Notes { name, run, req
     unsafe {
         replace_note(scope, NAME, name.or_else(|| note(parent?, NAME)));
         replace_note(scope, RUN, run.or_else(|| note(parent?, RUN)));
-        replace_note(scope, REQUEST, request);
+        let earlier = replace_note(scope, REQUEST, None);
+        replace_note(scope, REQUEST, request.map(|request| reuse_or_allocate(earlier, request)));
     }
 }
 
@@ -147,7 +148,7 @@ impl ScopeHandle {
         note: RequestNote,
         limit: Option<u64>,
     ) -> Self {
-        let notes = Notes { request: Some(library(|| Arc::new(note))), ..Notes::default() };
+        let notes = Notes { request: Some(note), ..Notes::default() };
         // SAFETY: the parent's handle holds it.
         unsafe { Self::with_notes(parent.map(Self::record), notes, limit) }
     }

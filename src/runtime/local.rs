@@ -5,6 +5,7 @@ use crate::ledger::{Aside, Batch, Count};
 use crate::os;
 use std::cell::Cell;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// Stands in for a thread's batch when every event must take the slow path, which spares the fast
 /// path a test.
@@ -154,6 +155,18 @@ pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
 #[inline]
 pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
     aside(Aside::Library, f)
+}
+
+/// Puts a value of the library's in the memory of `spare`, unless somebody else still has that.
+#[inline]
+pub(super) fn reuse_or_allocate<T>(spare: Option<Arc<T>>, value: T) -> Arc<T> {
+    if let Some(mut spare) = spare
+        && let Some(place) = Arc::get_mut(&mut spare)
+    {
+        *place = value;
+        return spare;
+    }
+    library(|| Arc::new(value))
 }
 
 /// Whose allocations a thread was making before the library's own work began.

@@ -1,5 +1,6 @@
 //! What the scope of a phase's run says about that run, to whatever happens inside it.
 
+use super::local::reuse_or_allocate;
 use std::sync::{Arc, PoisonError, RwLock};
 
 pub(crate) struct RunNote {
@@ -12,14 +13,7 @@ impl RunNote {
     /// For a run inside `outer`, which may be on any thread. It takes the memory of `spare`, if
     /// nobody else still has that.
     pub(crate) fn new(outer: Option<&Self>, spare: Option<Arc<Self>>) -> Arc<Self> {
-        let note = Self { label: RwLock::new(outer.and_then(Self::label)) };
-        if let Some(mut spare) = spare
-            && let Some(place) = Arc::get_mut(&mut spare)
-        {
-            *place = note;
-            return spare;
-        }
-        Arc::new(note)
+        reuse_or_allocate(spare, Self { label: RwLock::new(outer.and_then(Self::label)) })
     }
 
     pub(crate) fn set_label(&self, label: Arc<str>) {

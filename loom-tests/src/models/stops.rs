@@ -59,7 +59,8 @@ fn whoever_sees_a_stop_finds_its_cause() {
 fn a_request_either_finishes_or_is_stopped() {
     explore(3, || {
         let signal = Signal::new();
-        let (cause, stopped) = race(|| signal.end(true), || signal.stop("limit"));
+        let (cause, stopped) =
+            race(|| signal.end(true).then(|| signal.cause().unwrap()), || signal.stop("limit"));
         assert_eq!(cause.is_some(), stopped.is_some());
         assert_eq!(
             (signal.has_finished(), signal.is_stopped()),
@@ -72,7 +73,8 @@ fn a_request_either_finishes_or_is_stopped() {
 fn the_stop_of_an_abandoned_request_is_counted_once() {
     explore(3, || {
         let signal = Signal::new();
-        let (cause, stopped) = race(|| signal.end(false), || signal.stop("limit"));
+        let (cause, stopped) =
+            race(|| signal.end(false).then(|| signal.cause().unwrap()), || signal.stop("limit"));
         // The owner counts a stop that it learns of, and the stopper any other.
         assert_ne!(cause.is_some(), stopped.unwrap().had_ended);
     });

@@ -4,7 +4,7 @@ use super::chain::Sizes;
 use super::{InContext, InContextFields};
 use crate::handles::budget::OverBudget;
 use crate::handles::request::Request;
-use crate::handles::request::review::{current_stop, stop_of_current};
+use crate::handles::request::review::{enforce, known_stop};
 use crate::handles::request::watch::Watch;
 use crate::runtime::request_note::Reason;
 use pin_project_lite::pin_project;
@@ -40,7 +40,7 @@ impl<F: Future> Future for Limited<F> {
         let sizes = Sizes { wrapper: size_of::<Self>(), future: size_of::<F>() };
         let poll = |future: &mut Pin<&mut Option<F>>| {
             let future = future.as_mut().as_pin_mut().expect("`Limited` was polled after its end");
-            current_stop().map_or_else(|| Ok(future.poll(cx)), Err)
+            known_stop().map_or_else(|| Ok(future.poll(cx)), Err)
         };
         place.run(sizes, future, poll, |mut future, polled, started| {
             if started.is_some() {
@@ -63,14 +63,10 @@ impl<F: Future> Future for Limited<F> {
 /// A finished output is discarded only if the request has passed its own limit. For any other reason
 /// the aim is to free memory, which a request that ends does anyway.
 fn judge<T>(polled: Poll<T>, watch: &mut Watch, waker: &Waker) -> Poll<Result<T, OverBudget>> {
-    match (polled, stop_of_current()) {
+    match (polled, enforce()) {
         (Poll::Ready(_), Some(stop)) if stop.reason == Reason::Own => Poll::Ready(Err(stop)),
         (Poll::Ready(output), _) => Poll::Ready(Ok(output)),
-        (Poll::Pending, Some(stop)) => Poll::Ready(Err(stop)),
-        (Poll::Pending, None) => match watch.wait(waker) {
-            Ok(()) => Poll::Pending,
-            Err(stop) => Poll::Ready(Err(stop)),
-        },
+        (Poll::Pending, stop) => watch.wait_unless(stop, waker).map(Err),
     }
 }
 

@@ -68,11 +68,13 @@ impl Request {
 
     fn end(&self, has_output: bool) {
         let (scope, note) = (self.scope.0.record(), self.note());
-        let cause = with_signal(|| note.signal.end(has_output));
+        let was_stopped = note.signal.end(has_output);
+        let cause = was_stopped.then(|| with_signal(|| note.signal.cause())).flatten();
         if has_output && cause.is_none() {
             scope.owned.set_limit(Budget::Soft, None);
         } else {
-            keep_for_descendants(scope);
+            // Tasks that it leaves behind must still find the request.
+            scope.keep_for_descendants();
         }
         let zone = note.zone.load(Relaxed);
         tally::count_end(zone, self.scope.stats().max);
@@ -112,20 +114,9 @@ fn with_signal<R>(f: impl FnOnce() -> R) -> R {
     f()
 }
 
-/// A budget that is never reached, but keeps a scope from being retired while it has descendants.
-const NEVER_REACHED: i64 = UNLIMITED - 1;
-
-/// Keeps a request's scope above its descendants after its last handle has gone, so that they still
-/// find the request. The ledger does that for every scope that has a budget.
-fn keep_for_descendants(scope: &Scope) {
-    if scope.owned.limit(Budget::Soft) == UNLIMITED {
-        scope.owned.set_limit(Budget::Soft, Some(NEVER_REACHED as u64));
-    }
-}
-
 /// The limit of the request that has this scope.
 pub(crate) fn limit_of(scope: &Scope) -> Option<u64> {
-    Some(scope.owned.lowest_limit()).filter(|&limit| limit < NEVER_REACHED).map(|it| it as u64)
+    Some(scope.owned.lowest_limit()).filter(|&limit| limit != UNLIMITED).map(|it| it as u64)
 }
 
 /// The error of the request that has this scope, and was stopped for this cause.

@@ -1,6 +1,6 @@
 //! Enforcing the budgets of the scopes that the calling thread is in.
 
-use super::stops::{Account, Stops};
+use super::stops::{Account, Stops, live_bytes};
 use super::{error_of, with_signal};
 use crate::handles::budget::OverBudget;
 use crate::ledger::{Budget, Scope, UNLIMITED};
@@ -49,44 +49,53 @@ pub(crate) enum Verdict {
     Stopped(OverBudget),
 }
 
-/// Stops the requests that the budgets above the calling thread demand, and wakes them.
-#[inline]
-pub(crate) fn enforce() {
-    if is_enabled() {
-        review();
-    }
+/// When a request was stopped, relative to the poll that has just ended.
+#[cfg(feature = "axum")]
+pub(crate) enum Stop {
+    /// The polled code may have seen the stop, and cut its work short.
+    DuringPoll(OverBudget),
+    AfterPoll(OverBudget),
 }
 
-/// As [`enforce`], and returns the error of the thread's own request if that has been stopped.
+/// Stops the requests that the budgets above the calling thread demand, and wakes them. Returns the
+/// error of the thread's own request, if that is stopped now.
 #[inline]
-pub(crate) fn stop_of_current() -> Option<OverBudget> {
+pub(crate) fn enforce() -> Option<OverBudget> {
     match is_enabled().then(review)? {
         Verdict::Stopped(error) => Some(error),
         Verdict::Within | Verdict::Over(_) => None,
     }
 }
 
-/// As [`stop_of_current`], for the start of a poll. It enforces nothing unless one of the thread's
-/// requests has been stopped or is known to have passed its limit, so it stops no running request for
-/// a shared budget.
+/// The error of the thread's request, if that or an enclosing one has already been stopped or has
+/// passed its own limit. It suits the start of a poll, since by itself it stops no request for a
+/// shared budget.
 #[inline]
-pub(crate) fn current_stop() -> Option<OverBudget> {
+pub(crate) fn known_stop() -> Option<OverBudget> {
     let is_doomed = |entered: Entered<'_>| {
         entered
             .request()
             .is_some_and(|it| it.signal.is_stopped() || entered.scope().owned.tripped().is_some())
     };
-    runtime::with_entered(|mut scopes| Iterator::any(&mut scopes, is_doomed))
-        .then(stop_of_current)?
+    runtime::with_entered(|mut scopes| scopes.any(is_doomed)).then(enforce)?
 }
 
-/// As [`enforce`], and says where that leaves the calling thread.
+/// Enforces the budgets at the end of a poll, and says whether a stop had come before that.
+#[cfg(feature = "axum")]
+#[inline]
+pub(crate) fn enforce_after_poll() -> Option<Stop> {
+    if !is_heap_far_from_seen() && !is_action_needed() {
+        return None;
+    }
+    known_stop().map(Stop::DuringPoll).or_else(|| enforce().map(Stop::AfterPoll))
+}
+
+/// Enforces the budgets above the calling thread, and says where that leaves the thread.
 pub(crate) fn review() -> Verdict {
-    let step = HEAP_STEP.load(Relaxed);
-    if step != u64::MAX && runtime::process_level().abs_diff(HEAP_SEEN.load(Relaxed)) > step {
+    if is_heap_far_from_seen() {
         ON_HEAP_CHANGE.get().inspect(|act| act());
     }
-    if !runtime::with_entered(|mut scopes| Iterator::any(&mut scopes, needs_action)) {
+    if !is_action_needed() {
         return Verdict::Within;
     }
     let mut stops = Stops::default();
@@ -94,6 +103,16 @@ pub(crate) fn review() -> Verdict {
         library(|| runtime::with_entered(|scopes| act(&scopes.collect::<Vec<_>>(), &mut stops)));
     stops.wake();
     verdict
+}
+
+#[inline]
+fn is_heap_far_from_seen() -> bool {
+    let step = HEAP_STEP.load(Relaxed);
+    step != u64::MAX && runtime::process_level().abs_diff(HEAP_SEEN.load(Relaxed)) > step
+}
+
+fn is_action_needed() -> bool {
+    runtime::with_entered(|mut scopes| scopes.any(needs_action))
 }
 
 #[inline]
@@ -162,7 +181,7 @@ fn act(scopes: &[Entered<'_>], stops: &mut Stops) -> Verdict {
 /// Stops requests under a scope that is over a budget. Returns whether that covers the excess, which
 /// it never does for a hard budget.
 fn cover_excess(scope: &'static Scope, stops: &mut Stops) -> bool {
-    let current = || scope.sum().live.bytes.max(0) as u64;
+    let current = || live_bytes(scope);
     let [soft, hard] = [Budget::Soft, Budget::Hard].map(|it| scope.owned.limit(it) as u64);
     stops.stop_largest(Account::Scope(scope), soft, current) && current() <= hard
 }

@@ -3,7 +3,7 @@
 //! The largest are stopped first, until what the stopped ones hold *covers* the excess: that memory
 //! is about to be freed, so nobody else need be stopped for it.
 
-use super::{keep_for_descendants, tally, with_signal};
+use super::{tally, with_signal};
 use crate::handles::parcel::unscoped;
 use crate::handles::zone::Zone;
 use crate::ledger::Scope;
@@ -117,7 +117,7 @@ impl Stops {
     ) {
         let (reason, zone) = (cause.reason, request.zone.load(Relaxed));
         let Some(stopped) = with_signal(|| request.signal.stop(cause)) else { return };
-        keep_for_descendants(scope);
+        scope.keep_for_descendants();
         if stopped.had_ended {
             tally::count_stop(zone, reason);
         }
@@ -141,7 +141,7 @@ fn forget_old(recent: &mut Recent) {
     while recent.pop_front_if(|(_, stopped)| now.saturating_sub(*stopped) > GRACE).is_some() {}
 }
 
-fn live_bytes(scope: &Scope) -> u64 {
+pub(super) fn live_bytes(scope: &Scope) -> u64 {
     scope.sum().live.bytes.max(0) as u64
 }
 

@@ -2,7 +2,7 @@
 
 use super::service::Exchange;
 use crate::handles::budget::OverBudget;
-use crate::handles::request::review::{current_stop, stop_of_current};
+use crate::handles::request::review::{Stop, enforce_after_poll, known_stop};
 use crate::runtime::library;
 use crate::runtime::request_note::Reason;
 use axum::BoxError;
@@ -51,25 +51,34 @@ impl State {
         match sending.poll(cx) {
             Ok((polled, is_last)) => {
                 if is_last {
-                    self.end(Self::Ended, true);
+                    self.finish(Self::Ended);
                 }
                 polled
             }
             Err(error) => {
-                self.end(Self::Stopped(error), true);
+                self.stop(error);
                 self.poll(cx)
             }
         }
     }
 
-    /// Drops the body inside the request, and ends that. It `is_finished` unless it was cut short.
-    fn end(&mut self, next: Self, is_finished: bool) {
-        if let Self::Sending(Sending { body, exchange, .. }) = std::mem::replace(self, next) {
-            let guard = exchange.enter();
-            drop((body, guard));
-            if is_finished {
-                exchange.request.finish();
-            }
+    /// Ends a request whose body has been dropped.
+    fn finish(&mut self, next: Self) {
+        if let Self::Sending(sending) = std::mem::replace(self, next) {
+            sending.exchange.request.finish();
+        }
+    }
+
+    fn stop(&mut self, error: OverBudget) {
+        self.drop_body();
+        self.finish(Self::Stopped(error));
+    }
+
+    /// Drops the body inside the request.
+    fn drop_body(&mut self) {
+        if let Self::Sending(Sending { body, exchange, .. }) = self {
+            let _guard = exchange.enter();
+            *body = Body::empty();
         }
     }
 
@@ -77,10 +86,10 @@ impl State {
     fn watch(&mut self, on_stop: &Waker) {
         let Self::Sending(Sending { exchange, .. }) = self else { return };
         let guard = exchange.enter();
-        let waiting = current_stop().map_or_else(|| exchange.watch.wait(on_stop), Err);
+        let stop = exchange.watch.wait_unless(known_stop(), on_stop);
         drop(guard);
-        if let Err(error) = waiting {
-            self.end(Self::Stopped(error), true);
+        if let Poll::Ready(error) = stop {
+            self.stop(error);
         }
     }
 
@@ -89,15 +98,17 @@ impl State {
     fn abandon(&mut self) {
         let is_finished =
             matches!(self, Self::Sending(it) if !it.is_started || it.unsent == Some(0));
-        self.end(Self::Ended, is_finished);
+        self.drop_body();
+        if is_finished { self.finish(Self::Ended) } else { *self = Self::Ended }
     }
 }
 
 impl Sending {
-    /// Also returns whether this was the last poll that the body needs.
+    /// Polls the body inside the request. Also returns whether this was the last poll that the body
+    /// needs, in which case it has been dropped.
     fn poll(&mut self, cx: &mut Context<'_>) -> Result<(Polled, bool), OverBudget> {
         let _guard = self.exchange.enter();
-        current_stop().map_or(Ok(()), Err)?;
+        known_stop().map_or(Ok(()), Err)?;
         self.is_started = true;
         let polled = Pin::new(&mut self.body).poll_frame(cx).map_err(axum::Error::into_inner);
         let is_last = match &polled {
@@ -109,11 +120,16 @@ impl Sending {
                 frame.is_trailers() || self.body.is_end_stream()
             }
         };
-        // If the stop came during the poll, the stream may have ended only because its source has.
-        current_stop().map_or(Ok(()), Err)?;
-        match stop_of_current() {
-            Some(error) if error.reason == Reason::Own || !is_last => Err(error),
-            _ => Ok((polled, is_last)),
+        match enforce_after_poll() {
+            // The stream may have ended only because its source was stopped.
+            Some(Stop::DuringPoll(error)) => Err(error),
+            Some(Stop::AfterPoll(error)) if error.reason == Reason::Own || !is_last => Err(error),
+            _ => {
+                if is_last {
+                    self.body = Body::empty();
+                }
+                Ok((polled, is_last))
+            }
         }
     }
 }

@@ -3,42 +3,89 @@
 use super::body::counted;
 use super::service::Exchange;
 use crate::handles::budget::OverBudget;
-use crate::handles::request::review::{current_stop, stop_of_current};
+use crate::handles::request::review::{
+    Stop, Verdict, enforce, enforce_after_poll, known_stop, review,
+};
 use crate::runtime::request_note::Reason;
 use axum::Extension;
 use axum::body::HttpBody;
-use axum::http::StatusCode;
+use axum::http::{Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
+use tower_service::Service;
 
 pin_project! {
     /// The future of a service under [`MemoryLayer`](crate::MemoryLayer).
-    pub struct ResponseFuture<F> {
-        // `None` if the request was refused, and once the handler has been dropped.
+    pub struct ResponseFuture<S, B> where S: Service<Request<B>> {
         #[pin]
-        handler: Option<F>,
-        refusal: Option<OverBudget>,
-        // `None` once the response has been given.
+        handler: Handler<S, B, S::Future>,
+        // `None` if the allocator counts nothing, and once the response has been given.
         exchange: Option<Exchange>,
     }
 
-    impl<F> PinnedDrop for ResponseFuture<F> {
+    impl<S, B> PinnedDrop for ResponseFuture<S, B> where S: Service<Request<B>> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
             let _guard = this.exchange.as_ref().map(Exchange::enter);
-            this.handler.set(None);
+            this.handler.set(Handler::Ended);
         }
     }
 }
 
-impl<F> ResponseFuture<F> {
-    pub(super) fn new(exchange: Exchange, admitted: Result<F, OverBudget>) -> Self {
-        let (handler, refusal) =
-            admitted.map_or_else(|error| (None, Some(error)), |it| (Some(it), None));
-        Self { handler, refusal, exchange: Some(exchange) }
+pin_project! {
+    #[project = HandlerFields]
+    #[project_replace = HandlerParts]
+    enum Handler<S, B, F> {
+        Uncalled { service: S, request: Request<B> },
+        Running { #[pin] future: F },
+        Ended,
+    }
+}
+
+impl<S: Service<Request<B>>, B> Handler<S, B, S::Future> {
+    /// Calls the service if that is still to do, and polls its future. Fails instead if the request,
+    /// which the thread is in, is refused or has been stopped.
+    fn poll_unless_stopped(
+        mut self: Pin<&mut Self>,
+        exchange: &Exchange,
+        cx: &mut Context<'_>,
+    ) -> Result<Poll<Result<S::Response, S::Error>>, OverBudget> {
+        if !matches!(*self, Self::Uncalled { .. }) {
+            known_stop().map_or(Ok(()), Err)?;
+        } else if let HandlerParts::Uncalled { mut service, request } =
+            self.as_mut().project_replace(Self::Ended)
+        {
+            match review() {
+                Verdict::Within => self.set(Self::Running { future: service.call(request) }),
+                Verdict::Over(error) => return Err(exchange.request.refuse(error)),
+                Verdict::Stopped(error) => return Err(error),
+            }
+        }
+        Ok(self.poll_running(cx))
+    }
+
+    fn poll_running(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<S::Response, S::Error>> {
+        match self.project() {
+            HandlerFields::Running { future } => future.poll(cx),
+            _ => panic!("a response's future was polled after its end"),
+        }
+    }
+}
+
+impl<S: Service<Request<B>>, B> ResponseFuture<S, B> {
+    /// `service` has been polled ready.
+    pub(super) fn counted(exchange: Exchange, service: S, request: Request<B>) -> Self {
+        Self { handler: Handler::Uncalled { service, request }, exchange: Some(exchange) }
+    }
+
+    pub(super) fn uncounted(future: S::Future) -> Self {
+        Self { handler: Handler::Running { future }, exchange: None }
     }
 }
 
@@ -51,33 +98,23 @@ enum Outcome<E> {
     Stopped(OverBudget),
 }
 
-impl<F, R, E> Future for ResponseFuture<F>
-where
-    F: Future<Output = Result<R, E>>,
-    R: IntoResponse,
-{
-    type Output = Result<Response, E>;
+impl<S: Service<Request<B>, Response: IntoResponse>, B> Future for ResponseFuture<S, B> {
+    type Output = Result<Response, S::Error>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let exchange =
-            this.exchange.as_mut().expect("a response's future was polled after its end");
-        let guard = exchange.enter();
-        let outcome = match this.refusal.take().or_else(current_stop) {
-            Some(error) => Outcome::Stopped(error),
-            None => {
-                match this.handler.as_mut().as_pin_mut().map_or(Poll::Pending, |it| it.poll(cx)) {
-                    Poll::Ready(output) => judge_response(output.map(R::into_response)),
-                    Poll::Pending => match stop_of_current()
-                        .map_or_else(|| exchange.watch.wait(cx.waker()), Err)
-                    {
-                        Ok(()) => return Poll::Pending,
-                        Err(error) => Outcome::Stopped(error),
-                    },
-                }
-            }
+        let Some(exchange) = this.exchange else {
+            return this.handler.poll_running(cx).map_ok(IntoResponse::into_response);
         };
-        this.handler.set(None);
+        let guard = exchange.enter();
+        let outcome = match this.handler.as_mut().poll_unless_stopped(exchange, cx) {
+            Ok(Poll::Ready(output)) => judge_response(output.map(IntoResponse::into_response)),
+            Ok(Poll::Pending) => {
+                Outcome::Stopped(ready!(exchange.watch.wait_unless(enforce(), cx.waker())))
+            }
+            Err(error) => Outcome::Stopped(error),
+        };
+        this.handler.set(Handler::Ended);
         drop(guard);
 
         let exchange = this.exchange.take().expect("it was there above");
@@ -93,14 +130,12 @@ where
 
 /// Enforces the budgets after the handler's last poll, inside the request.
 fn judge_response<E>(output: Result<Response, E>) -> Outcome<E> {
-    // A handler that was stopped while it ran has most likely answered a failed `check_budget`.
-    if let Some(error) = current_stop() {
-        return Outcome::Stopped(error);
-    }
     let is_streamed = |response: &Response| response.body().size_hint().exact().is_none();
-    match (stop_of_current(), output) {
+    match (enforce_after_poll(), output) {
+        // Most likely the handler has answered a failed `check_budget`.
+        (Some(Stop::DuringPoll(error)), _) => Outcome::Stopped(error),
         (None, Ok(response)) if !response.body().is_end_stream() => Outcome::Streaming(response),
-        (Some(error), output)
+        (Some(Stop::AfterPoll(error)), output)
             if error.reason == Reason::Own || output.as_ref().is_ok_and(is_streamed) =>
         {
             Outcome::Stopped(error)
@@ -121,7 +156,7 @@ fn refusal(error: OverBudget) -> Response {
     (status, Extension(error), text).into_response()
 }
 
-impl<F> fmt::Debug for ResponseFuture<F> {
+impl<S: Service<Request<B>>, B> fmt::Debug for ResponseFuture<S, B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ResponseFuture").finish_non_exhaustive()
     }

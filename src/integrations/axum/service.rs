@@ -3,15 +3,15 @@
 use super::future::ResponseFuture;
 use super::layer::MemoryLayer;
 use crate::handles::guard::Guard;
-use crate::handles::request::Request;
-use crate::handles::request::review::{Verdict, review};
 use crate::handles::request::watch::Watch;
-use crate::handles::scope::current_scope;
+use crate::handles::request::{Request, say_if_nothing_is_enforced};
+use crate::handles::scope::{StatsScope, current_scope};
 use crate::handles::zone::Zone;
 use crate::runtime::{self, library};
 use axum::extract::MatchedPath;
 use axum::http::{self, Method};
 use axum::response::{IntoResponse, Response};
+use std::io::Write;
 use std::task::{Context, Poll};
 use tower_service::Service;
 
@@ -24,11 +24,11 @@ pub struct MemoryService<S> {
 
 impl<S, B> Service<http::Request<B>> for MemoryService<S>
 where
-    S: Service<http::Request<B>, Response: IntoResponse>,
+    S: Service<http::Request<B>, Response: IntoResponse> + Clone,
 {
     type Response = Response;
     type Error = S::Error;
-    type Future = ResponseFuture<S::Future>;
+    type Future = ResponseFuture<S, B>;
 
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
         self.inner.poll_ready(cx)
@@ -36,20 +36,23 @@ where
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
         let (mut parts, body) = request.into_parts();
+        if runtime::is_idle() {
+            self.settings.limit.inspect(|_| say_if_nothing_is_enforced());
+            parts.extensions.insert(StatsScope::detached());
+            return ResponseFuture::uncounted(
+                self.inner.call(http::Request::from_parts(parts, body)),
+            );
+        }
         let zone = zone_of(&parts);
         let tenant = self.settings.tenant.as_ref().and_then(|of| of(&parts)).or_else(current_scope);
         let request = Request::start(tenant.as_ref(), zone, self.settings.limit);
         parts.extensions.insert(request.scope().clone());
+        // The inner service is called in the first poll, so that the request is entered once for
+        // both. It is `self.inner` that has been polled ready, so the clone stays behind.
+        let clone = self.inner.clone();
+        let ready = std::mem::replace(&mut self.inner, clone);
         let exchange = Exchange { zone, watch: Watch::default(), request };
-
-        let guard = exchange.enter();
-        let admitted = match review() {
-            Verdict::Within => Ok(self.inner.call(http::Request::from_parts(parts, body))),
-            Verdict::Over(error) => Err(exchange.request.refuse(error)),
-            Verdict::Stopped(error) => Err(error),
-        };
-        drop(guard);
-        ResponseFuture::new(exchange, admitted)
+        ResponseFuture::counted(exchange, ready, http::Request::from_parts(parts, body))
     }
 }
 
@@ -87,8 +90,17 @@ fn zone_of(request: &http::request::Parts) -> Zone {
     match request.extensions.get::<MatchedPath>() {
         None => parent.child("(unmatched)"),
         Some(_) if !is_standard => parent.child("(unknown method)"),
-        Some(pattern) => {
-            parent.child(&library(|| [request.method.as_str(), " ", pattern.as_str()].concat()))
-        }
+        Some(pattern) => child_named(parent, [request.method.as_str(), " ", pattern.as_str()]),
+    }
+}
+
+/// The child whose name is `pieces` joined. A name of the usual length is joined on the stack.
+fn child_named(parent: Zone, pieces: [&str; 3]) -> Zone {
+    let (mut buffer, len) = ([0; 128], pieces.iter().map(|piece| piece.len()).sum());
+    let mut rest = &mut buffer[..];
+    let fits = pieces.iter().all(|piece| rest.write_all(piece.as_bytes()).is_ok());
+    match fits.then(|| str::from_utf8(&buffer[..len])) {
+        Some(Ok(name)) => parent.child(name),
+        _ => parent.child(&library(|| pieces.concat())),
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn exit(span: &SpanKey) {
     };
     if let Some(Entry { zone, scope, .. }) = ENTERED.get().and_then(take) {
         // A span that carries a scope stands for a wrapper, whose poll ends here.
-        scope.inspect(|_| enforce());
+        scope.and_then(|_| enforce());
         runtime::leave(zone);
         scope.into_iter().for_each(runtime::leave);
     }

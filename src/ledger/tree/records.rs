@@ -12,6 +12,7 @@
 //! A scope's counters are large, and are reused as soon as it is retired and no thread holds them.
 //! Only the owner, and for a time the node, remain for as long as its blocks do.
 
+use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::refs::Refs;
 use crate::ledger::base::search::Branches;
 use crate::ledger::base::slab::Entry;
@@ -53,6 +54,8 @@ pub(crate) struct ScopeRecord {
     /// Two threads have been inside at once, so its peaks are owed only within the bound. Relaxed: it
     /// only spares work.
     pub(crate) is_crowded: AtomicBool,
+    /// Set by [`Self::keep_for_descendants`]. Relaxed: the release of a handle passes it on.
+    pub(crate) is_kept: AtomicBool,
     /// Of the bytes that arenas use, and of those that they reserve.
     pub(crate) arenas: [Rise; 2],
     /// What the runtime keeps with a scope: its name, its run and its request. They are set before it
@@ -75,6 +78,7 @@ impl ScopeRecord {
             owners: Link::null(),
             last_inside: Link::null(),
             is_crowded: AtomicBool::new(false),
+            is_kept: AtomicBool::new(false),
             arenas: [(); 2].map(|()| Rise([0; 2].map(AtomicU64::new))),
             notes: [std::ptr::null_mut(); 3].map(AtomicPtr::new),
             is_listed,
@@ -101,6 +105,17 @@ impl ScopeRecord {
     #[inline]
     pub(crate) fn is_retired(&self) -> bool {
         self.node.get().is_none_or(|node| node.scope.get().is_none())
+    }
+
+    /// Keeps the scope above its descendants after its last handle has gone, as a budget does.
+    pub(crate) fn keep_for_descendants(&self) {
+        self.is_kept.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the scope is retired only once none of its descendants has a handle.
+    #[inline]
+    pub(crate) fn waits_for_descendants(&self) -> bool {
+        self.owned.lowest_limit() != UNLIMITED || self.is_kept.load(Ordering::Relaxed)
     }
 
     /// Of the blocks that it owns.
@@ -191,6 +206,20 @@ pub(crate) fn outwards(
     innermost: Option<&'static ScopeCounters>,
 ) -> impl Iterator<Item = &'static ScopeCounters> {
     successors(innermost, |counters| counters.parent.get())
+}
+
+/// The scopes of one thread's counters, from the innermost outwards.
+pub(crate) struct ScopeChain(pub(crate) Option<&'static ScopeCounters>);
+
+impl Iterator for ScopeChain {
+    type Item = &'static Scope;
+
+    #[inline]
+    fn next(&mut self) -> Option<&'static Scope> {
+        let counters = self.0?;
+        self.0 = counters.parent.get();
+        Some(counters.scope.get())
+    }
 }
 
 /// A scope's place in the tree.

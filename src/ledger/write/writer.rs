@@ -20,7 +20,7 @@ use crate::ledger::counters::batch::Batch;
 use crate::ledger::tree::catch_all::CatchAll;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
-use crate::ledger::tree::records::{Parcel, Scope, outwards};
+use crate::ledger::tree::records::{Parcel, Scope, ScopeChain};
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 
 /// The right to write one batch and its counters. It counts between [`Writer::start`] and
@@ -152,18 +152,17 @@ impl Writer {
     }
 
     /// The scopes that the guards have put the thread in, innermost first.
-    pub(crate) fn scopes(&self) -> impl Iterator<Item = &'static Scope> + use<> {
+    pub(crate) fn scopes(&self) -> ScopeChain {
         self.scopes_from(self.place)
     }
 
     /// The scopes that new blocks are charged to, which may be a catch-all's.
-    pub(crate) fn charged_scopes(&self) -> impl Iterator<Item = &'static Scope> + use<> {
+    pub(crate) fn charged_scopes(&self) -> ScopeChain {
         self.scopes_from(self.position.place)
     }
 
-    fn scopes_from(&self, place: Place) -> impl Iterator<Item = &'static Scope> + use<> {
-        let innermost = self.books.counting.here.scope.filter(|_| place.scope.is_some());
-        outwards(innermost).map(|counters| counters.scope.get())
+    fn scopes_from(&self, place: Place) -> ScopeChain {
+        ScopeChain(self.books.counting.here.scope.filter(|_| place.scope.is_some()))
     }
 
     /// The accounts whose budgets bind the thread. Those of a catch-all don't.
@@ -399,7 +398,7 @@ impl Writer {
     #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Books { claims, owners, .. } = &mut self.books;
-        let is_retiring = scope.owned.lowest_limit() == UNLIMITED;
+        let is_retiring = !scope.waits_for_descendants();
         each(
             &scope.owners,
             #[inline(always)]

@@ -5,7 +5,6 @@
 //! shortens the way for the next.
 
 use super::Records;
-use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::refs::pin;
 use crate::ledger::base::word::{Link, same};
@@ -36,6 +35,7 @@ impl Records {
         scope.net.reset_figures();
         scope.arenas.iter().for_each(|rise| rise.reset());
         scope.is_crowded.store(false, Ordering::Relaxed);
+        scope.is_kept.store(false, Ordering::Relaxed);
         scope.depth.set(parent.map_or(0, |parent| parent.depth.read()) + 1);
         scope.node.set(Some(node));
         let above = parent.and_then(|parent| parent.node.get());
@@ -56,7 +56,7 @@ impl Records {
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Some(node) = scope.node.get() else { return };
         self.shorten(&node.parent, Some(node));
-        if node.living.get() > 1 && scope.owned.lowest_limit() == UNLIMITED {
+        if node.living.get() > 1 && !scope.waits_for_descendants() {
             self.end_before_children(node);
         } else {
             self.stop_living(node);
