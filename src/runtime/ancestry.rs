@@ -83,6 +83,11 @@ impl Drop for Ancestor {
 impl ScopeHandle {
     /// The ancestors that have not been retired, innermost first.
     pub(crate) fn ancestors(&self) -> impl Iterator<Item = Ancestor> {
-        successors(Ancestor::parent_of(self.record()), |ancestor| Ancestor::parent_of(ancestor.0))
+        ancestors(self.record())
     }
+}
+
+/// The ancestors of a scope that the caller holds, innermost first, without the retired ones.
+pub(super) fn ancestors(scope: &Scope) -> impl Iterator<Item = Ancestor> + use<> {
+    successors(Ancestor::parent_of(scope), |ancestor| Ancestor::parent_of(ancestor.0))
 }

@@ -5,6 +5,7 @@
 //! and the request stay until the record is used again, since a budget can outlive the handles, and
 //! an allocation that lets go of the record can't free them.
 
+use super::ancestry::ancestors;
 use super::local::{own_batch, reuse_or_allocate};
 use super::request_note::RequestNote;
 use super::run_note::RunNote;
@@ -15,6 +16,9 @@ use crate::ledger::{Budget, Parcel, Scope, ScopeStats};
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// How deep scopes nest. A new peak takes time for each level.
+const MAX_DEPTH: i64 = 256;
 
 const NAME: usize = 0;
 const RUN: usize = 1;
@@ -121,6 +125,30 @@ impl ScopeName {
     }
 }
 
+/// The caller holds the parent.
+#[inline(always)]
+fn add_scope(parent: Option<&'static Scope>, is_listed: bool) -> &'static Scope {
+    or_abort(with_state(
+        #[inline(always)]
+        move |state| state.writer.records().add_scope(parent, is_listed),
+    ))
+}
+
+/// Adds a scope whose parent may be at [`MAX_DEPTH`]. If it is, the new scope goes beside the parent
+/// and not below, unless it would escape a budget that way. The caller holds the parent.
+#[cold]
+fn add_deep_scope(parent: &'static Scope, is_listed: bool) -> &'static Scope {
+    // The parent's own figure includes ancestors that have been retired since.
+    let depth = 1 + ancestors(parent).take(MAX_DEPTH as usize).count() as i64;
+    let may_skip = depth >= MAX_DEPTH && !parent.waits_for_descendants();
+    let grandparent = may_skip.then(|| ScopeHandle::try_another(ancestors(parent).next()?.scope()));
+    let grandparent = grandparent.flatten();
+    let scope =
+        add_scope(Some(grandparent.as_ref().map_or(parent, ScopeHandle::record)), is_listed);
+    scope.depth.set(depth + i64::from(grandparent.is_none()));
+    scope
+}
+
 /// Keeps a scope from being retired.
 pub(crate) struct ScopeHandle(&'static Scope);
 
@@ -159,10 +187,10 @@ impl ScopeHandle {
     #[inline(always)]
     unsafe fn with_notes(parent: Option<&'static Scope>, notes: Notes, limit: Option<u64>) -> Self {
         let is_listed = notes.name.is_some() || notes.request.is_some();
-        let scope = or_abort(with_state(
-            #[inline(always)]
-            move |state| state.writer.records().add_scope(parent, is_listed),
-        ));
+        let scope = match parent {
+            Some(parent) if parent.depth.read() >= MAX_DEPTH => add_deep_scope(parent, is_listed),
+            _ => add_scope(parent, is_listed),
+        };
         if is_listed || notes.run.is_some() || has_notes(scope) || parent.is_some_and(has_notes) {
             // SAFETY: the caller holds the parent, and nobody else has the new scope yet.
             unsafe { annotate(scope, parent, notes) };
@@ -206,9 +234,10 @@ impl ScopeHandle {
         Self::listed().filter(|scope| scope.request().is_some_and(|it| !it.signal.has_finished()))
     }
 
-    /// Another handle of a listed scope, unless its last one has gone.
-    pub(crate) fn of_listed(scope: &'static Scope) -> Option<Self> {
-        (scope.is_listed && scope.handles.try_add()).then(|| Self(scope))
+    /// Another handle of a scope, unless its last one has gone. The caller keeps the record from
+    /// being reused.
+    pub(crate) fn try_another(scope: &'static Scope) -> Option<Self> {
+        scope.handles.try_add().then(|| Self(scope))
     }
 
     /// The caller holds the scope.

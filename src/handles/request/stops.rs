@@ -122,7 +122,7 @@ impl Stops {
             tally::count_stop(zone, reason);
         }
         forget_old(recent);
-        recent.extend(ScopeHandle::of_listed(scope).map(|scope| (scope, os::now())));
+        recent.extend(ScopeHandle::try_another(scope).map(|scope| (scope, os::now())));
         self.wakers.extend(stopped.waiters.into_values());
         let (zone, bytes) = (Zone::of(runtime::zone_by_id(zone)), live_bytes(scope));
         self.victims.push(Victim { zone, tenant: ScopeName::nearest(scope), bytes });

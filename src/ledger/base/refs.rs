@@ -39,13 +39,6 @@ impl Refs {
         self.0.fetch_update(Ordering::Acquire, Ordering::Acquire, add).is_ok()
     }
 
-    /// [`Self::release`] of one, for a count that is never raised by [`Self::try_add`]. The last
-    /// holder is then alone, and needs no locked instruction.
-    #[inline]
-    pub(crate) fn release_unlisted(&self) -> bool {
-        self.get() == 1 || self.release(1)
-    }
-
     /// Returns whether these were the last, which it does once only, even if garbled tags give back
     /// too many. AcqRel: every use of the record comes before its reuse.
     #[inline]

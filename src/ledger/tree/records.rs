@@ -99,7 +99,7 @@ impl ScopeRecord {
     /// Returns whether it was the last.
     #[inline]
     pub(crate) fn release_handle(&self) -> bool {
-        if self.is_listed { self.handles.release(1) } else { self.handles.release_unlisted() }
+        self.handles.release(1)
     }
 
     #[inline]
