@@ -39,7 +39,7 @@ pub(crate) fn kind_named(name: &str) -> &'static KindRecord {
         if name == OVERFLOW {
             return &OVERFLOW_KIND;
         }
-        BY_NAME.intern(names, (0, name), create).unwrap_or_else(|| {
+        BY_NAME.intern((0, name), create).unwrap_or_else(|| {
             names::refuse();
             &OVERFLOW_KIND
         })

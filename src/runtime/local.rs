@@ -3,7 +3,9 @@
 use super::switch;
 use crate::ledger::{Aside, Batch, Count};
 use crate::os;
+use crossbeam_epoch::LocalHandle;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -42,6 +44,8 @@ pub(super) struct Local {
     pub(super) watched: Cell<Option<[Count; 2]>>,
     /// Whether the allocator that the last allocation in no zone went through is exact.
     pub(super) probe: Cell<Option<bool>>,
+    /// The thread's registration for reading the tables of names. The exit hook drops it.
+    pub(super) epoch_handle: Cell<ManuallyDrop<Option<LocalHandle>>>,
 }
 
 os::per_thread! {
@@ -60,6 +64,7 @@ os::per_thread! {
             waits_for_memory: Cell::new(false),
             watched: Cell::new(None),
             probe: Cell::new(None),
+            epoch_handle: Cell::new(ManuallyDrop::new(None)),
         }
     };
 }
@@ -74,6 +79,10 @@ impl Local {
         self.settled.set(record.map(|(record, _)| record));
         self.own_batch.set(record.map_or(&CLOSED, |(_, batch)| batch));
         self.choose_batch();
+    }
+
+    pub(super) fn take_epoch_handle(&self) -> Option<LocalHandle> {
+        ManuallyDrop::into_inner(self.epoch_handle.take())
     }
 
     /// Opens or closes the fast path. That path tags blocks without a look at the switch, so it must

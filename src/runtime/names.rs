@@ -1,12 +1,13 @@
 //! Finding zones and kinds by name: a cache in each thread, in front of tables that are read without
 //! a lock and replaced when they grow.
 
-use super::local::library;
+use super::local::{LOCAL, library};
 use super::statics::{LEDGER, LOCK, or_abort};
 use crate::ledger::{KindId, Link, NoMemory, ZoneRecord};
-use crossbeam_epoch::{Atomic, Collector, Guard, LocalHandle, Owned};
-use std::cell::{Cell, OnceCell};
+use crossbeam_epoch::{Atomic, Collector, Guard, Owned};
+use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// The name of what stands in for a zone or kind past a limit.
@@ -42,19 +43,28 @@ pub(crate) struct KindRecord {
 pub(super) struct Names {
     pub(super) zones: Cache<ZoneRecord, 64>,
     pub(super) kinds: Cache<KindRecord, 16>,
-    epoch: OnceCell<LocalHandle>,
 }
 
 impl Names {
     pub(super) fn new() -> Result<Self, NoMemory> {
-        Ok(Self { zones: Cache::new()?, kinds: Cache::new()?, epoch: OnceCell::new() })
+        Ok(Self { zones: Cache::new()?, kinds: Cache::new()? })
     }
+}
 
-    fn pin(&self) -> Guard {
-        // Racing first calls each make a collector, since waiting for one could hang a forked child.
-        let make = || COLLECTOR.fill(or_abort(LEDGER.memory.keep(Collector::new())));
-        self.epoch.get_or_init(|| COLLECTOR.get().unwrap_or_else(make).register()).pin()
-    }
+/// Pins the calling thread's epoch. Call it as the library.
+fn pin() -> Guard {
+    // Racing first calls each make a collector, since waiting for one could hang a forked child.
+    let make = || COLLECTOR.fill(or_abort(LEDGER.memory.keep(Collector::new())));
+    LOCAL.with(|local| {
+        let handle = local.take_epoch_handle();
+        let handle = handle.unwrap_or_else(|| COLLECTOR.get().unwrap_or_else(make).register());
+        let guard = handle.pin();
+        // After the exit hook nothing would drop a handle that is kept.
+        if !local.has_exited.get() {
+            local.epoch_handle.set(ManuallyDrop::new(Some(handle)));
+        }
+        guard
+    })
 }
 
 /// A key in a few words: both ends of the name, which are the whole of it up to 16 bytes.
@@ -164,12 +174,11 @@ impl<T: Named> Table<T> {
     /// The record with this key. If there is none, `create` is called under `LOCK`, and may refuse.
     pub(super) fn intern(
         &self,
-        names: &Names,
         key: Key<'_>,
         create: impl FnOnce() -> Result<Option<&'static T>, NoMemory>,
     ) -> Option<&'static T> {
         or_abort(library(|| {
-            let pin = names.pin();
+            let pin = pin();
             let find = || self.buckets(&pin)?.search(key).ok();
             if let Some(record) = find() {
                 return Ok(Some(record));

@@ -5,7 +5,7 @@
 //! depends on the hook: one that never runs only keeps a record from being reused.
 
 use super::identity::{self, Identity, ThreadReading};
-use super::local::{LOCAL, Local, Record, own_batch};
+use super::local::{LOCAL, Local, Record, library, own_batch};
 use super::names::Names;
 #[cfg(feature = "stacks")]
 use super::sampler::Sampler;
@@ -33,9 +33,7 @@ pub(super) struct Thread {
 }
 
 // SAFETY: only the thread that holds the lease touches the value, but for `identity`, which is `Sync`.
-// The lease's Release and Acquire order one holder before the next. Nothing in it is tied to a thread:
-// crossbeam's handle is `!Send` only for its unsynchronised counts, and none of its pins outlives a
-// visit.
+// The lease's Release and Acquire order one holder before the next. Nothing in it is tied to a thread.
 unsafe impl Sync for Thread {}
 
 impl Thread {
@@ -291,6 +289,7 @@ impl os::Hooks for Hooks {
     unsafe fn thread_exit(token: NonNull<()>) {
         let lease = lease_of(token);
         lease.value.identity.end();
+        library(|| drop(LOCAL.with(Local::take_epoch_handle)));
         LOCAL.with(|local| {
             local.settle(None);
             local.has_exited.set(true);

@@ -1,7 +1,7 @@
 //! Zones by name, and their limits.
 
 use super::guards::enter_zone_from;
-use super::names::{self, Key, Named, Names, OVERFLOW, Table};
+use super::names::{self, Key, Named, OVERFLOW, Table};
 use super::state::{Guards, Ticket};
 use super::statics::{LEDGER, or_abort};
 use super::thread::{self, Visit};
@@ -53,7 +53,7 @@ pub(crate) fn name_at(depth: u32, name: &str) -> Option<&str> {
 
 pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
     let (names, name) = (&or_abort(Visit::begin()).names, or_unnamed(name));
-    names.zones.get_or((2 * parent.id, name), || find_child(names, parent, name))
+    names.zones.get_or((2 * parent.id, name), || find_child(parent, name))
 }
 
 /// Enters the zone that [`zone_for`] gives.
@@ -123,7 +123,7 @@ fn folding_key<'a>(current: &ZoneRecord, name: &'a str) -> Key<'a> {
 }
 
 #[cold]
-fn find_child(names: &Names, parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
+fn find_child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
     if name != OVERFLOW {
         let is_allowed = parent.depth < MAX_DEPTH && name.len() <= MAX_NAME && !is_overflow(parent);
         let create = || {
@@ -134,7 +134,7 @@ fn find_child(names: &Names, parent: &'static ZoneRecord, name: &str) -> &'stati
             NAMED.fetch_add(1, Ordering::Relaxed);
             Ok(Some(zone))
         };
-        if is_allowed && let Some(zone) = ZONES.intern(names, (parent.id, name), create) {
+        if is_allowed && let Some(zone) = ZONES.intern((parent.id, name), create) {
             return zone;
         }
         names::refuse();
@@ -143,5 +143,5 @@ fn find_child(names: &Names, parent: &'static ZoneRecord, name: &str) -> &'stati
         return parent;
     }
     let create = || LEDGER.add_zone(parent, OVERFLOW).map(Some);
-    ZONES.intern(names, (parent.id, OVERFLOW), create).unwrap_or(parent)
+    ZONES.intern((parent.id, OVERFLOW), create).unwrap_or(parent)
 }

@@ -14,33 +14,26 @@ use crate::sync::{AtomicI64, Ordering};
 
 const SEALED: i64 = 1;
 
-pub(crate) struct Lot {
+/// What one thread has allocated into a lot, and freed of it, on its fast path.
+pub(crate) struct LotMeter {
     pub(crate) meter: Meter,
-    /// The thread that allocates into it, if any does.
+    /// The thread's batch.
     pub(crate) batch: Link<Batch>,
     /// How much of each of the meter's four totals has been taken for booking. Relaxed: all that
     /// matters is that each rise is taken once.
     taken: [AtomicI64; 4],
-    /// Twice the bytes and twice the blocks, each plus `SEALED`. AcqRel: whoever finds the seal sees
-    /// the parcel's new holder, and the adopter sees the counts behind each booking.
-    booked: [AtomicI64; 2],
 }
 
-impl Lot {
+impl LotMeter {
     pub(crate) fn new() -> Self {
-        Self {
-            meter: Meter::new(),
-            batch: Link::null(),
-            taken: [0; 4].map(AtomicI64::new),
-            booked: [0; 2].map(AtomicI64::new),
-        }
+        Self { meter: Meter::new(), batch: Link::null(), taken: [0; 4].map(AtomicI64::new) }
     }
 
     /// For a record that nobody else can reach.
-    pub(crate) fn reset(&self, batch: Option<&'static Batch>) {
+    pub(crate) fn reset(&self, batch: &'static Batch) {
         self.meter.resting.set(Flow::default());
-        self.batch.set(batch);
-        self.taken.iter().chain(&self.booked).for_each(|word| word.store(0, Ordering::Relaxed));
+        self.batch.set(Some(batch));
+        self.taken.iter().for_each(|word| word.store(0, Ordering::Relaxed));
     }
 
     /// What the meter shows beyond what has been taken before. The caller must book it.
@@ -53,6 +46,23 @@ impl Lot {
         };
         Amount { bytes: take(0, allocated.bytes), blocks: take(1, allocated.blocks) }
             - Amount { bytes: take(2, freed.bytes), blocks: take(3, freed.blocks) }
+    }
+}
+
+pub(crate) struct Lot {
+    /// Twice the bytes and twice the blocks, each plus `SEALED`. AcqRel: whoever finds the seal sees
+    /// the parcel's new holder, and the adopter sees the counts behind each booking.
+    booked: [AtomicI64; 2],
+}
+
+impl Lot {
+    pub(crate) fn new() -> Self {
+        Self { booked: [0; 2].map(AtomicI64::new) }
+    }
+
+    /// For a record that nobody else can reach.
+    pub(crate) fn reset(&self) {
+        self.booked.iter().for_each(|word| word.store(0, Ordering::Relaxed));
     }
 
     /// Returns the part that came after the seal.

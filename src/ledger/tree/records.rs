@@ -21,7 +21,7 @@ use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
 use crate::ledger::counters::local::LocalBalance;
-use crate::ledger::counters::lot::Lot;
+use crate::ledger::counters::lot::{Lot, LotMeter};
 use crate::ledger::counters::shared::{Part, Sum};
 use crate::sync::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64, Ordering};
 use std::iter::successors;
@@ -271,6 +271,11 @@ impl OwnerRecord {
         ZoneAndKind(self.zone_and_kind.read() as u32)
     }
 
+    /// For an owner in a parcel's round, which the caller has pinned: its thread's meter.
+    pub(crate) fn lot_meter(&self) -> Option<&'static LotMeter> {
+        Some(self.lot.get()?.meter.get()?)
+    }
+
     /// For a round: the root of a search tree of the owners that were opened in it.
     pub(crate) fn members(&self) -> &Link<Owner> {
         &self.branches[0]
@@ -293,6 +298,8 @@ impl Branches for Owner {
 
 pub(crate) struct LotRecord {
     pub(crate) lot: Lot,
+    /// Set while the owner is among its round's members, and used only under a pin of that round.
+    pub(crate) meter: Link<Entry<LotMeter>>,
     /// Empty in a round's own lot, which the parcel leads to.
     pub(crate) parcel: Link<Parcel>,
 }

@@ -13,7 +13,6 @@ use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
 use crate::ledger::base::tag::ZoneAndKind;
 use crate::ledger::base::word::Amount;
-use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::records::{Owner, Parcel, Scope};
 use crate::ledger::tree::zone::ZoneCounters;
@@ -89,18 +88,19 @@ impl Books {
     }
 
     /// Books what a thread has allocated into an owner's lot and freed of it.
-    pub(super) fn catch_up(&mut self, parcel: &'static Parcel, owner: &'static Owner, lot: &Lot) {
-        let change = lot.take_unbooked();
+    pub(super) fn catch_up(&mut self, parcel: &'static Parcel, owner: &'static Owner) {
+        let Some((lot, meter)) = owner.lot.get().zip(owner.lot_meter()) else { return };
+        let change = meter.take_unbooked();
         if change != Amount::ZERO {
             parcel.bytes.fetch_add(change.bytes, Ordering::Relaxed);
-            self.deliver_from(parcel, owner, lot.book(change));
+            self.deliver_from(parcel, owner, lot.lot.book(change));
         }
     }
 
     /// The caller holds the parcel.
     pub(super) fn parcel_bytes(&mut self, parcel: &'static Parcel) -> u64 {
         if let Some(round) = self.claims.records.pin_round(parcel) {
-            each_lot(round, |owner, lot| self.catch_up(parcel, owner, lot));
+            each(round.members(), |owner| self.catch_up(parcel, owner));
             self.claims.records.release_round(round);
         }
         parcel.bytes.load(Ordering::Relaxed).max(0) as u64
@@ -120,14 +120,19 @@ impl Books {
         // Pairs with the fence after a thread has started a lot's meter: either that is found running
         // here, or the thread sees that the round is over.
         fence(Ordering::SeqCst);
-        each_lot(old, |owner, lot| {
-            lot.batch.get().filter(|_| lot.meter.is_running()).inspect(|batch| batch.alert());
-            self.catch_up(parcel, owner, lot);
-            self.deliver_from(parcel, owner, lot.seal());
+        each(old.members(), |owner| {
+            let running = owner.lot_meter().filter(|it| it.meter.is_running());
+            running.and_then(|it| it.batch.get()).inspect(|batch| batch.alert());
+            self.catch_up(parcel, owner);
+            self.seal(parcel, owner);
         });
-        old.lot.get().inspect(|held| self.deliver_from(parcel, old, held.lot.seal()));
+        self.seal(parcel, old);
         self.claims.records.release_round(old);
         Ok(())
+    }
+
+    fn seal(&mut self, parcel: &'static Parcel, owner: &'static Owner) {
+        owner.lot.get().inspect(|lot| self.deliver_from(parcel, owner, lot.lot.seal()));
     }
 
     fn deliver_from(&mut self, parcel: &'static Parcel, owner: &'static Owner, amount: Amount) {
@@ -158,8 +163,4 @@ impl Books {
         }
         self.claims.release(held);
     }
-}
-
-fn each_lot(round: &Owner, mut visit: impl FnMut(&'static Owner, &'static Lot)) {
-    each(round.members(), |owner| _ = owner.lot.get().inspect(|lot| visit(owner, &lot.lot)));
 }

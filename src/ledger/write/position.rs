@@ -218,7 +218,7 @@ fn enter_lot(
         let round = records.pin_round(parcel).ok_or(NoMemory::of::<Owner>())?;
         let owner = records.owner_in_parcel((parcel, round), scope, pair, batch);
         let owner = owner.inspect_err(|_| records.release_round(round))?;
-        let meter = owner.lot.get().map(|lot| &lot.lot.meter);
+        let meter = owner.lot_meter().map(|it| &it.meter);
         meter.inspect(|meter| _ = meter.start(batch.totals.get(), true));
         // Pairs with the adopter's fence.
         fence(Ordering::SeqCst);
@@ -237,9 +237,7 @@ fn leave_lot(
     owner: &'static Owner,
     round: &'static Owner,
 ) {
-    if let Some(lot) = owner.lot.get() {
-        lot.lot.meter.stop(books.counting.batch.totals.get(), true);
-        books.catch_up(parcel, owner, &lot.lot);
-    }
+    owner.lot_meter().inspect(|it| it.meter.stop(books.counting.batch.totals.get(), true));
+    books.catch_up(parcel, owner);
     books.claims.records.release_round(round);
 }

@@ -10,6 +10,7 @@ use super::records::{
 };
 use crate::ledger::base::memory::Memory;
 use crate::ledger::base::slab::{Slab, Stash};
+use crate::ledger::counters::lot::LotMeter;
 use crate::sync::{constructor, sized};
 
 const FEW: usize = sized(4, 1);
@@ -24,6 +25,7 @@ pub(crate) struct Slabs {
     /// Apart from the owners, so that no garbled tag can name one.
     rounds: Slab<OwnerRecord, FEW>,
     lots: Slab<LotRecord, FEW>,
+    lot_meters: Slab<LotMeter, FEW>,
     parcels: Slab<ParcelRecord, FEW>,
     pub(crate) catch_alls: Slab<CatchAllRecord, FEW>,
 }
@@ -38,6 +40,7 @@ impl Slabs {
                 owners: Slab::new(),
                 rounds: Slab::new(),
                 lots: Slab::new(),
+                lot_meters: Slab::new(),
                 parcels: Slab::new(),
                 catch_alls: Slab::new(),
             }
@@ -61,6 +64,7 @@ impl Slabs {
             + self.owners.in_use()
             + self.rounds.in_use()
             + self.lots.in_use()
+            + self.lot_meters.in_use()
             + self.parcels.in_use()
             + self.catch_alls.in_use()
     }
@@ -79,6 +83,7 @@ struct Stashes {
     owners: Stash<OwnerRecord, { sized(32, 1) }>,
     rounds: Stash<OwnerRecord>,
     lots: Stash<LotRecord>,
+    lot_meters: Stash<LotMeter>,
     parcels: Stash<ParcelRecord>,
 }
 
@@ -103,6 +108,7 @@ impl Records {
         slabs.owners.give_all(&mut spare.owners);
         slabs.rounds.give_all(&mut spare.rounds);
         slabs.lots.give_all(&mut spare.lots);
+        slabs.lot_meters.give_all(&mut spare.lot_meters);
         slabs.parcels.give_all(&mut spare.parcels);
     }
 }

@@ -7,7 +7,7 @@ use crate::ledger::base::search::{each, insert, search};
 use crate::ledger::base::tag::ZoneAndKind;
 use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
-use crate::ledger::counters::lot::Lot;
+use crate::ledger::counters::lot::{Lot, LotMeter};
 use crate::ledger::tree::records::{
     LotRecord, Node, Owner, OwnerRecord, Parcel, ParcelLot, ParcelRecord, Scope,
 };
@@ -53,7 +53,7 @@ impl Records {
         let node = scope.and_then(|scope| scope.node.get());
         let key = u64::from(pair.0) | node.map_or(0, |node| u64::from(node.number) << 32);
         let is_wanted = |owner: &Owner| {
-            let thread = owner.lot.get().and_then(|lot| lot.lot.batch.get());
+            let thread = owner.lot_meter().and_then(|meter| meter.batch.get());
             owner.zone_and_kind() == pair
                 && same(owner.node.get(), node)
                 && same(thread, Some(batch))
@@ -96,13 +96,25 @@ impl Records {
         owner: &Owner,
         opener: Option<(&'static Parcel, &'static Batch)>,
     ) -> Result<(), NoMemory> {
-        let make = || LotRecord { lot: Lot::new(), parcel: Link::null() };
+        let make = || LotRecord { lot: Lot::new(), meter: Link::null(), parcel: Link::null() };
         let lot = self.slabs.lots.take(&mut self.spare.lots, self.memory, make)?;
-        let (parcel, batch) = opener.unzip();
-        lot.lot.reset(batch);
-        lot.parcel.set(parcel.inspect(|parcel| parcel.refs.add(1)));
+        lot.lot.reset();
+        lot.parcel.set(opener.map(|(parcel, _)| parcel).inspect(|parcel| parcel.refs.add(1)));
         owner.lot.set(Some(lot));
+        if let Some((_, batch)) = opener {
+            let spare = &mut self.spare.lot_meters;
+            let meter = self.slabs.lot_meters.take(spare, self.memory, LotMeter::new)?;
+            meter.reset(batch);
+            lot.meter.set(Some(meter));
+        }
         Ok(())
+    }
+
+    fn release_lot_meter(&mut self, lot: &ParcelLot) {
+        if let Some(meter) = lot.meter.get() {
+            lot.meter.set(None);
+            self.slabs.lot_meters.give(&mut self.spare.lot_meters, meter);
+        }
     }
 
     /// Empties a search tree that nobody can search any more. `shorten` gets the link of each owner
@@ -128,6 +140,7 @@ impl Records {
     }
 
     fn release_members(&mut self, round: &Owner) {
+        each(round.members(), |owner| _ = owner.lot.get().inspect(|it| self.release_lot_meter(it)));
         self.release_tree(round.members(), |records, link| records.shorten(link, None));
     }
 
@@ -151,6 +164,7 @@ impl Records {
     #[inline(never)]
     fn close_lot(&mut self, owner: &Owner, lot: &'static ParcelLot) {
         owner.lot.set(None);
+        self.release_lot_meter(lot);
         lot.parcel.get().inspect(|parcel| self.release_parcel(parcel));
         self.slabs.lots.give(&mut self.spare.lots, lot);
     }
