@@ -1,7 +1,6 @@
 //! The in-memory service with all of heapzones at work.
 
 mod exchange;
-mod order;
 mod protected;
 
 use heapzones::ZoneAlloc;

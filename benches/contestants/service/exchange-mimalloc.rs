@@ -1,7 +1,6 @@
 //! The in-memory service on bare mimalloc, under a layer that does nothing.
 
 mod exchange;
-mod order;
 
 use mimalloc::MiMalloc;
 use tracing_subscriber::prelude::*;

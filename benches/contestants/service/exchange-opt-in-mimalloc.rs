@@ -1,7 +1,6 @@
 //! The in-memory service with all of heapzones in place, and the allocator switched off.
 
 mod exchange;
-mod order;
 mod protected;
 
 use heapzones::ZoneAlloc;

@@ -5,7 +5,6 @@
 use axum::{Router, routing::post};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tracing::{Instrument, info_span};
 
@@ -24,16 +23,8 @@ pub fn router() -> Router {
     }
 }
 
-/// Answers an order with the price of each of its lines.
 async fn price(body: String) -> String {
-    let order: Value = body.parse().expect("the order is JSON");
-    let line = |item: &Value| {
-        let cents =
-            item["count"].as_u64().zip(item["cents"].as_u64()).map(|(count, cents)| count * cents);
-        json!({ "name": item["name"], "department": item["department"], "cents": cents })
-    };
-    let lines: Value = order["items"].as_array().into_iter().flatten().map(line).collect();
-    json!({ "lines": lines }).to_string()
+    orders::price(&body)
 }
 
 pub fn main(app: Router) {
@@ -41,7 +32,7 @@ pub fn main(app: Router) {
     let path = arguments.next().expect("empty or json");
     let requests: u32 =
         arguments.next().and_then(|it| it.parse().ok()).expect("a number of requests");
-    let body = if path == "json" { crate::order::order() } else { String::new() };
+    let body = if path == "json" { orders::order() } else { String::new() };
     let request =
         format!("POST /{path} HTTP/1.1\r\nhost: a\r\ncontent-length: {}\r\n\r\n{body}", body.len());
 

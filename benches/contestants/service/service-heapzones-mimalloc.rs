@@ -1,6 +1,5 @@
 //! The service under `MemoryLayer`, with a zone for each span, and sampled call stacks.
 
-mod order;
 mod service;
 
 use heapzones::{MemoryLayer, Sampling, StatsScope, ZoneAlloc, ZoneLayer};

@@ -1,7 +1,6 @@
 //! The service on bare mimalloc. It has the same spans, a middleware that only passes each request
 //! on, and nothing of heapzones.
 
-mod order;
 mod service;
 
 use axum::middleware::{Next, from_fn};

@@ -42,7 +42,7 @@ pub fn main(app: Router) {
 
     let bench = Bench::from_args();
     let (path, body) = match bench.workload() {
-        "service" => ("/orders", crate::order::order()),
+        "service" => ("/orders", orders::order()),
         "service-empty" => ("/empty", String::new()),
         other => panic!("the service has no workload named {other}"),
     };
