@@ -116,3 +116,50 @@ fn net_is_the_true_sum_beyond_48_bits() {
     assert_eq!((producer.stats().net, producer.stats().max_net), (SUM as i64, SUM));
     assert_eq!((consumer.stats().net, consumer.stats().max_net), (-(SUM as i64), 0));
 }
+
+/// The scopes of `levels` nested levels, outermost first, and a block of 10 bytes from each.
+fn nest(levels: usize, make: impl Fn() -> StatsScope) -> (Vec<StatsScope>, Vec<Vec<u8>>) {
+    let (mut scopes, mut blocks) = (Vec::with_capacity(levels), Vec::with_capacity(levels));
+    let mut guards = Vec::with_capacity(levels);
+    for _ in 0..levels {
+        let scope = make();
+        guards.push(scope.enter());
+        blocks.push(block(10));
+        scopes.push(scope);
+    }
+    (scopes, blocks)
+}
+
+#[test]
+fn scopes_past_the_deepest_level_lie_side_by_side_under_all_the_others() {
+    let (scopes, _blocks) = nest(300, StatsScope::new);
+    for (index, scope) in scopes.iter().enumerate() {
+        let bytes = if index < 255 { 10 * (300 - index as u64) } else { 10 };
+        assert_eq!(scope_triple(scope), (bytes, bytes, bytes), "level {}", index + 1);
+    }
+}
+
+#[test]
+fn no_scope_escapes_a_budget_by_being_too_deep() {
+    let with_budget = || {
+        let scope = StatsScope::new();
+        scope.set_soft_budget(Some(1 << 20));
+        scope
+    };
+    let (scopes, _blocks) = nest(300, with_budget);
+    for (index, scope) in scopes.iter().enumerate() {
+        assert_eq!(scope.stats().current, 10 * (300 - index as u64));
+    }
+}
+
+#[test]
+fn ancestors_that_have_ended_do_not_count_towards_the_depth() {
+    let mut last = StatsScope::detached();
+    for _ in 0..600 {
+        let next = last.run(StatsScope::new);
+        let before = last.stats().total;
+        drop(next.run(|| block(10)));
+        assert_eq!(last.stats().total, before + 10);
+        last = next;
+    }
+}

@@ -93,3 +93,34 @@ fn one_parcel_that_is_filled_and_adopted_again_and_again() {
         assert_eq!(parcel.bytes(), 5001);
     });
 }
+
+/// The library's bytes for each of many blocks that `make` gives, and that all stay live.
+fn overhead_for_each(mut make: impl FnMut() -> Vec<u8>) -> u64 {
+    const BLOCKS: usize = 10_000;
+    let mut blocks = Vec::with_capacity(2 * BLOCKS);
+    blocks.extend((0..BLOCKS).map(|_| make()));
+    let before = snapshot().overhead;
+    blocks.extend((0..BLOCKS).map(|_| make()));
+    (snapshot().overhead - before) / BLOCKS as u64
+}
+
+/// The manual states both figures.
+#[test]
+fn adopted_blocks_keep_little_of_their_parcels() {
+    in_child(|| {
+        let for_each_parcel = overhead_for_each(|| {
+            let parcel = Parcel::new();
+            let kept = parcel.run(|| block(50));
+            parcel.adopt();
+            kept
+        });
+        let reused = Parcel::new();
+        let for_each_scope = overhead_for_each(|| {
+            let kept = StatsScope::new().run(|| reused.run(|| block(50)));
+            reused.adopt();
+            kept
+        });
+        println!("measured: {for_each_parcel} and {for_each_scope} bytes");
+        assert!(for_each_parcel <= 260 && for_each_scope <= 110);
+    });
+}

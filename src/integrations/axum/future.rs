@@ -52,7 +52,7 @@ impl<S: Service<Request<B>>, B> Handler<S, B, S::Future> {
         mut self: Pin<&mut Self>,
         exchange: &Exchange,
         cx: &mut Context<'_>,
-    ) -> Result<Poll<Result<S::Response, S::Error>>, OverBudget> {
+    ) -> Result<Poll<<S::Future as Future>::Output>, OverBudget> {
         if !matches!(*self, Self::Uncalled { .. }) {
             known_stop().map_or(Ok(()), Err)?;
         } else if let HandlerParts::Uncalled { mut service, request } =
