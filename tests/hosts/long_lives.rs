@@ -8,6 +8,7 @@ use std::{env, thread};
 use heapzones::{StatsScope, Zone};
 
 use crate::child::in_child;
+use crate::growth::{self, ROUNDS};
 use crate::{BOUND, block, held, on_new_thread, overhead};
 
 /// A thread may keep the records of the last 2,048 scopes whose blocks it has freed.
@@ -21,21 +22,11 @@ fn scaled(full_size: u64) -> u64 {
     (full_size * percent / 100).max(STEPS_TO_SETTLE * 3 / 2)
 }
 
-/// Runs `step` so many times. After the first tenth, or once it has settled, the library may grow
-/// only by a constant, which is less than a leak of one word a step would come to.
+/// Runs `step` so many times. After the first tenth, or once it has settled, the library stays flat.
 fn assert_flat(steps: u64, mut step: impl FnMut()) {
-    let first_tenths = STEPS_TO_SETTLE.div_ceil(steps / 10);
-    (0..steps / 10 * first_tenths).for_each(|_| step());
-    let settled = overhead();
-    for _ in first_tenths..10 {
-        (0..steps / 10).for_each(|_| step());
-        let now = overhead();
-        assert!(
-            now <= settled + steps.min(64 * 1024),
-            "the library grew from {settled} to {now} bytes"
-        );
-    }
-    let end = overhead();
+    let round = (steps - STEPS_TO_SETTLE.max(steps / 10)) / ROUNDS;
+    (0..steps - round * ROUNDS).for_each(|_| step());
+    let (settled, end) = growth::assert_flat(round, step);
     heapzones::uncounted(|| {
         println!("measured: {steps} steps, {settled} bytes after a tenth, {end} at the end")
     });

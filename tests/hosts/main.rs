@@ -9,6 +9,7 @@ mod every_call;
 mod footprint;
 #[cfg(unix)]
 mod fork;
+mod growth;
 mod limits;
 mod long_lives;
 mod startup;

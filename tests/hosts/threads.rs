@@ -7,6 +7,7 @@ use std::thread;
 use heapzones::{Guard, StatsScope, Zone};
 
 use crate::child::{in_child, is_under_valgrind};
+use crate::growth::{ROUNDS, assert_flat};
 use crate::{BOUND, block, held, on_new_thread, overhead};
 
 /// Runs a closure when it is dropped.
@@ -40,11 +41,8 @@ fn late_work() -> Vec<u8> {
 /// Runs many threads in turn, each of which calls `late_work` so many times as it ends.
 fn assert_exact_and_flat(calls: u64, run_thread: impl Fn()) {
     (0..50).for_each(|_| run_thread());
-    let settled = overhead();
-    (0..250).for_each(|_| run_thread());
+    assert_flat(250 / ROUNDS, run_thread);
     assert_eq!(held(Zone::named("late")), (0, 300 * calls * 130));
-    let growth = overhead().saturating_sub(settled);
-    assert!(growth < 250 * 64, "{growth} more bytes after 250 more threads");
 }
 
 #[test]

@@ -9,6 +9,11 @@ fn added_since(start: u64) -> u64 {
     snapshot().overhead.saturating_sub(start)
 }
 
+/// A memory checker's allocator doesn't, so under it the table of tags grows with every report.
+fn reuses_addresses() -> bool {
+    crate::child::is_native()
+}
+
 #[test]
 fn a_row_takes_under_a_kibibyte_made_or_read_and_gives_it_back() {
     const ROWS: u64 = 4096;
@@ -20,22 +25,32 @@ fn a_row_takes_under_a_kibibyte_made_or_read_and_gives_it_back() {
         drop(report());
         // Only the names stay. Elsewhere the backtrace crate keeps the debug information too.
         let is_supported = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-        if is_supported && cfg!(all(target_os = "linux", not(heapzones_portable_stacks))) {
+        let is_closed = cfg!(all(target_os = "linux", not(heapzones_portable_stacks)));
+        if is_supported && is_closed && reuses_addresses() {
             assert!(added_since(cold) < 1 << 20, "{}", added_since(cold));
         }
 
         let warm = snapshot().overhead;
-        let report = report();
-        assert_eq!(rows_of(report.stacks.as_ref().unwrap(), "/work").len() as u64, ROWS);
+        let made = report();
+        assert_eq!(rows_of(made.stacks.as_ref().unwrap(), "/work").len() as u64, ROWS);
         assert!((ROWS * 100..ROWS << 10).contains(&added_since(warm)), "{}", added_since(warm));
 
         let mut json = Vec::new();
-        report.write_json(&mut json).unwrap();
-        drop(report);
-        // Under a sanitizer no address is reused, so the table of tags grows.
-        assert!(added_since(warm) < 4096 || !crate::child::is_native(), "{}", added_since(warm));
-        let _read = Report::read_json(&*json).unwrap();
+        made.write_json(&mut json).unwrap();
+        drop(made);
+        // The rows took at least 100 bytes each. New pages of tags come to far less.
+        assert!(added_since(warm) < ROWS * 50, "{}", added_since(warm));
+        let read = Report::read_json(&*json).unwrap();
         assert!(added_since(warm) < (ROWS << 10).min(3 * json.len() as u64));
+        drop(read);
+
+        // A leak shows after every report, and new pages of tags only until addresses repeat.
+        let leaves_nothing = |_| {
+            let before = snapshot().overhead;
+            report().write_json(std::io::sink()).unwrap();
+            added_since(before) == 0
+        };
+        assert!(!reuses_addresses() || (0..20).any(leaves_nothing));
     });
 }
 

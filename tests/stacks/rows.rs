@@ -281,6 +281,7 @@ fn churn_takes_no_more_memory() {
             (0..50_000).for_each(|index| ring[index % 3000] = block!(10));
             heapzones::snapshot().overhead
         });
-        assert!(overheads[1] <= overheads[0] + 4096, "{overheads:?}");
+        // Under a byte for each block, which leaves room for a dozen new pages of tags.
+        assert!(overheads[1] < overheads[0] + 50_000, "{overheads:?}");
     });
 }
