@@ -79,20 +79,37 @@ fn under_a_limit_with_no_room_for_debug_information_the_report_is_raw() {
 #[cfg(target_os = "linux")]
 #[ignore = "slow without optimisation; .ci/long-lives runs it"]
 fn a_report_of_twenty_thousand_stacks_adds_under_twenty_mebibytes() {
+    use std::{env, fs, io};
+
+    fn peak_resident() -> u64 {
+        let status = fs::read_to_string("/proc/self/status").unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
+    }
+
+    fn cpu_seconds() -> f64 {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable.
+        assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) }, 0);
+        time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+    }
+
+    // The script also runs this at ten times the size, and gives the reports to the command.
+    let stacks = env::var("HEAPZONES_TEST_STACKS").map_or(20_000, |text| text.parse().unwrap());
     sampled(Sampling::All, || {
-        (0..20_000).for_each(|turns| Zone::named("work").run(|| drop(descend(15, turns))));
+        (0..stacks).for_each(|turns| Zone::named("work").run(|| drop(descend(18, turns))));
         heapzones::set_sampling(Sampling::Off);
-        let peak_resident = || {
-            let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-            peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10
-        };
-        let before = snapshot().resident.unwrap();
+        let (resident, start) = (snapshot().resident.unwrap(), cpu_seconds());
         let report = heapzones::raw_report();
-        assert_eq!(rows_of(report.stacks.as_ref().unwrap(), "/work").len(), 20_000);
-        report.write_json(std::io::sink()).unwrap();
-        let added = peak_resident() - before;
-        println!("measured: it added {} KiB", added >> 10);
-        assert!(added < 20 << 20, "it added {} KiB", added >> 10);
+        report.write_json(io::sink()).unwrap();
+        report.write_html(io::sink()).unwrap();
+        report.write_pprof(io::sink()).unwrap();
+        let (added, seconds) = (peak_resident() - resident, cpu_seconds() - start);
+        println!("measured: {seconds:.2} {}", added >> 10);
+        assert!(added < (20 << 20) * u64::from(stacks) / 20_000, "it added {} KiB", added >> 10);
+        assert_eq!(rows_of(report.stacks.as_ref().unwrap(), "/work").len(), stacks as usize);
+        if let Some(path) = env::var_os("HEAPZONES_TEST_REPORT") {
+            report.write_json(fs::File::create(path).unwrap()).unwrap();
+        }
     });
 }

@@ -7,7 +7,7 @@ use super::samples::Sample;
 use super::view::{COLOURS, Chart, View, largest};
 use crate::analysis::snapshot::ZoneReport;
 
-pub(super) fn view(timeline: &Timeline) -> View {
+pub(super) fn view(timeline: &Timeline) -> View<'_> {
     let Timeline { samples, columns, .. } = timeline;
     let mut view = View::of_report(&timeline.report);
 

@@ -25,7 +25,7 @@ const HOLDERS: usize = 9;
 pub(super) const COLOURS: usize = 12;
 
 #[derive(Serialize)]
-pub(super) struct View {
+pub(super) struct View<'a> {
     installed: bool,
     exact: bool,
     overhead: u64,
@@ -39,14 +39,14 @@ pub(super) struct View {
     pub(super) featured: Vec<usize>,
     pub(super) chart: Option<Chart>,
     census: Option<CensusView>,
-    stacks: Option<StacksView>,
+    stacks: Option<StacksView<'a>>,
     peak_resident: Option<u64>,
     /// A sentence, unless the program returned.
     ended: Option<String>,
 }
 
-impl View {
-    pub(super) fn of_report(report: &Report) -> Self {
+impl<'a> View<'a> {
+    pub(super) fn of_report(report: &'a Report) -> Self {
         Self {
             census: report.census.as_ref().map(CensusView::of),
             stacks: report.stacks.as_ref().map(StacksView::of),
