@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 
+pub(crate) use super::linux_stack::stack_left;
 use crate::os::SystemHeap;
 
 pub(crate) fn resident() -> Option<u64> {
@@ -30,29 +31,6 @@ pub(crate) fn peak_resident() -> Option<u64> {
     let figure = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     let kib: u64 = figure.strip_suffix("kB")?.trim().parse().ok()?;
     kib.checked_mul(1024).filter(|&bytes| bytes > 0)
-}
-
-pub(crate) fn stack_left() -> Option<usize> {
-    // musl tells only how far the main thread's stack has grown so far.
-    // SAFETY: neither call has preconditions.
-    #[cfg(target_env = "musl")]
-    if unsafe { libc::gettid() == libc::getpid() } {
-        return None;
-    }
-    let mut attributes = std::mem::MaybeUninit::uninit();
-    let (mut lowest, mut size) = (std::ptr::null_mut(), 0);
-    // SAFETY: the attributes are used only after a success has filled them in, and are destroyed
-    // once. The other places are writable.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return None;
-        }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    // A coroutine's stack is elsewhere, and may be of any size.
-    let left = (&raw const size).addr().wrapping_sub(lowest.addr());
-    Some(if left <= size { left } else { 0 })
 }
 
 #[cfg(target_env = "gnu")]

@@ -11,6 +11,8 @@ use super::Hooks;
 
 mod fork;
 mod fork_delay;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(super) mod linux_stack;
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]
 #[cfg_attr(target_vendor = "apple", path = "macos.rs")]
 #[cfg_attr(target_os = "freebsd", path = "../missing/memory.rs")]

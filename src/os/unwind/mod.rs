@@ -1,6 +1,6 @@
 //! Taking the calling thread's stack, inside the allocator.
 //!
-//! Each platform's file gives the same functions:
+//! Each platform's file gives the same names:
 //!
 //! - `walk(visit)` passes each return address to `visit`, innermost first, until that returns
 //!   `false` or the stack ends. It never calls the global allocator or panics.
@@ -9,7 +9,7 @@
 //!   never during a `fork`.
 //! - `resolve(address, visit)` passes the functions at a return address to `visit`, innermost
 //!   first, on the platforms that list no libraries. The others' files are read as debug files.
-//! - `stack_left()` is how many bytes of the calling thread's stack are known to be free.
+//! - `LISTS_LIBRARIES` says which of the two a platform is.
 //!
 //! `--cfg heapzones_portable_stacks` takes the other platforms' path on Linux, so that it is tested.
 
@@ -34,7 +34,7 @@ use std::path::PathBuf;
 )]
 mod platform;
 
-pub(crate) use platform::{find_libraries, resolve, stack_left};
+pub(crate) use platform::{LISTS_LIBRARIES, find_libraries, resolve};
 
 /// The 128 calls that a row keeps, and room for the allocator's own, which are many in a debug build.
 const DEPTH: usize = 128 + 32;

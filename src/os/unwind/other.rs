@@ -1,5 +1,7 @@
 //! The platform's own unwinder, through the `backtrace` crate.
 
+pub(crate) const LISTS_LIBRARIES: bool = false;
+
 pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
     let visit = |frame: &backtrace::Frame| frame.ip().is_null() || visit(frame.ip().addr());
     if cfg!(all(windows, target_pointer_width = "32")) {
@@ -25,8 +27,4 @@ pub(crate) fn resolve(
         let file = symbol.filename().map(|file| file.to_string_lossy().into_owned());
         visit(symbol.name().map(|name| format!("{name:#}")), file, symbol.lineno());
     });
-}
-
-pub(crate) fn stack_left() -> usize {
-    0
 }

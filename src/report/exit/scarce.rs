@@ -59,7 +59,8 @@ fn announce_site(stack: &[usize]) {
     /// What addr2line's recursion takes without optimisation, with a wide margin.
     const STACK_NEEDED: usize = 512 << 10;
 
-    if stack.is_empty() || os::unwind::stack_left() < STACK_NEEDED {
+    // The backtrace crate can't be entered again, and the failed allocation may have been its own.
+    if stack.is_empty() || !os::unwind::LISTS_LIBRARIES || os::stack_left() < Some(STACK_NEEDED) {
         return;
     }
     runtime::library(|| {

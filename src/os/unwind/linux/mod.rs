@@ -4,19 +4,21 @@
 //! Here framehop is asked once about each return address, and its answer is kept as a [`Rule`]. A
 //! frame then costs a look-up and one or two reads, all of them inside the thread's own stack.
 
-mod bounds;
 mod learn;
 mod libraries;
 mod rules;
 
 use std::arch::asm;
 
+use crate::os::platform::linux_stack::stack_bounds;
 pub(crate) use learn::find_libraries;
 use rules::{RULES, Rule};
 
+pub(crate) const LISTS_LIBRARIES: bool = true;
+
 #[inline(always)]
 pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
-    let stack = bounds::of_this_thread();
+    let stack = stack_bounds();
     let (mut address, mut sp, mut fp) = registers();
     // A coroutine's stack or a signal's has no known end, so it cannot be read safely.
     if !stack.contains(&sp) {
@@ -40,11 +42,6 @@ pub(super) fn walk(mut visit: impl FnMut(usize) -> bool) {
             return;
         }
     }
-}
-
-pub(crate) fn stack_left() -> usize {
-    let (stack, (_, sp, _)) = (bounds::of_this_thread(), registers());
-    if stack.contains(&sp) { sp - stack.start } else { 0 }
 }
 
 /// Code that is in none of the listed libraries has no names.

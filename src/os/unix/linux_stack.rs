@@ -1,4 +1,4 @@
-//! Where the calling thread's stack is.
+//! Where the calling thread's stack is, on Linux.
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -11,9 +11,16 @@ const LONGEST: usize = 1 << 30;
 
 thread_local!(static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
 
+pub(crate) fn stack_left() -> Option<usize> {
+    let stack = stack_bounds();
+    let here = (&raw const stack).addr();
+    // A coroutine's stack is elsewhere, and may be of any size.
+    (!stack.is_empty()).then(|| if stack.contains(&here) { here - stack.start } else { 0 })
+}
+
 /// Empty if the C library can't tell.
 #[inline]
-pub(super) fn of_this_thread() -> Range<usize> {
+pub(crate) fn stack_bounds() -> Range<usize> {
     let (start, end) = BOUNDS.get().unwrap_or_else(find);
     start..end
 }
