@@ -2,6 +2,8 @@
 
 #![cfg(all(feature = "jemalloc", unix))]
 
+#[path = "hosts/busy.rs"]
+mod busy;
 #[path = "hosts/child.rs"]
 mod child;
 #[path = "hosts/every_call.rs"]

@@ -24,6 +24,7 @@
 //! Living in another's process:
 //!
 //! - `delay_fork()` keeps other threads from forking until its result is dropped.
+//! - `is_holding_up_fork()` is whether the calling thread has such a delay, or is itself forking.
 //! - `forks()` is the number of forks between the program's start and this process.
 //! - `spawn(prepare, f)` starts a thread that calls both, and takes none of the host's signals.
 //! - `without_write_signals(f)` makes a write in `f` fail, where it would have ended the process.

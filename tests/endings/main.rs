@@ -6,6 +6,9 @@ mod exits;
 mod failures;
 #[cfg(feature = "reports")]
 mod files;
+#[cfg(all(feature = "stacks", target_os = "linux", not(heapzones_portable_stacks)))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod fork;
 mod host;
 mod items;
 mod memory;
@@ -37,7 +40,7 @@ struct Capped;
 unsafe impl GlobalAlloc for Capped {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         #[cfg(unix)]
-        stall::wait_if_stalled();
+        stall::wait_if_stalled(layout.size());
         if layout.size() > LARGEST_BLOCK.load(Relaxed) {
             return ptr::null_mut();
         }

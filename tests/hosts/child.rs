@@ -34,11 +34,16 @@ pub fn in_child(body: impl FnOnce()) {
 /// Runs `work` in a forked copy of the process, and returns its wait status: 0 if all went well.
 #[cfg(unix)]
 pub fn forked(work: impl FnOnce()) -> i32 {
+    wait_for_copy(fork(work))
+}
+
+/// Starts `work` in a forked copy of the process.
+#[cfg(unix)]
+pub fn fork(work: impl FnOnce()) -> libc::pid_t {
     use std::panic::{self, AssertUnwindSafe};
 
-    let mut status = -1;
     // SAFETY: the copy uses only `malloc`, which the C library keeps usable, and the code under
-    // test. It leaves without running the exit handlers. `status` is writable.
+    // test. It leaves without running the exit handlers.
     unsafe {
         let copy = libc::fork();
         if copy == 0 {
@@ -46,8 +51,15 @@ pub fn forked(work: impl FnOnce()) -> i32 {
             libc::alarm(TIME_LIMIT.as_secs() as u32 - 10);
             libc::_exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
         }
-        assert!(copy > 0 && libc::waitpid(copy, &mut status, 0) == copy);
+        copy
     }
+}
+
+#[cfg(unix)]
+pub fn wait_for_copy(copy: libc::pid_t) -> i32 {
+    let mut status = -1;
+    // SAFETY: `status` is writable.
+    assert!(copy > 0 && unsafe { libc::waitpid(copy, &mut status, 0) } == copy);
     status
 }
 

@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::thread;
 
 use heapzones::{Arena, Charge, CycleTracer, Kind, Parcel, StatsScope, Zone};
 
-use crate::child::{forked, in_child, is_native};
+use crate::busy::fork_beside;
+use crate::child::{in_child, is_native};
 
 /// Large enough to pass an allocator's per-thread cache, and so to need its locks.
 const BYTES: u64 = 70_000;
@@ -72,24 +72,9 @@ const CALLS: &[fn()] = &[
     },
 ];
 
-/// Forks many times while a thread keeps making each of `calls`, and runs `in_copy` in each copy.
-fn fork_beside(calls: &[fn()], mut in_copy: impl FnMut()) {
-    let done = &AtomicBool::new(false);
-    let failure = thread::scope(|threads| {
-        for call in calls {
-            threads.spawn(move || {
-                while !done.load(Relaxed) {
-                    call();
-                }
-            });
-        }
-        // A copy may read the debug information afresh, which takes many seconds under a checker.
-        let forks = if is_native() { 40 } else { 5 };
-        let failure = (0..forks).map(|_| forked(&mut in_copy)).find(|&status| status != 0);
-        done.store(true, Relaxed);
-        failure
-    });
-    assert_eq!(failure, None);
+/// A fork takes many times longer under a checker.
+fn forks() -> usize {
+    if is_native() { 40 } else { 5 }
 }
 
 fn switch_everything_on() {
@@ -105,7 +90,18 @@ fn every_call_works_in_a_child_while_other_threads_make_them() {
         // Only in the parent: in a copy, std's own lock can keep a thread from starting.
         let short_thread: fn() =
             || thread::spawn(|| heapzones::phase("short").run(|| drop(block()))).join().unwrap();
-        fork_beside(&[CALLS, &[short_thread]].concat(), || CALLS.iter().for_each(|call| call()));
+        let others = [CALLS, &[short_thread]].concat();
+        fork_beside(&others, forks().div_ceil(10), || CALLS.iter().for_each(|call| call()));
+        // A copy's own samples have new addresses, and reading their names takes most of its time.
+        // So the other copies sample last, and read their samples raw.
+        fork_beside(&others, forks(), || {
+            #[cfg(feature = "stacks")]
+            heapzones::set_sampling(heapzones::Sampling::Off);
+            CALLS.iter().for_each(|call| call());
+            switch_everything_on();
+            CALLS[0]();
+            heapzones::raw_report();
+        });
     });
 }
 
@@ -113,7 +109,7 @@ fn every_call_works_in_a_child_while_other_threads_make_them() {
 fn a_child_returns_with_the_exit_guard_while_a_thread_runs_phases() {
     in_child(|| {
         let mut guard = Some(heapzones::report_on_exit());
-        fork_beside(&CALLS[..1], || drop(guard.take()));
+        fork_beside(&CALLS[..1], forks(), || drop(guard.take()));
     });
 }
 
@@ -144,6 +140,6 @@ fn a_hosts_fork_handlers_may_wait_for_a_thread_that_calls_us() {
         heapzones::set_census(true);
         // SAFETY: the handlers take no arguments and may run on any thread.
         unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
-        fork_beside(&[call_under_the_lock, CALLS[1], CALLS[2]], call_under_the_lock);
+        fork_beside(&[call_under_the_lock, CALLS[1], CALLS[2]], forks(), call_under_the_lock);
     });
 }

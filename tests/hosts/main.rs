@@ -3,6 +3,8 @@
 //! Each test runs in a process of its own, so an abort or a hang fails only that test.
 
 mod blocks;
+#[cfg(unix)]
+mod busy;
 mod child;
 #[cfg(unix)]
 mod every_call;

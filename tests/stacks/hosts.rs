@@ -1,6 +1,7 @@
 //! Sampling beside all that a host does. A hang or a crash fails the child.
 
-use crate::child::{forked, is_under_tsan};
+use crate::busy::fork_beside;
+use crate::child::{is_native, is_under_tsan};
 use crate::{block, rows_of, sampled, site_line, sum};
 use heapzones::{Sampling, Zone, set_sampling, stacks};
 use std::backtrace::Backtrace;
@@ -72,21 +73,17 @@ fn a_child_samples_and_reads_whatever_other_threads_were_doing_at_the_fork() {
         if !is_under_tsan() {
             others.push(load_and_unload);
         }
-        beside(&others, || {
-            for round in 0..20 {
-                // The first child has to read the debug information itself.
-                if round == 1 {
-                    stacks();
-                }
-                let status = forked(|| {
-                    set_sampling(Sampling::All);
-                    let (_block, line) = (Zone::named("child").run(|| block!(10)), line!());
-                    heapzones::end_generation();
-                    assert_all_have_their_line("/child", 1, line);
-                });
-                assert_eq!(status, 0);
-            }
-        });
+        let in_copy = || {
+            set_sampling(Sampling::All);
+            let (_block, line) = (Zone::named("child").run(|| block!(10)), line!());
+            heapzones::end_generation();
+            assert_all_have_their_line("/child", 1, line);
+        };
+        // The first child inherits no names. Each reads debug information, which is slow under a
+        // checker.
+        fork_beside(&others, 1, in_copy);
+        stacks();
+        fork_beside(&others, if is_native() { 19 } else { 3 }, in_copy);
     });
 }
 

@@ -3,6 +3,9 @@
 
 #![cfg(feature = "stacks")]
 
+#[cfg(target_os = "linux")]
+#[path = "../hosts/busy.rs"]
+mod busy;
 #[path = "../hosts/child.rs"]
 mod child;
 mod estimates;

@@ -10,7 +10,8 @@ use crate::os::unwind::Library;
 
 /// Every library that has been seen. One that was unloaded stays until another takes its place, as
 /// samples may still name it.
-pub(super) struct Libraries(Vec<Known>);
+#[derive(Clone)]
+pub(super) struct Libraries(Vec<Arc<Known>>);
 
 pub(super) struct Known {
     library: Library,
@@ -33,18 +34,18 @@ impl Libraries {
             if self.0.iter().any(|old| is_same(&old.library)) {
                 continue;
             }
-            let overlaps = |old: &mut Known| {
+            let overlaps = |old: &mut Arc<Known>| {
                 old.library.span.start < new.span.end && new.span.start < old.library.span.end
             };
             has_replaced |= self.0.extract_if(.., overlaps).count() > 0;
-            self.0.push(Known::new(new));
+            self.0.push(Arc::new(Known::new(new)));
         }
         has_replaced
     }
 
     /// The library that holds a return address.
     pub(super) fn at(&self, address: usize) -> Option<&Known> {
-        self.0.iter().find(|known| known.library.span.contains(&address))
+        self.0.iter().map(Arc::as_ref).find(|known| known.library.span.contains(&address))
     }
 
     /// The frame of a return address, without names.

@@ -4,7 +4,7 @@ mod libraries;
 mod names;
 mod suspects;
 
-use self::names::{Detail, NAMES};
+use self::names::{Detail, Reader};
 use crate::analysis::figures::stacks::{self as figures, merge::merge};
 use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::snapshot::tree_order;
@@ -108,7 +108,7 @@ pub(crate) fn watched_site(is_free: bool) -> Option<Frame> {
 
 /// The line that reports would list a stack under. Call it as the library.
 pub(crate) fn site_of(addresses: &[usize]) -> Option<Frame> {
-    let frames = NAMES.lock().reader([addresses], Detail::Names).frames(addresses);
+    let frames = Reader::new([addresses], Detail::Names).frames(addresses);
     figures::lead(&frames).cloned()
 }
 
@@ -135,9 +135,8 @@ fn read(detail: Detail) -> Stacks {
         let failures =
             failures.filter(|it| !it.stack.is_empty() && zones.contains_key(&it.zone.id));
 
-        let mut names = NAMES.lock();
         let stacks = readings.iter().map(|(row, _)| row.addresses);
-        let mut reader = names.reader(stacks.chain(failures.clone().map(|it| it.stack)), detail);
+        let mut reader = Reader::new(stacks.chain(failures.clone().map(|it| it.stack)), detail);
         let rows = merge(readings.into_iter().map(|(row, reading)| StackRow {
             zone: zones[&row.zone].1.clone(),
             frames: reader.frames(row.addresses),

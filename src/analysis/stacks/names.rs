@@ -1,7 +1,8 @@
 //! From this process's return addresses to frames.
 //!
 //! Debug information can be larger than the program's heap. So it is opened only for addresses that
-//! have not been seen, only if there is room for it, and closed again at once.
+//! have not been seen, only if there is room for it, and closed again at once. That can take
+//! seconds, so it is done outside the lock that a fork waits for.
 
 use super::libraries::Libraries;
 use crate::analysis::debug_file::{Symbol, folder_of_heapzones, named_frames};
@@ -9,6 +10,7 @@ use crate::analysis::figures::Frame;
 use crate::analysis::figures::stacks::merge::outside_allocator;
 use crate::analysis::figures::stacks::source::Folders;
 use crate::analysis::figures::stacks::{fingerprint, hash};
+use crate::os;
 use crate::os::purge::release_free_pages;
 use crate::os::unwind::{self, Trace};
 use crate::runtime::library;
@@ -17,13 +19,15 @@ use crate::runtime::shortage::has_room_to_spare;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 /// The `backtrace` crate and the loader have locks that a forked child must not inherit. They are
 /// taken only under this one, which a fork waits for.
-pub(super) static NAMES: Shared<Names> = Shared::new(Names {
+static NAMES: Shared<Names> = Shared::new(Names {
     libraries: Libraries::new(),
     known: BTreeMap::new(),
     first_with_lines: BTreeMap::new(),
+    turn: None,
     is_prepared: false,
 });
 
@@ -48,13 +52,15 @@ pub(super) enum Detail {
     Names,
 }
 
-pub(super) struct Names {
+struct Names {
     libraries: Libraries,
     /// For each address that has been looked up, a frame for each function there, innermost first.
     known: BTreeMap<usize, Vec<Frame>>,
     /// The first address that was seen with each list of lines. Later ones share its frames, so a
     /// row that merges several stacks has the same addresses in every report.
     first_with_lines: BTreeMap<u64, usize>,
+    /// The lock of [`Names::turn`], and `os::forks()` in the process that made it.
+    turn: Option<(Arc<Mutex<()>>, u32)>,
     is_prepared: bool,
 }
 
@@ -84,42 +90,52 @@ pub(crate) fn prepare() {
 }
 
 impl Names {
-    /// Gets ready to give the frames of these stacks. Either all of them get names, or none.
-    pub(super) fn reader<'s>(
-        &mut self,
-        stacks: impl IntoIterator<Item = &'s [usize]>,
-        detail: Detail,
-    ) -> Reader<'_> {
-        let has_names = detail == Detail::Names && self.learn(stacks);
-        Reader { names: self, has_names, raw: BTreeMap::new(), stack: Vec::new() }
+    /// The lock under which threads read debug information, so that only one at a time takes the
+    /// memory. A fork doesn't wait for it, so a child gets a new one.
+    fn turn(&mut self) -> Arc<Mutex<()>> {
+        self.turn.take_if(|(_, forks)| *forks != os::forks());
+        Arc::clone(&self.turn.get_or_insert_with(|| (Arc::default(), os::forks())).0)
     }
 
-    /// Looks up the addresses that are new. Returns whether there was room for that.
-    fn learn<'s>(&mut self, stacks: impl IntoIterator<Item = &'s [usize]>) -> bool {
-        let (mut new, mut calls) = (BTreeSet::new(), 0);
-        for address in stacks.into_iter().flatten() {
-            new.extend(Some(*address).filter(|address| !self.known.contains_key(address)));
-            calls += 1;
-        }
-        let new = Vec::from_iter(new);
-        let libraries = &self.libraries;
-        let id = |address: &usize| libraries.at(*address).map(ptr::from_ref);
-        let mut fits = true;
-        for addresses in new.chunk_by(|a, b| id(a) == id(b)) {
-            let Some(frames) = look_up(libraries, addresses) else {
-                fits = false;
-                break;
-            };
-            for (&address, frames) in addresses.iter().zip(frames) {
-                let lines = hash((&frames[0].module, fingerprint(&frames)));
-                let first = self.first_with_lines.entry(lines).or_insert(address);
-                self.known.insert(address, self.known.get(first).cloned().unwrap_or(frames));
+    fn knows(&self, addresses: &BTreeSet<usize>) -> bool {
+        addresses.iter().all(|address| self.known.contains_key(address))
+    }
+
+    fn remember(&mut self, address: usize, frames: Vec<Frame>) {
+        let lines = hash((&frames[0].module, fingerprint(&frames)));
+        let first = self.first_with_lines.entry(lines).or_insert(address);
+        self.known.insert(address, self.known.get(first).cloned().unwrap_or(frames));
+    }
+}
+
+/// Looks up the addresses that are new, as far as there is room.
+fn learn(addresses: &BTreeSet<usize>) {
+    if NAMES.lock().knows(addresses) {
+        return;
+    }
+    let turn = NAMES.lock().turn();
+    // The thread whose turn it is may be waiting for a fork that is waiting for this one.
+    let _turn = (!os::is_holding_up_fork()).then(|| turn.lock());
+    let names = NAMES.lock();
+    let new = Vec::from_iter(addresses.iter().copied().filter(|it| !names.known.contains_key(it)));
+    let libraries = names.libraries.clone();
+    drop(names);
+
+    let id = |libraries: &Libraries, address| libraries.at(address).map(ptr::from_ref);
+    for addresses in new.chunk_by(|&a, &b| id(&libraries, a) == id(&libraries, b)) {
+        let Some(frames) = look_up(&libraries, addresses) else { break };
+        let mut names = NAMES.lock();
+        for (&address, frames) in addresses.iter().zip(frames) {
+            // Another library may have been loaded there meanwhile.
+            if id(&names.libraries, address) == id(&libraries, address) {
+                names.remember(address, frames);
             }
         }
-        if !new.is_empty() {
-            release_free_pages();
-        }
-        fits && has_room_to_spare(calls * BYTES_PER_CALL)
+    }
+    if !new.is_empty() {
+        // A child could inherit an allocator's half-finished purge.
+        let _delay = os::delay_fork();
+        release_free_pages();
     }
 }
 
@@ -129,6 +145,7 @@ fn look_up(libraries: &Libraries, addresses: &[usize]) -> Option<Vec<Vec<Frame>>
     let has_room = |bytes| has_room_to_spare(bytes + raw.len() as u64 * BYTES_PER_ADDRESS);
     let Some(library) = libraries.at(addresses[0]) else {
         return has_room(BYTES_TO_RESOLVE).then(|| {
+            let _names = NAMES.lock();
             let anchor = resolve((Trace::capture as *const ()).addr() + 1).pop();
             let folders =
                 Folders { workspace: None, heapzones: anchor.and_then(folder_of_heapzones) };
@@ -151,26 +168,39 @@ fn resolve(address: usize) -> Vec<Symbol> {
 }
 
 /// Gives the frames of the stacks that it was made for.
-pub(super) struct Reader<'a> {
-    names: &'a Names,
-    has_names: bool,
-    raw: BTreeMap<usize, Frame>,
+pub(super) struct Reader {
+    by_address: BTreeMap<usize, Vec<Frame>>,
     /// A buffer, so that each row's own list is allocated once and at its exact size.
     stack: Vec<Frame>,
 }
 
-impl Reader<'_> {
+impl Reader {
+    /// Either all of the stacks get names, or none. Hold no `Shared` value meanwhile, or a fork
+    /// would wait while debug information is read.
+    pub(super) fn new<'s>(stacks: impl IntoIterator<Item = &'s [usize]>, detail: Detail) -> Self {
+        let (mut addresses, mut calls) = (BTreeSet::new(), 0);
+        for stack in stacks {
+            addresses.extend(stack);
+            calls += stack.len() as u64;
+        }
+        let wants_names = detail == Detail::Names && {
+            learn(&addresses);
+            has_room_to_spare(calls * BYTES_PER_CALL)
+        };
+        let names = NAMES.lock();
+        let has_names = wants_names && names.knows(&addresses);
+        let frames = |address| match has_names {
+            true => (address, names.known[&address].clone()),
+            false => (address, vec![Frame::new(names.libraries.raw_frame(address))]),
+        };
+        Self { by_address: addresses.into_iter().map(frames).collect(), stack: Vec::new() }
+    }
+
     /// The frames of a stack that was captured inside the allocator.
     pub(super) fn frames(&mut self, addresses: &[usize]) -> Vec<Frame> {
         self.stack.clear();
         for address in addresses {
-            match self.names.known.get(address).filter(|_| self.has_names) {
-                Some(frames) => self.stack.extend_from_slice(frames),
-                None => {
-                    let new = || Frame::new(self.names.libraries.raw_frame(*address));
-                    self.stack.push(self.raw.entry(*address).or_insert_with(new).clone());
-                }
-            }
+            self.stack.extend_from_slice(&self.by_address[address]);
         }
         outside_allocator(&self.stack).to_vec()
     }

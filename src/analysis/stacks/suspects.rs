@@ -3,7 +3,7 @@
 //! The counters keep no ages, which would cost every sample more. The live samples are counted by
 //! age when a generation ends.
 
-use super::names::{Detail, NAMES};
+use super::names::{Detail, Reader};
 use crate::analysis::census::trend::{GroupTrend, Holding, Trend};
 use crate::analysis::figures::stacks::{fingerprint, hash, site};
 use crate::ledger::samples::Row;
@@ -44,26 +44,30 @@ pub(super) fn all() -> BTreeSet<usize> {
 }
 
 /// Gives keys to the rows that hold a block for the first time.
-fn add_new_rows(keys: &mut BTreeMap<usize, [u64; 2]>, sites: &mut BTreeMap<u64, Site>) {
-    let peak = crate::runtime::peak_number();
-    let is_new = |row: &&'static Row| !keys.contains_key(&id(row)) && row.read(peak).live.bytes > 0;
+fn add_new_rows() {
+    let (peak, past) = (crate::runtime::peak_number(), PAST.lock());
+    let is_new =
+        |row: &&'static Row| !past.keys.contains_key(&id(row)) && row.read(peak).live.bytes > 0;
     let rows: Vec<_> = SAMPLES.rows().filter(is_new).collect();
-    let mut names = NAMES.lock();
-    let mut reader = names.reader(rows.iter().map(|row| row.addresses), Detail::Names);
+    drop(past);
+    let mut reader = Reader::new(rows.iter().map(|row| row.addresses), Detail::Names);
+    let Past { keys, sites, .. } = &mut *PAST.lock();
     for row in rows {
-        let frames = reader.frames(row.addresses);
-        let lines = hash((row.zone, fingerprint(&frames)));
-        // A stack without a site is judged alone.
-        let site = hash((row.zone, site(&frames).map(|frame| frame.place()).ok_or(lines)));
-        sites.entry(site).or_default().rows.entry(lines).or_default();
-        keys.insert(id(row), [site, lines]);
+        // Another thread may have added it meanwhile.
+        keys.entry(id(row)).or_insert_with(|| {
+            let frames = reader.frames(row.addresses);
+            let lines = hash((row.zone, fingerprint(&frames)));
+            // A stack without a site is judged alone.
+            let site = hash((row.zone, site(&frames).map(|frame| frame.place()).ok_or(lines)));
+            sites.entry(site).or_default().rows.entry(lines).or_default();
+            [site, lines]
+        });
     }
 }
 
 pub(super) fn end_generation(generation: u64) {
-    let mut past = PAST.lock();
-    let Past { keys, sites, suspects } = &mut *past;
-    add_new_rows(keys, sites);
+    add_new_rows();
+    let Past { keys, sites, suspects } = &mut *PAST.lock();
     let mut holdings = HashMap::<u64, Holding>::new();
     SAMPLES.end_generation(|row, sample, age| {
         // Another thread has only just filled this row. It is judged from the next generation on.

@@ -9,6 +9,11 @@ pub(crate) fn delay_fork() -> ForkDelay {
     ForkDelay
 }
 
+#[cfg(feature = "stacks")]
+pub(crate) fn is_holding_up_fork() -> bool {
+    false
+}
+
 pub(crate) fn forks() -> u32 {
     0
 }

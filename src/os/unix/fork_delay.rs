@@ -88,6 +88,11 @@ impl Drop for ForkDelay {
     }
 }
 
+#[cfg(feature = "stacks")]
+pub(crate) fn is_holding_up_fork() -> bool {
+    THREAD.with(|thread| thread.delays.get() > 0 || thread.is_forking.get())
+}
+
 pub(crate) fn forks() -> u32 {
     FORKS.load(Relaxed)
 }

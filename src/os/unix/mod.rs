@@ -25,6 +25,8 @@ mod variable;
 
 pub(crate) use std::thread_local as per_thread;
 
+#[cfg(feature = "stacks")]
+pub(crate) use fork_delay::is_holding_up_fork;
 pub(crate) use fork_delay::{ForkDelay, delay_fork, forks};
 #[cfg(any(target_os = "linux", target_os = "android"))]
 pub(crate) use memory::resident_and_shared;
