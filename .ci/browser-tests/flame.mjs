@@ -26,9 +26,9 @@ pageTest("nothing is marked as an estimate if every block was taken", "killed", 
   assert.doesNotMatch(await page.innerText("main"), /~/);
 });
 
-pageTest("it shows the peak, live, total and temporary bytes", "full", async (page) => {
+pageTest("it shows the peak, current, total and temporary bytes", "full", async (page) => {
   const expected = {
-    Live: ["120.1 KiB", "about 15.6 KiB"],
+    Current: ["120.1 KiB", "about 15.6 KiB"],
     Total: ["1.2 MiB", "about 781.3 KiB"],
     Temporary: ["about 154.3 KiB", "about 146.5 KiB"],
     "At peak": ["683.6 KiB", "about 488.3 KiB"],
@@ -80,7 +80,7 @@ pageTest("it is one stop of the Tab key, and the arrows, Enter and Escape do the
 });
 
 pageTest("without stacks it shows the zones, and says how to get the calls", "ordinary", async (page) => {
-  assert.deepEqual(await texts(page, "#measures button"), ["At peak", "Live", "Total"]);
+  assert.deepEqual(await texts(page, "#measures button"), ["At peak", "Current", "Total"]);
   assert.deepEqual([await percent(page, "load"), await percent(page, "sort")], [50, 19]);
   assert.match(await page.textContent("#flame-note"), /HEAPZONES=stacks/);
 });

@@ -145,7 +145,7 @@ pageTest("a running service's own figures reach each of those tables", "live", a
 
 pageTest("sites are lines of the program, marked as estimates, and open on their callers", "full", async (page) => {
   assert.deepEqual((await rows(page, "site-table")).slice(0, 3), [
-    "Site | At peak | Live | Total | Blocks | Temporary | Temp. blocks | Zone",
+    "Site | At peak | Current | Total | Blocks | Temporary | Temp. blocks | Zone",
     "app::parse src/parse.rs:42 | ~390.6 KiB | ~11.7 KiB | ~488.3 KiB | ~500 | 0 B | 0 | /compile/parse",
     "app::parse src/parse.rs:57 | ~97.7 KiB | ~3.9 KiB | ~293.0 KiB | ~300 | ~146.5 KiB | ~150 | /compile/parse",
   ]);

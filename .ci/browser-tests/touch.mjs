@@ -43,7 +43,7 @@ pageTest("a tap zooms the flame graph and names the line, in the dark that the s
   await box(page, "app::remember").tap();
   assert.equal(await percent(page, "app::remember"), 100);
   assert.equal((await texts(page, "#flame-detail > *"))[1], "src/serve.rs:19");
-  await page.locator("#measures").getByText("Live").tap();
+  await page.locator("#measures").getByText("Current").tap();
   await box(page, "whole process").tap();
   await screenshot(page, "phone-full");
   // 81,000 of 123,000 bytes.

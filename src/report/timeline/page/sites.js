@@ -6,7 +6,7 @@ const areEstimates = !!report.stacks && !report.stacks.exact;
 /** A stack's figures, in the order of its `bytes` and `blocks`. `exact` names a zone's own figure of the same. */
 const MEASURES = [
   { key: "at_peak", title: "At peak", exact: "at_peak", hint: "Held when the process was at its peak" },
-  { key: "live", title: "Live", exact: "current", hint: "Still live" },
+  { key: "live", title: "Current", exact: "current", hint: "Still live" },
   { key: "total", title: "Total", exact: "total", hint: "Ever allocated" },
   { key: "temporary", title: "Temporary", hint: "Freed or reallocated before their thread allocated again" },
 ];
@@ -122,8 +122,8 @@ function showSites({ samples, dropped, notice }) {
 function showGrowingSites(rows) {
   const figures = [
     sampledBytes("At peak", "at_peak"),
-    sampledBytes("Live", "live"),
-    sampledCount("Live blocks", "live_blocks"),
+    sampledBytes("Current", "live"),
+    sampledCount("Blocks", "live_blocks", "Still live"),
   ];
-  siteTable("leak-site-table", rows, figures, { sortedBy: "Live" });
+  siteTable("leak-site-table", rows, figures, { sortedBy: "Current" });
 }

@@ -26,7 +26,7 @@ function showPeak(zones) {
   const totals = [
     ["Peak resident size", ofProcess(report.peak_resident)],
     ["Governor's limit", ofProcess(report.governor_limit)],
-    ["Still live", amount(root.current)],
+    ["Current", amount(root.current)],
     ["Allocated in all", amount(root.total)],
     ["Blocks", count(root.blocks)],
     ["Recorded", report.chart && time(report.chart.times.at(-1))],
