@@ -5,7 +5,7 @@ use crate::analysis::figures::{Frame, StackRow, Stacks};
 use crate::analysis::snapshot::ZoneReport;
 
 pub mod debug_file {
-    pub use crate::analysis::debug_file::{DebugFile, symbolize};
+    pub use crate::analysis::debug_file::{DebugFile, Symbolizer};
 }
 
 pub mod grid {

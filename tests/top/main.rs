@@ -5,12 +5,17 @@
 #[cfg(all(unix, feature = "axum"))]
 #[path = "../../examples/server/app.rs"]
 mod app;
+#[path = "../hosts/child.rs"]
+mod child;
 #[cfg(all(unix, feature = "axum"))]
 #[path = "../examples/client.rs"]
 mod client;
 #[path = "../reports/support.rs"]
 mod support;
 
+#[cfg(all(feature = "stacks", target_os = "linux", not(heapzones_portable_stacks)))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod debug_file;
 #[cfg(unix)]
 mod endings;
 #[cfg(unix)]

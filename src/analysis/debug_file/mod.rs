@@ -15,7 +15,7 @@ use object::{Object, ObjectSection};
 #[cfg(feature = "stacks")]
 pub(crate) use self::folders::folder_of_heapzones;
 #[cfg(feature = "cli")]
-pub use self::saved::symbolize;
+pub use self::saved::Symbolizer;
 use crate::analysis::figures::Frame;
 use crate::analysis::figures::stacks::FrameFields;
 use crate::analysis::figures::stacks::source::Folders;
@@ -86,6 +86,9 @@ impl DebugFile {
         let (workspace, anchor) = {
             let bytes = map(&self.path)?;
             let object = object::File::parse(&*bytes)?;
+            if object.build_id()?.map(hex) != self.build_id {
+                return Err("the file has been replaced by that of another build".into());
+            }
             (folders::workspace(&object), folders::anchor(&object))
         };
         let loader = Loader::new_with_sup(&self.path, self.supplement.as_ref())?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use heapzones::internal::debug_file::{DebugFile, symbolize};
+use heapzones::internal::debug_file::{DebugFile, Symbolizer};
 use heapzones::{Frame, Report};
 
 use crate::text::names::printable;
@@ -20,18 +20,26 @@ pub struct DebugFiles {
 /// The file name of each module, by its build id.
 type Modules = BTreeMap<String, String>;
 
+/// The files that were found for some modules, with the names that have been read from them.
+pub struct Opened {
+    modules: Modules,
+    files: Vec<(PathBuf, Symbolizer)>,
+}
+
 impl DebugFiles {
     /// Names the frames of all the reports that one command reads, and warns of the build ids that
     /// it lacks. A file that is damaged, or that belongs to none of the reports, is an error.
     pub fn symbolize<'a>(&self, reports: impl IntoIterator<Item = &'a mut Report>) -> Result<()> {
-        self.symbolize_quietly(reports)?.iter().for_each(|warning| warn(warning));
+        self.symbolize_quietly(reports, &mut None)?.iter().for_each(|warning| warn(warning));
         Ok(())
     }
 
-    /// As [`Self::symbolize`], but returns the warnings.
+    /// As [`Self::symbolize`], but returns the warnings. `opened` carries the files from one call to
+    /// the next, until the modules change or there is an error.
     pub fn symbolize_quietly<'a>(
         &self,
         reports: impl IntoIterator<Item = &'a mut Report>,
+        opened: &mut Option<Opened>,
     ) -> Result<Vec<String>> {
         if self.debug_files.is_empty() {
             return Ok(Vec::new());
@@ -44,34 +52,44 @@ impl DebugFiles {
         let unnamed = |reports: &[&mut Report]| {
             modules_of(reports.iter().flat_map(|report| stacks(report)).flat_map(hides_the_site))
         };
-        let needed = Some(unnamed(&reports)).filter(|it| !it.is_empty());
-        let needed = list(needed.as_ref().unwrap_or(&modules));
-
-        let mut files = Vec::new();
-        for path in &self.debug_files {
-            if path.is_dir() {
-                search(path, &modules, &mut files);
-            } else {
-                let refusal = |cause| format!("{}: {cause}. The report needs {needed}", name(path));
-                files.push((path.clone(), open(path, &modules).map_err(refusal)?));
+        let mut files = match opened.take() {
+            Some(opened) if opened.modules == modules => opened.files,
+            _ => {
+                let needed = Some(unnamed(&reports)).filter(|it| !it.is_empty());
+                self.open_all(&modules, needed.as_ref().unwrap_or(&modules))?
             }
-        }
-        // Where several files have one build id, those with lines leave little for the others.
-        files.sort_by_key(|(_, file)| !file.has_lines());
-        for (path, file) in &files {
+        };
+        for (path, symbolizer) in &mut files {
             for report in &mut reports {
-                symbolize(report, file).map_err(|error| {
-                    let (path, id) = (name(path), file.build_id().unwrap_or_default());
+                symbolizer.symbolize(report).map_err(|error| {
+                    let (path, id) = (name(path), symbolizer.file.build_id().unwrap_or_default());
                     format!("{path}: the debug information for build id {id} is damaged: {error}")
                 })?;
             }
         }
         let mut lacking = unnamed(&reports);
         lacking.retain(|id, _| {
-            !files.iter().any(|(_, it)| it.has_lines() && it.build_id() == Some(id))
+            !files.iter().any(|(_, it)| it.file.has_lines() && it.file.build_id() == Some(id))
         });
+        *opened = Some(Opened { modules, files });
         let lacking = lacking.into_iter().map(|module| list(&Modules::from([module])));
         Ok(lacking.map(|module| format!("no debug information was found for {module}")).collect())
+    }
+
+    /// Opens the files that belong to the modules. An error names those that are `needed`.
+    fn open_all(&self, modules: &Modules, needed: &Modules) -> Result<Vec<(PathBuf, Symbolizer)>> {
+        let (mut files, needed) = (Vec::new(), list(needed));
+        for path in &self.debug_files {
+            if path.is_dir() {
+                search(path, modules, &mut files);
+            } else {
+                let refusal = |cause| format!("{}: {cause}. The report needs {needed}", name(path));
+                files.push((path.clone(), open(path, modules).map_err(refusal)?));
+            }
+        }
+        // Where several files have one build id, those with lines leave little for the others.
+        files.sort_by_key(|(_, file)| !file.has_lines());
+        Ok(files.into_iter().map(|(path, file)| (path, file.into())).collect())
     }
 }
 

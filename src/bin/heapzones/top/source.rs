@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use heapzones::Report;
 
 use crate::Result;
-use crate::debug_files::DebugFiles;
+use crate::debug_files::{DebugFiles, Opened};
 use crate::text::names::printable;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,6 +25,7 @@ pub struct Reading {
 pub struct Source {
     place: Place,
     debug_files: DebugFiles,
+    opened: Option<Opened>,
 }
 
 enum Place {
@@ -65,7 +66,7 @@ impl Place {
 
 impl Source {
     pub fn new(argument: &OsStr, debug_files: DebugFiles) -> Result<Self> {
-        Ok(Self { place: Place::new(argument)?, debug_files })
+        Ok(Self { place: Place::new(argument)?, debug_files, opened: None })
     }
 
     pub fn name(&self) -> String {
@@ -106,7 +107,7 @@ impl Source {
             ErrorKind::ConnectionRefused => "nothing is listening there".to_owned(),
             _ => without_password(&error.to_string()),
         })?;
-        let warnings = self.debug_files.symbolize_quietly([&mut report])?;
+        let warnings = self.debug_files.symbolize_quietly([&mut report], &mut self.opened)?;
         Ok(Reading { report, taken, warnings })
     }
 
