@@ -3,12 +3,11 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{self, Child, Command, ExitStatus};
-use std::time::Duration;
-use std::{env, fmt, thread};
+use std::{env, fmt};
 
 use tempfile::TempDir;
 
-use crate::child::{eventually, is_child, is_native, read_all, this_test, wait};
+use crate::child::{is_child, read_all, this_test, wait, wait_for_harness};
 
 /// The exit status of a host whose program returns.
 pub const STATUS: i32 = 42;
@@ -98,17 +97,8 @@ impl Host {
     /// Waits until the program has called [`say_ready`].
     #[cfg(any(unix, feature = "reports"))]
     pub fn wait_until_ready(&self) {
-        eventually(|| self.path("ready").exists().then_some(())).expect("the host never got ready");
-    }
-}
-
-/// The harness allocates on the main thread until it sleeps, and would abort in a shortage.
-fn wait_for_harness() {
-    if cfg!(target_os = "linux") && is_native() {
-        let status = format!("/proc/self/task/{}/stat", process::id());
-        eventually(|| fs::read_to_string(&status).unwrap().contains(") S ").then_some(()));
-    } else {
-        thread::sleep(Duration::from_millis(100));
+        crate::child::eventually(|| self.path("ready").exists().then_some(()))
+            .expect("the host never got ready");
     }
 }
 

@@ -3,9 +3,9 @@
 // Several test binaries share this file, and each uses a part of it.
 #![allow(dead_code)]
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{Read, Seek};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{self, Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -96,6 +96,17 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
             return result;
         }
         thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The harness allocates on the main thread until it sleeps. That moves the process's peak, and would
+/// abort in a shortage.
+pub fn wait_for_harness() {
+    if cfg!(target_os = "linux") && is_native() {
+        let status = format!("/proc/self/task/{}/stat", process::id());
+        eventually(|| fs::read_to_string(&status).unwrap().contains(") S ").then_some(()));
+    } else {
+        thread::sleep(Duration::from_millis(100));
     }
 }
 

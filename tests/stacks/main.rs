@@ -30,6 +30,8 @@ static ALLOC: ZoneAlloc = ZoneAlloc::system();
 
 fn sampled(sampling: Sampling, body: impl FnOnce()) {
     child::in_child(|| {
+        // Rows are in the order of their bytes at the peak.
+        child::wait_for_harness();
         heapzones::set_sampling(sampling);
         body();
     });

@@ -86,7 +86,8 @@ fn the_command_finds_what_the_process_would_have() {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "");
         let found = Report::read_json(&*output.stdout).unwrap().stacks.unwrap();
         assert_eq!(lines(&found), lines(&named));
-        let site = rows_of(&found, "/work")[0].own_site().unwrap();
+        let larger = found.rows.iter().find(|row| row.zone == "/work" && row.live.bytes == 5000);
+        let site = larger.unwrap().own_site().unwrap();
         assert_eq!((site.file.as_deref(), site.line), (Some("tests/stacks/raw.rs"), Some(line)));
     });
 }
