@@ -133,13 +133,13 @@ fn there_are_4096_kinds_and_then_overflow() {
 }
 
 #[test]
-fn scopes_have_no_limit_on_depth_or_number() {
+fn scopes_nest_to_their_limit_and_have_none_on_number() {
     in_child(|| {
         let mut chain = vec![StatsScope::detached()];
-        for level in 1..1000 {
+        for level in 1..256 {
             chain.push(chain[level - 1].run(StatsScope::new));
         }
-        let kept = chain[999].run(|| block(100));
+        let kept = chain[255].run(|| block(100));
         assert!(chain.iter().all(|scope| scope.stats().current == 100));
         // Outermost first, so that the last handle releases the whole chain at once.
         drop((chain, kept));

@@ -7,7 +7,7 @@ use std::thread;
 use heapzones::{Charge, StatsScope, Zone, ZoneContext, check_budget, measure, phase, uncounted};
 
 use crate::child::{eventually, in_child};
-use crate::{block, overhead};
+use crate::{TAG_PAGES, block, overhead};
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -201,9 +201,9 @@ fn memory_stays_flat_over_many_runs() {
                 .for_each(|_| phase("again").all_threads().run(|| busy.run(|| drop(block(9)))));
             overhead()
         };
-        let (warm, later) = (churn(100), churn(1000));
-        assert_eq!(crate::stats("again").total, 9 * 1100);
-        assert!(later < warm + 16_384, "{warm} grew to {later}");
+        let (warm, later) = (churn(100), churn(2000));
+        assert_eq!(crate::stats("again").total, 9 * 2100);
+        assert!(later < warm + TAG_PAGES, "{warm} grew to {later}");
     });
 }
 

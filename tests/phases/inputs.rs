@@ -7,7 +7,7 @@ use std::thread;
 use heapzones::{PhaseStats, Zone, ZoneContext, phase};
 
 use crate::child::in_child;
-use crate::{alone, block, overhead, stats};
+use crate::{TAG_PAGES, alone, block, overhead, stats};
 
 fn rows(stats: &PhaseStats) -> Vec<(&str, [u64; 4])> {
     stats.inputs.iter().map(|i| (&*i.label, [i.runs, i.demand, i.total, i.total_blocks])).collect()
@@ -75,7 +75,7 @@ fn labels_past_the_limit_are_counted_and_take_no_memory() {
         let full = overhead();
         run(1, 535..10_535);
         let later = overhead();
-        assert!(later < full + 16_384, "{full} grew to {later}");
+        assert!(later < full + TAG_PAGES, "{full} grew to {later}");
         assert_eq!(runs(1, 10_535..10_536), (536, 10_006));
         let last = stats("1").inputs.pop().unwrap();
         assert_eq!((&*last.label, last.runs), ("535", 2));

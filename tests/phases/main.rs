@@ -40,3 +40,7 @@ fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// What the table of tags may add to `overhead` by chance: three pages for each of three new ranges
+/// of addresses. A leak of one small record a run comes to more.
+const TAG_PAGES: u64 = 9 * 4096;

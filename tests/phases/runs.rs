@@ -2,7 +2,7 @@ use std::panic::{catch_unwind, resume_unwind};
 
 use heapzones::{Zone, phase};
 
-use crate::{alone, block, overhead, stats};
+use crate::{TAG_PAGES, alone, block, overhead, stats};
 
 #[test]
 fn runs_add_up_and_the_five_worst_are_kept() {
@@ -172,7 +172,7 @@ fn an_endless_chain_of_overlapping_runs_leaves_memory_flat() {
         overhead()
     };
     let (warm, later) = (overhead_after(1000), overhead_after(10_000));
-    assert!(later < warm + 16_384, "{warm} grew to {later}");
+    assert!(later < warm + TAG_PAGES, "{warm} grew to {later}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::thread;
 use heapzones::{Phase, Zone, ZoneContext, phase};
 
 use crate::child::in_child;
-use crate::{alone, block, overhead, stats};
+use crate::{TAG_PAGES, alone, block, overhead, stats};
 
 /// Unlike a scoped thread, this waits for the destructors too.
 fn on_a_thread(f: impl FnOnce() + Send + 'static) {
@@ -59,7 +59,7 @@ fn memory_stays_flat_over_many_runs_and_threads() {
     let warm = churn(50);
     let later = churn(500);
     assert_eq!(stats("flat").runs, 55_000);
-    assert!(later < warm + 16_384, "{warm} grew to {later}");
+    assert!(later < warm + TAG_PAGES, "{warm} grew to {later}");
 }
 
 #[test]

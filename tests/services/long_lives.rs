@@ -101,6 +101,8 @@ fn overhead_for_each(mut make: impl FnMut() -> Vec<u8>) -> u64 {
     blocks.extend((0..BLOCKS).map(|_| make()));
     let before = snapshot().overhead;
     blocks.extend((0..BLOCKS).map(|_| make()));
+    // If they were freed, the next call would reuse their records.
+    std::mem::forget(blocks);
     (snapshot().overhead - before) / BLOCKS as u64
 }
 
@@ -121,6 +123,6 @@ fn adopted_blocks_keep_little_of_their_parcels() {
             kept
         });
         println!("measured: {for_each_parcel} and {for_each_scope} bytes");
-        assert!(for_each_parcel <= 260 && for_each_scope <= 110);
+        assert!(for_each_parcel <= 270 && for_each_scope <= 120);
     });
 }

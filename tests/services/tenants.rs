@@ -105,7 +105,8 @@ fn names_that_come_and_go_leave_no_memory_behind() {
             snapshot().overhead
         };
         let first = round(0);
-        assert!(round(20_000) < first + 20_000);
+        // Less than a word for each, and more than the table of tags may add by chance.
+        assert!(round(20_000) < first + 4 * 20_000);
     });
 }
 

@@ -87,7 +87,7 @@ impl StackRow {
 
     /// What reports call a raw stack, which has no site to go by.
     pub(crate) fn raw_name(&self) -> Option<String> {
-        self.is_raw().then(|| format!("(raw stack {:08x})", fingerprint(&self.frames) as u32))
+        self.is_raw().then(|| format!("(raw stack {:016x})", fingerprint(&self.frames)))
     }
 }
 
