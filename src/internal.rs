@@ -44,7 +44,7 @@ pub fn threads_in(zone: &ZoneReport) -> u64 {
     zone.threads
 }
 
-/// What reports call a stack that has only addresses, such as `(raw stack 3f2a91c0)`.
+/// What reports call a stack that has only addresses, such as `(raw stack 3f2a91c07be4d518)`.
 pub fn raw_name(row: &StackRow) -> Option<String> {
     row.raw_name()
 }
