@@ -9,7 +9,7 @@
 //! While the allocator is switched off no batch admits anything. So the switch is looked at only off
 //! the fast path, and each call is then left to its `bypass`, which asks the inner allocator directly.
 
-use crate::ledger::{Amount, Aside, Batch, LARGE, Ledger, Tag, Writer, stranded};
+use crate::ledger::{Amount, Batch, LARGE, Ledger, Tag, Unowned, Writer, fallback};
 use std::alloc::Layout;
 
 /// The inner allocator, and the place of its blocks' tags.
@@ -56,7 +56,7 @@ pub(crate) trait Host: Copy {
         self.with_writer(f)?
     }
     /// Why new blocks belong to no zone, if so.
-    fn aside(self, exact: bool) -> Option<Aside>;
+    fn unowned(self, exact: bool) -> Option<Unowned>;
     /// Whether a hard budget may refuse the thread.
     fn may_refuse(self) -> bool;
     /// Pauses after the heap has failed, if the thread is to ask it again.
@@ -227,16 +227,16 @@ unsafe fn make_slowly<H: Heap>(
     old: Option<(Tag, usize)>,
     make: impl Fn() -> Option<H::Block>,
 ) -> Option<H::Block> {
-    let (exact, aside) = (heap.is_exact(), host.aside(heap.is_exact()));
+    let (exact, unowned) = (heap.is_exact(), host.unowned(heap.is_exact()));
     let made = host.visit(|| {
-        if aside.is_none() {
+        if unowned.is_none() {
             host.catch_up();
             let is_judged = old.is_none_or(|(_, old_size)| size > old_size);
             let old = old.map(|(tag, size)| (host.owner_tag(tag), size));
             let admit = |writer: &mut Writer| {
-                writer.attend();
+                writer.handle_alerts();
                 let refusal = if is_judged { writer.admit(size, old).err() } else { None };
-                refusal.filter(|_| host.may_refuse()).inspect(|_| writer.settle())
+                refusal.filter(|_| host.may_refuse()).inspect(|_| writer.end_admission())
             };
             if let Some(refusal) = host.with_writer(admit).ok_or(None)? {
                 return Err(Some(refusal.limit));
@@ -252,10 +252,10 @@ unsafe fn make_slowly<H: Heap>(
         let tagged = block.map(|block| {
             old.inspect(|&(tag, size)| credit(host, tag, size, exact));
             // SAFETY: the block is live, and of this size.
-            unsafe { heap.set_tag(block, size, charge(host, size, aside, exact)) }
+            unsafe { heap.set_tag(block, size, charge(host, size, unowned, exact)) }
         });
-        if tagged.is_none() && aside.is_none() {
-            host.with_writer(Writer::settle);
+        if tagged.is_none() && unowned.is_none() {
+            host.with_writer(Writer::end_admission);
         }
         tagged.ok_or(None)
     });
@@ -264,17 +264,17 @@ unsafe fn make_slowly<H: Heap>(
 
 /// Counts an allocation, and returns its tag.
 #[inline(always)]
-fn charge(host: impl Host, size: usize, aside: Option<Aside>, exact: bool) -> Tag {
+fn charge(host: impl Host, size: usize, unowned: Option<Unowned>, exact: bool) -> Tag {
     let charged = host.with_writer(|writer| {
         note_large(writer.batch(), size, 1);
-        if let Some(aside) = aside {
-            return (writer.charge_aside(aside, size), None);
+        if let Some(unowned) = unowned {
+            return (writer.charge_unowned(unowned, size), None);
         }
         let peak = writer.is_sampled(size, || host.sample_gap()).then(|| writer.peak_number());
         (writer.charge(size, exact), peak)
     });
     match charged {
-        Some((tag, peak)) if aside.is_none() => host.allocated(tag, size, peak),
+        Some((tag, peak)) if unowned.is_none() => host.allocated(tag, size, peak),
         Some((tag, _)) => tag,
         None => Tag::NONE,
     }
@@ -318,7 +318,7 @@ pub(crate) unsafe fn free<H: Heap>(
             std::hint::assert_unchecked(layout.size() < LARGE);
             match credited {
                 Some(false) => heap.free(block, layout),
-                Some(true) => tidy_up_and_free(heap, host, block, layout),
+                Some(true) => finish_and_free(heap, host, block, layout),
                 None => credit_and_free(heap, host, block, layout),
             }
         }
@@ -326,16 +326,11 @@ pub(crate) unsafe fn free<H: Heap>(
 
     #[cold]
     #[inline(never)]
-    unsafe fn tidy_up_and_free<H: Heap>(
-        heap: &H,
-        host: impl Host,
-        block: H::Block,
-        layout: Layout,
-    ) {
+    unsafe fn finish_and_free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, layout.size());
-            host.with_writer(|writer| writer.tidy_up(tag, layout.size()));
+            host.with_writer(|writer| writer.finish_free(tag, layout.size()));
             heap.free(block, layout);
         }
     }
@@ -407,13 +402,13 @@ fn credit(host: impl Host, tag: Tag, size: usize, exact: bool) {
     let counted = host.with_writer(
         #[inline(always)]
         |writer| {
-            writer.attend();
+            writer.handle_alerts();
             note_large(writer.batch(), size, -1);
             writer.credit(tag, size, exact);
         },
     );
     if counted.is_none() {
-        stranded::credit(host.ledger(), tag, Amount::block(size));
+        fallback::credit(host.ledger(), tag, Amount::block(size));
     }
 }
 

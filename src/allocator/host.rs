@@ -1,7 +1,7 @@
 //! The real thread, as the dispatch sees it.
 
 use super::dispatch::Host;
-use crate::ledger::{Aside, Batch, Ledger, Tag, Writer};
+use crate::ledger::{Batch, Ledger, Tag, Unowned, Writer};
 use crate::runtime::{self, LEDGER, events, failures, shortage};
 
 #[derive(Clone, Copy)]
@@ -44,8 +44,8 @@ impl Host for ThisThread {
     }
 
     #[inline(always)]
-    fn aside(self, exact: bool) -> Option<Aside> {
-        events::aside(exact)
+    fn unowned(self, exact: bool) -> Option<Unowned> {
+        events::unowned(exact)
     }
 
     fn may_refuse(self) -> bool {

@@ -4,7 +4,7 @@ mod dispatch;
 mod host;
 mod tags;
 
-use crate::ledger::Aside;
+use crate::ledger::Unowned;
 use crate::runtime::{self, switch};
 use host::ThisThread;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -215,5 +215,5 @@ pub fn is_installed() -> bool {
 /// # }
 /// ```
 pub fn uncounted<R>(f: impl FnOnce() -> R) -> R {
-    runtime::aside(Aside::Uncounted, f)
+    runtime::unowned(Unowned::Uncounted, f)
 }

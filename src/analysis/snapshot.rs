@@ -10,7 +10,7 @@ use crate::analysis::requests::{read_ended, read_in_flight};
 use crate::handles::zone::Zone;
 use crate::handles::zone::child_path;
 use crate::ledger::Stats;
-use crate::ledger::{Aside, UNLIMITED, ZoneRecord, attribute_open_peak};
+use crate::ledger::{UNLIMITED, Unowned, ZoneRecord, attribute_open_peak};
 use crate::os;
 use crate::runtime::failures::{self, Refusal};
 use crate::runtime::identity::ThreadReading;
@@ -35,10 +35,10 @@ const SCOPES: usize = 1024;
 pub fn snapshot() -> Snapshot {
     let installation = runtime::installation();
     // The holders at the peak come from stays that have ended, and with one thread they must be exact.
-    runtime::with_writer(|writer| writer.settle_holders());
+    runtime::with_writer(|writer| writer.report_to_peak());
     let overhead = runtime::overhead();
     runtime::library(|| {
-        let mut survey = LEDGER.survey();
+        let mut survey = LEDGER.read_zones();
         attribute_open_peak(&mut survey);
         let records: Vec<_> = survey.iter().map(|row| row.zone).collect();
         let (mut phase_of, running) = read_phases();
@@ -65,7 +65,7 @@ pub fn snapshot() -> Snapshot {
             installed: installation.is_some(),
             exact: installation == Some(true),
             overhead,
-            uncounted: LEDGER.aside(Aside::Uncounted).bytes,
+            uncounted: LEDGER.unowned(Unowned::Uncounted).bytes,
             refused: runtime::refused(),
             arenas: read_arenas(),
             running,

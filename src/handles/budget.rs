@@ -3,7 +3,7 @@
 use crate::handles::request::review::{self, Verdict};
 use crate::handles::scope::StatsScope;
 use crate::handles::zone::Zone;
-use crate::ledger::{Budget, Overdraft};
+use crate::ledger::{Budget, OverLimit};
 use crate::runtime::request_note::Reason;
 use crate::runtime::{self, LEDGER, ScopeName};
 use std::sync::Arc;
@@ -82,9 +82,9 @@ impl StatsScope {
         let scope = self.0.record();
         scope.look_for_trip();
         let (limit, current) = scope.owned.tripped()?;
-        let overdraft =
-            Overdraft { account: Err(scope), limit: limit as u64, current: current as u64 };
-        Some(Excess::of(overdraft).into())
+        let over_limit =
+            OverLimit { account: Err(scope), limit: limit as u64, current: current as u64 };
+        Some(Excess::of(over_limit).into())
     }
 }
 
@@ -114,7 +114,7 @@ impl StatsScope {
 /// }
 /// ```
 pub fn check_budget() -> Result<(), OverBudget> {
-    let first = runtime::with_writer(|writer| writer.overdraft().map(Excess::of));
+    let first = runtime::with_writer(|writer| writer.over_limit().map(Excess::of));
     if !review::is_enabled() {
         return first.map_or(Ok(()), |excess| Err(excess.into()));
     }
@@ -130,7 +130,7 @@ pub fn check_budget() -> Result<(), OverBudget> {
 pub(crate) struct Excess(OverBudget, Option<Arc<ScopeName>>);
 
 impl Excess {
-    pub(crate) fn of(Overdraft { account, limit, current }: Overdraft) -> Self {
+    pub(crate) fn of(OverLimit { account, limit, current }: OverLimit) -> Self {
         let reason =
             if account.is_err_and(runtime::is_request) { Reason::Own } else { Reason::Shared };
         let zone = account.ok().map(Zone::of);

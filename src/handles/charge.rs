@@ -45,7 +45,7 @@ impl Charge {
         let add = |exact| {
             (runtime::with_writer(|writer| writer.add_charge(counted(bytes), exact)), exact)
         };
-        Self { bytes, counted: runtime::installation().filter(|_| !runtime::is_aside()).map(add) }
+        Self { bytes, counted: runtime::installation().filter(|_| !runtime::is_unowned()).map(add) }
     }
 
     /// Changes its size. It keeps its owner, wherever this is called, and only growth adds to `total`.

@@ -11,7 +11,7 @@
 //!
 //! | Record | Written by | Read by |
 //! |---|---|---|
-//! | [`Writer`], and every `Own` field | the one thread that holds it | that thread |
+//! | [`Writer`], and every `ThreadCell` field | the one thread that holds it | that thread |
 //! | [`Batch`], [`ZoneCounters`], census parts | that same thread, by plain stores; others may only alert it | anyone |
 //! | `ScopeCounters` | the thread that holds them, by plain stores | anyone who holds the scope |
 //! | `Account`, `ProcessPeak`, `RecentHigh` | anyone, by read-modify-write, about once for each window | anyone |
@@ -26,14 +26,14 @@ mod stop;
 mod tree;
 mod write;
 
+pub(crate) use base::counter::{Amount, Link, unlikely};
 pub use base::figures::{Count, ScopeStats, Stats};
 pub(crate) use base::limits::{BOUND, LARGE, UNLIMITED};
 pub(crate) use base::lock::Lock;
 pub(crate) use base::memory::{NoMemory, Page};
 pub(crate) use base::pool::{Lease, Pool};
-pub(crate) use base::tag::{Aside, KindId, Tag};
+pub(crate) use base::tag::{KindId, Tag, Unowned};
 pub(crate) use base::tag_table::SparePages;
-pub(crate) use base::word::{Amount, Link, unlikely};
 pub(crate) use counters::account::Budget;
 pub(crate) use counters::batch::{Batch, NETS};
 pub(crate) use counters::census::AGES;
@@ -44,7 +44,7 @@ pub(crate) use tree::catch_all::CatchAll;
 pub(crate) use tree::ledger::Ledger;
 pub(crate) use tree::records::{Parcel, Scope, ScopeChain};
 pub(crate) use tree::zone::{ByZone, MAX_ZONES, ZoneCounters, ZoneRecord};
-pub(crate) use write::admission::Overdraft;
+pub(crate) use write::admission::OverLimit;
+pub(crate) use write::fallback;
 pub(crate) use write::position::Place;
-pub(crate) use write::stranded;
 pub(crate) use write::writer::Writer;

@@ -4,8 +4,8 @@ use super::local::{LOCAL, library};
 #[cfg(feature = "stacks")]
 use super::sampler::{self, Event, Sampler};
 use super::statics::LEDGER;
-use super::thread::{Visit, note_block, settled, try_with_state};
-use crate::ledger::{Aside, Count, SparePages, Tag, Writer, unlikely};
+use super::thread::{Visit, note_block, registered, try_with_state};
+use crate::ledger::{Count, SparePages, Tag, Unowned, Writer, unlikely};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU8, Ordering};
 
@@ -29,7 +29,7 @@ pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
 /// The same, only between the thread's first event and its exit hook.
 #[inline(always)]
 pub(crate) fn with_ready_writer<R>(f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
-    match settled().map(|thread| thread.state.try_borrow_mut()) {
+    match registered().map(|thread| thread.state.try_borrow_mut()) {
         Some(Ok(mut state)) => f(&mut state.writer),
         _ => {
             unlikely();
@@ -40,8 +40,8 @@ pub(crate) fn with_ready_writer<R>(f: impl FnOnce(&mut Writer) -> Option<R>) -> 
 
 /// Why a new block belongs to no zone, if so. It also answers [`installation`].
 #[inline(always)]
-pub(crate) fn aside(exact: bool) -> Option<Aside> {
-    LOCAL.with(|local| local.aside.get().inspect(|_| local.probe.set(Some(exact))))
+pub(crate) fn unowned(exact: bool) -> Option<Unowned> {
+    LOCAL.with(|local| local.unowned.get().inspect(|_| local.probe.set(Some(exact))))
 }
 
 /// Hears of a counted allocation, and returns its tag. `peak` is there if it is to be sampled.
@@ -54,7 +54,7 @@ pub(crate) fn allocated(tag: Tag, size: usize, peak: Option<i64>) -> Tag {
 /// Hears of a free, and returns the tag of the block's owner.
 #[inline(always)]
 pub(crate) fn freed(tag: Tag, size: usize) -> Tag {
-    if tag != Tag::aside(Aside::Library) {
+    if tag != Tag::unowned(Unowned::Library) {
         note_if_watched(true, size);
     }
     tag.sample().map_or(tag, |sample| release_sample(sample, size).unwrap_or(Tag::NONE))
@@ -74,7 +74,7 @@ fn note_if_watched(is_free: bool, size: usize) {
     }
 
     if let Some(seen) =
-        LOCAL.with(|local| local.watched.get().filter(|_| local.aside.get().is_none()))
+        LOCAL.with(|local| local.watched.get().filter(|_| local.unowned.get().is_none()))
     {
         note(seen, is_free, size);
     }
@@ -116,7 +116,7 @@ mod sampling {
     #[inline(never)]
     pub(super) fn release_sample(sample: u32, size: usize) -> Option<Tag> {
         let now = with_writer(|writer| (writer.peak_number(), moment(writer)));
-        let (peak, moment) = now.unwrap_or_else(|| (LEDGER.peak.look().number, (0, 0)));
+        let (peak, moment) = now.unwrap_or_else(|| (LEDGER.peak.load().number, (0, 0)));
         sampler::release(sample, Event { size, peak, moment })
     }
 }

@@ -4,7 +4,7 @@ use super::handles::{ScopeName, run_of_current};
 use super::local::LOCAL;
 use super::statics::{LEDGER, Locked};
 use super::thread::try_with_state;
-use crate::ledger::{Aside, ZoneRecord};
+use crate::ledger::{Unowned, ZoneRecord};
 #[cfg(feature = "stacks")]
 use crate::os::unwind::Trace;
 use std::sync::Arc;
@@ -71,7 +71,7 @@ pub(crate) fn set_listener(listener: Option<fn(&Refusal<'_>)>) {
 /// Notes a failure of the calling thread's, unless it is the library's own.
 #[cold]
 pub(crate) fn note(size: usize, budget: Option<u64>) {
-    if LOCAL.with(|local| local.aside.get()) == Some(Aside::Library) {
+    if LOCAL.with(|local| local.unowned.get()) == Some(Unowned::Library) {
         return;
     }
     let mut failure = Kept {

@@ -146,7 +146,7 @@ pub(crate) fn enter_zone(zone: u32) -> Ticket {
 
 #[inline(always)]
 pub(crate) fn enter_zone_from(zone: u32, site: CallSite) -> Ticket {
-    if let Some(thread) = thread::settled()
+    if let Some(thread) = thread::registered()
         && let Some(ticket) = thread.try_enter_zone(zone, site)
     {
         return ticket;
@@ -170,7 +170,7 @@ pub(crate) fn enter(context: Context) -> Ticket {
 /// Ends a guard, on the thread that made it.
 #[inline]
 pub(crate) fn leave(ticket: Ticket) {
-    if thread::settled().and_then(|thread| thread.try_leave_zone(ticket)).is_none() {
+    if thread::registered().and_then(|thread| thread.try_leave_zone(ticket)).is_none() {
         leave_slowly(ticket);
     }
 }
@@ -186,7 +186,7 @@ fn leave_slowly(Ticket(ticket): Ticket) {
         or_abort(thread.leave(serial, ONLY_SCOPE));
     }
 
-    match (thread::settled(), ticket & FLAGS) {
+    match (thread::registered(), ticket & FLAGS) {
         (Some(thread), 0) => thread.leave_zone(ticket),
         (Some(thread), ONLY_SCOPE) => leave_scope(thread, ticket & !FLAGS),
         _ => leave_any(ticket),

@@ -41,7 +41,7 @@ impl Identity {
             id: AtomicU64::new(0),
             before: Default::default(),
             name_len: AtomicU8::new(0),
-            name: LEDGER.memory.keep_array(|_| AtomicU8::new(0))?,
+            name: LEDGER.memory.leak_array(|_| AtomicU8::new(0))?,
         })
     }
 

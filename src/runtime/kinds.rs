@@ -30,7 +30,7 @@ pub(crate) fn kind_named(name: &str) -> &'static KindRecord {
         if id > MAX_KINDS {
             return Ok(None);
         }
-        let make = || memory.keep(KindRecord { id, name: memory.keep_str(name)? });
+        let make = || memory.leak(KindRecord { id, name: memory.leak_str(name)? });
         let kind = BY_ID.find_or_insert(id.into(), memory, make)?;
         LAST_ID.store(id, Ordering::Relaxed);
         Ok(Some(kind))

@@ -1,7 +1,7 @@
 //! The thread-local. It is const and has no destructor, so it can be used at any time.
 
 use super::switch;
-use crate::ledger::{Aside, Batch, Count};
+use crate::ledger::{Batch, Count, Unowned};
 use crate::os;
 use crossbeam_epoch::LocalHandle;
 use std::cell::Cell;
@@ -20,13 +20,13 @@ static LAGGING: Batch = Batch::new();
 pub(super) type Record = NonNull<()>;
 
 pub(super) struct Local {
-    /// The thread's own batch if it is `settled` and counts normally, otherwise `CLOSED`.
+    /// The thread's own batch if it is `registered` and counts normally, otherwise `CLOSED`.
     batch: Cell<&'static Batch>,
     /// The same, or else `LAGGING`. A free doesn't depend on the current zone, so only allocations
     /// use this one.
     allocating_batch: Cell<&'static Batch>,
     /// Set from the thread's first event until its exit hook.
-    settled: Cell<Option<Record>>,
+    registered: Cell<Option<Record>>,
     own_batch: Cell<&'static Batch>,
     pub(super) has_exited: Cell<bool>,
     /// After the exit hook: what the thread holds during a visit, or while it has guards.
@@ -37,7 +37,7 @@ pub(super) struct Local {
     pub(super) id: Cell<u64>,
     pub(super) has_had_block: Cell<bool>,
     /// Why new blocks belong to no zone, if so.
-    pub(super) aside: Cell<Option<Aside>>,
+    pub(super) unowned: Cell<Option<Unowned>>,
     /// The thread is one of the library's, which don't give up at a failed allocation.
     pub(super) waits_for_memory: Cell<bool>,
     /// Counted allocations and frees, while [`allocations_during`] wants them.
@@ -53,14 +53,14 @@ os::per_thread! {
         Local {
             batch: Cell::new(&CLOSED),
             allocating_batch: Cell::new(&CLOSED),
-            settled: Cell::new(None),
+            registered: Cell::new(None),
             own_batch: Cell::new(&CLOSED),
             has_exited: Cell::new(false),
             borrowed: Cell::new(None),
             visits: Cell::new(0),
             id: Cell::new(0),
             has_had_block: Cell::new(false),
-            aside: Cell::new(None),
+            unowned: Cell::new(None),
             waits_for_memory: Cell::new(false),
             watched: Cell::new(None),
             probe: Cell::new(None),
@@ -71,12 +71,12 @@ os::per_thread! {
 
 impl Local {
     #[inline(always)]
-    pub(super) fn settled(&self) -> Option<Record> {
-        self.settled.get()
+    pub(super) fn registered(&self) -> Option<Record> {
+        self.registered.get()
     }
 
-    pub(super) fn settle(&self, record: Option<(Record, &'static Batch)>) {
-        self.settled.set(record.map(|(record, _)| record));
+    pub(super) fn register(&self, record: Option<(Record, &'static Batch)>) {
+        self.registered.set(record.map(|(record, _)| record));
         self.own_batch.set(record.map_or(&CLOSED, |(_, batch)| batch));
         self.choose_batch();
     }
@@ -90,7 +90,7 @@ impl Local {
     #[inline]
     pub(super) fn choose_batch(&self) {
         let is_normal =
-            self.aside.get().is_none() && self.watched.get().is_none() && switch::is_on();
+            self.unowned.get().is_none() && self.watched.get().is_none() && switch::is_on();
         self.batch.set(if is_normal { self.own_batch.get() } else { &CLOSED });
         if !self.is_lagging() {
             self.caught_up();
@@ -134,8 +134,8 @@ pub(super) fn own_batch() -> &'static Batch {
 }
 
 /// Whether the thread's new blocks belong to no zone.
-pub(crate) fn is_aside() -> bool {
-    LOCAL.with(|local| local.aside.get().is_some())
+pub(crate) fn is_unowned() -> bool {
+    LOCAL.with(|local| local.unowned.get().is_some())
 }
 
 /// Changes the thread-local when it is dropped, also by unwinding.
@@ -153,17 +153,17 @@ impl<F: FnMut(&Local)> Drop for Restore<F> {
 
 /// Runs `f` so that what it allocates belongs to no zone, scope or budget.
 #[inline]
-pub(crate) fn aside<R>(reason: Aside, f: impl FnOnce() -> R) -> R {
-    let before = LOCAL.with(|local| local.aside.replace(Some(reason)));
+pub(crate) fn unowned<R>(reason: Unowned, f: impl FnOnce() -> R) -> R {
+    let before = LOCAL.with(|local| local.unowned.replace(Some(reason)));
     LOCAL.with(Local::choose_batch);
-    let _restore = Restore(|local| local.aside.set(before));
+    let _restore = Restore(|local| local.unowned.set(before));
     f()
 }
 
 /// Runs `f` so that what it allocates is the library's own.
 #[inline]
 pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
-    aside(Aside::Library, f)
+    unowned(Unowned::Library, f)
 }
 
 /// Puts a value of the library's in the memory of `spare`, unless somebody else still has that.
@@ -181,19 +181,19 @@ pub(super) fn reuse_or_allocate<T>(spare: Option<Arc<T>>, value: T) -> Arc<T> {
 /// Whose allocations a thread was making before the library's own work began.
 #[cfg(feature = "reports")]
 #[derive(Clone, Copy)]
-pub(crate) struct Caller(Option<Aside>);
+pub(crate) struct Caller(Option<Unowned>);
 
 #[cfg(feature = "reports")]
 impl Caller {
     pub(crate) fn current() -> Self {
-        Self(LOCAL.with(|local| local.aside.get()))
+        Self(LOCAL.with(|local| local.unowned.get()))
     }
 
     /// Runs the caller's own code from inside [`library`], so that what it allocates is the caller's.
     pub(crate) fn run<R>(self, f: impl FnOnce() -> R) -> R {
-        let before = LOCAL.with(|local| local.aside.replace(self.0));
+        let before = LOCAL.with(|local| local.unowned.replace(self.0));
         LOCAL.with(Local::choose_batch);
-        let _restore = Restore(|local| local.aside.set(before));
+        let _restore = Restore(|local| local.unowned.set(before));
         f()
     }
 }

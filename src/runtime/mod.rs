@@ -35,7 +35,7 @@ pub(crate) use kinds::{kind_by_id, kind_named};
 #[cfg(feature = "reports")]
 pub(crate) use local::Caller;
 pub(crate) use local::{
-    allocating_batch, allocations_during, aside, freeing_batch, is_aside, library,
+    allocating_batch, allocations_during, freeing_batch, is_unowned, library, unowned,
 };
 pub(crate) use names::KindRecord;
 pub(crate) use process::{

@@ -54,7 +54,7 @@ impl Names {
 /// Pins the calling thread's epoch. Call it as the library.
 fn pin() -> Guard {
     // Racing first calls each make a collector, since waiting for one could hang a forked child.
-    let make = || COLLECTOR.fill(or_abort(LEDGER.memory.keep(Collector::new())));
+    let make = || COLLECTOR.fill(or_abort(LEDGER.memory.leak(Collector::new())));
     LOCAL.with(|local| {
         let handle = local.take_epoch_handle();
         let handle = handle.unwrap_or_else(|| COLLECTOR.get().unwrap_or_else(make).register());
@@ -104,7 +104,7 @@ pub(super) struct Cache<T: 'static, const SETS: usize>(&'static [[Answer<T>; 2];
 
 impl<T: Named, const SETS: usize> Cache<T, SETS> {
     fn new() -> Result<Self, NoMemory> {
-        LEDGER.memory.keep_array(|_| Default::default()).map(Self)
+        LEDGER.memory.leak_array(|_| Default::default()).map(Self)
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::names;
 use super::statics::LEDGER;
 use super::thread::with_writer;
-use crate::ledger::{Aside, Count, Tag};
+use crate::ledger::{Count, Tag, Unowned};
 
 /// The live memory of the process, as far as the library knows it.
 pub(crate) struct Bookkeeping {
@@ -24,7 +24,8 @@ pub(crate) struct Bookkeeping {
 
 pub(crate) fn bookkeeping() -> Bookkeeping {
     let (root, untagged) = (LEDGER.zone_stats(LEDGER.root()), LEDGER.untagged());
-    let (library, uncounted) = (LEDGER.aside(Aside::Library), LEDGER.aside(Aside::Uncounted));
+    let (library, uncounted) =
+        (LEDGER.unowned(Unowned::Library), LEDGER.unowned(Unowned::Uncounted));
     let blocks = root.current_blocks + library.blocks + uncounted.blocks;
     Bookkeeping {
         counted: Count { blocks: root.current_blocks, bytes: root.current },
@@ -38,7 +39,7 @@ pub(crate) fn bookkeeping() -> Bookkeeping {
 
 /// The library's own live bytes, without the tags behind blocks.
 pub(crate) fn overhead() -> u64 {
-    LEDGER.aside(Aside::Library).bytes + LEDGER.memory.bytes()
+    LEDGER.unowned(Unowned::Library).bytes + LEDGER.memory.bytes()
 }
 
 /// Requests for a zone or a kind past a limit.

@@ -11,7 +11,7 @@ use super::names::Names;
 use super::sampler::Sampler;
 use super::state::{Guards, State};
 use super::statics::{LEDGER, LOCK, or_abort};
-use crate::ledger::{Aside, Lease, NoMemory, Pool, SparePages, Writer};
+use crate::ledger::{Lease, NoMemory, Pool, SparePages, Unowned, Writer};
 use crate::os;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
@@ -94,14 +94,14 @@ pub(super) struct Visit {
 impl Visit {
     #[inline(always)]
     pub(super) fn begin() -> Result<Self, NoMemory> {
-        match LOCAL.with(Local::settled) {
+        match LOCAL.with(Local::registered) {
             Some(record) => Ok(Self { lease: lease_of(record), is_special: false }),
-            None => LOCAL.with(Self::begin_unsettled),
+            None => LOCAL.with(Self::begin_unregistered),
         }
     }
 
     #[cold]
-    fn begin_unsettled(local: &Local) -> Result<Self, NoMemory> {
+    fn begin_unregistered(local: &Local) -> Result<Self, NoMemory> {
         let lease = local.borrowed.get().map(lease_of).map_or_else(Thread::acquire, Ok)?;
         if local.has_exited.get() {
             local.borrowed.set(Some(record_of(lease)));
@@ -109,7 +109,7 @@ impl Visit {
         } else {
             local.id.set(identity::next_id());
             lease.value.identity.begin(local.id.get());
-            local.settle(Some((record_of(lease), lease.value.state.borrow().writer.batch())));
+            local.register(Some((record_of(lease), lease.value.state.borrow().writer.batch())));
         }
         Ok(Self { lease, is_special: true })
     }
@@ -155,8 +155,8 @@ impl Drop for Visit {
 
 /// The calling thread's state, unless it has none yet or has exited: a [`Visit`] with no cold path.
 #[inline(always)]
-pub(super) fn settled() -> Option<&'static Thread> {
-    LOCAL.with(Local::settled).map(|record| &lease_of(record).value)
+pub(super) fn registered() -> Option<&'static Thread> {
+    LOCAL.with(Local::registered).map(|record| &lease_of(record).value)
 }
 
 /// Calls `f` with the calling thread's record.
@@ -164,14 +164,14 @@ pub(super) fn settled() -> Option<&'static Thread> {
 pub(super) fn with_thread<R>(f: impl FnOnce(&Thread) -> R) -> R {
     #[cold]
     #[inline(never)]
-    fn unsettled<R>(f: impl FnOnce(&Thread) -> R) -> R {
+    fn unregistered<R>(f: impl FnOnce(&Thread) -> R) -> R {
         let visit = or_abort(Visit::begin());
         f(&visit)
     }
 
-    match settled() {
+    match registered() {
         Some(thread) => f(thread),
-        None => unsettled(f),
+        None => unregistered(f),
     }
 }
 
@@ -190,15 +190,15 @@ pub(super) fn with_state<R>(f: impl FnOnce(&mut State) -> R) -> R {
 pub(super) fn try_with_state<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
     #[cold]
     #[inline(never)]
-    fn unsettled<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
+    fn unregistered<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
         let thread = Visit::begin().ok()?;
         note_block();
         Some(f(&mut *thread.state.try_borrow_mut().ok()?))
     }
 
-    match settled() {
+    match registered() {
         Some(thread) => Some(f(&mut *thread.state.try_borrow_mut().ok()?)),
-        None => unsettled(f),
+        None => unregistered(f),
     }
 }
 
@@ -210,7 +210,7 @@ pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> R {
         if LOCAL.with(Local::is_lagging) {
             follow_zone(state);
         }
-        state.writer.attend();
+        state.writer.handle_alerts();
         f(&mut state.writer)
     })
 }
@@ -241,7 +241,7 @@ pub(super) fn note_block() {
 /// panics late in the teardown of a thread that has asked before, which then can't be its first block.
 #[cold]
 fn learn_name() {
-    if let Some(thread) = settled().filter(|thread| !thread.identity.has_name())
+    if let Some(thread) = registered().filter(|thread| !thread.identity.has_name())
         && let Ok(handle) = catch_unwind(std::thread::current)
     {
         handle.name().inspect(|name| thread.identity.set_name(name));
@@ -267,7 +267,7 @@ pub(crate) fn threads() -> Vec<ThreadReading> {
 pub(crate) fn become_library_thread() {
     or_abort(Visit::begin()).identity.end();
     LOCAL.with(|local| {
-        local.aside.set(Some(Aside::Library));
+        local.unowned.set(Some(Unowned::Library));
         local.waits_for_memory.set(true);
         local.choose_batch();
     });
@@ -291,7 +291,7 @@ impl os::Hooks for Hooks {
         lease.value.identity.end();
         library(|| drop(LOCAL.with(Local::take_epoch_handle)));
         LOCAL.with(|local| {
-            local.settle(None);
+            local.register(None);
             local.has_exited.set(true);
             // Guards may belong to destructors that have yet to run. Those that are still there
             // after one more round were forgotten.

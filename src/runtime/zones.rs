@@ -61,7 +61,7 @@ pub(crate) fn child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRec
 #[track_caller]
 pub(crate) fn enter_named(name: &str) -> Ticket {
     let site = Some(Location::caller());
-    let quick = thread::settled().and_then(|thread| {
+    let quick = thread::registered().and_then(|thread| {
         let current = thread.state.try_borrow_mut().ok()?.zone().zone;
         thread.try_enter_zone(thread.names.zones.get(folding_key(current, name))?.id, site)
     });
@@ -130,7 +130,7 @@ fn find_child(parent: &'static ZoneRecord, name: &str) -> &'static ZoneRecord {
             if NAMED.load(Ordering::Relaxed) == MAX_ZONES {
                 return Ok(None);
             }
-            let zone = LEDGER.add_zone(parent, LEDGER.memory.keep_str(name)?)?;
+            let zone = LEDGER.add_zone(parent, LEDGER.memory.leak_str(name)?)?;
             NAMED.fetch_add(1, Ordering::Relaxed);
             Ok(Some(zone))
         };

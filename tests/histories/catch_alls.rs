@@ -24,7 +24,7 @@ impl World {
         self.model.accounts.push(Account { parent: Some(parent), ..Account::default() });
         // Threads come in at their next event, and stay until their first after the close.
         for id in self.model.chain(Some(scope)) {
-            self.model.accounts[id].was_crowded |= self.threads.len() > 1;
+            self.model.accounts[id].was_concurrent |= self.threads.len() > 1;
         }
         self.follow_catch_alls();
     }

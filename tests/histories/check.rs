@@ -26,7 +26,7 @@ impl World {
         self.check_scopes();
         self.check_zones();
         self.check_census();
-        self.check_overdrafts();
+        self.check_limits();
         self.check_parcels();
         self.check_guarded_places();
         self.check_recent_high();
@@ -55,13 +55,13 @@ impl World {
             self.check_max(
                 stats.max,
                 &account.current,
-                !account.was_crowded && !account.was_moved_from_outside,
+                !account.was_concurrent && !account.was_moved_from_outside,
             );
-            self.check_max(stats.max_net, &account.net, !account.was_crowded);
+            self.check_max(stats.max_net, &account.net, !account.was_concurrent);
 
             scope.look_for_trip();
             let is_exact = account.current.movers.len() <= 1
-                || !(account.was_crowded || account.was_moved_from_outside);
+                || !(account.was_concurrent || account.was_moved_from_outside);
             match scope.owned.tripped() {
                 Some((limit, live)) => assert!(account.excess > 0 && live > limit),
                 None => assert!(
@@ -82,7 +82,7 @@ impl World {
 
     fn check_zones(&self) {
         let own = self.model.moments.last().unwrap();
-        for (id, row) in self.ledger.survey().iter().enumerate() {
+        for (id, row) in self.ledger.read_zones().iter().enumerate() {
             let account = &self.model.accounts[id];
             assert_eq!((row.own_current, row.own_total), (own[id] as u64, account.own_total));
             for stats in [row.stats, self.ledger.zone_stats(row.zone)] {
@@ -114,8 +114,8 @@ impl World {
     }
 
     fn check_holders(&mut self) {
-        self.threads[0].fake.writer().settle_holders();
-        let (survey, model) = (self.ledger.survey(), &self.model);
+        self.threads[0].fake.writer().report_to_peak();
+        let (survey, model) = (self.ledger.read_zones(), &self.model);
         assert_eq!(survey.iter().map(|row| row.own_at_peak).sum::<u64>(), survey[0].at_peak);
         let root = &model.accounts[0].current;
         let mut moments = model.moments.iter();
@@ -150,14 +150,14 @@ impl World {
         );
     }
 
-    fn check_overdrafts(&mut self) {
+    fn check_limits(&mut self) {
         for thread in &mut self.threads {
             let over = |id: usize| {
                 let account = &self.model.accounts[id];
                 let (limit, current) = (account.limit()?, account.current.now as u64);
                 (current > limit).then_some(((id < PARENTS.len()).then_some(id), limit, current))
             };
-            let found = thread.fake.writer().overdraft();
+            let found = thread.fake.writer().over_limit();
             let found = found.map(|over| {
                 (over.account.ok().map(|zone| zone.id as usize), over.limit, over.current)
             });

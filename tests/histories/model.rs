@@ -42,7 +42,7 @@ pub struct Account {
     /// Soft, then hard.
     pub limits: [Option<u64>; 2],
     /// Two threads have been inside at once.
-    pub was_crowded: bool,
+    pub was_concurrent: bool,
     pub was_moved_from_outside: bool,
     /// The most by which a budget has been passed, or would have been by a request that was refused.
     pub excess: i64,

@@ -337,7 +337,7 @@ impl World {
         let occupied: Vec<_> =
             others.flat_map(|thread| self.model.chain(thread.place.scope)).collect();
         for id in self.model.chain(place.scope) {
-            self.model.accounts[id].was_crowded |= occupied.contains(&id);
+            self.model.accounts[id].was_concurrent |= occupied.contains(&id);
         }
     }
 

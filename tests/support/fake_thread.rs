@@ -2,8 +2,10 @@
 //! thread behind the writer. The random histories and the loom models share it.
 
 use crate::dispatch::{self, Heap, Host};
-use crate::ledger::{Amount, stranded};
-use crate::ledger::{Aside, Batch, KindId, Ledger, Parcel, Place, Scope, Tag, Writer, ZoneRecord};
+use crate::ledger::{Amount, fallback};
+use crate::ledger::{
+    Batch, KindId, Ledger, Parcel, Place, Scope, Tag, Unowned, Writer, ZoneRecord,
+};
 use std::alloc::Layout;
 use std::cell::{RefCell, RefMut};
 
@@ -79,7 +81,7 @@ impl Host for &FakeThread {
         Some(f(&mut self.writer.borrow_mut()))
     }
 
-    fn aside(self, _: bool) -> Option<Aside> {
+    fn unowned(self, _: bool) -> Option<Unowned> {
         None
     }
 
@@ -124,7 +126,7 @@ impl FakeThread {
     /// As the handles get it.
     pub fn writer(&self) -> RefMut<'_, Writer> {
         let mut writer = self.writer.borrow_mut();
-        writer.attend();
+        writer.handle_alerts();
         writer
     }
 
@@ -205,7 +207,7 @@ impl FakeThread {
     }
 
     /// As by a thread that has no memory for counters.
-    pub fn free_stranded(&self, Block { tag, size }: Block) {
-        stranded::credit(self.ledger, tag, Amount::block(size));
+    pub fn free_by_fallback(&self, Block { tag, size }: Block) {
+        fallback::credit(self.ledger, tag, Amount::block(size));
     }
 }

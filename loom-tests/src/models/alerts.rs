@@ -30,11 +30,11 @@ fn whoever_takes_an_alert_sees_the_change() {
             is_changed.store(true, Relaxed);
             batch.alert();
         };
-        let attend = || {
+        let handle_alerts = || {
             batch.take_alert();
             is_changed.load(Relaxed)
         };
-        assert!(race(change, attend).1 || batch.needs_attention());
+        assert!(race(change, handle_alerts).1 || batch.has_alert());
     });
 }
 

@@ -2,13 +2,13 @@
 
 use super::keep;
 use crate::explore::{explore, race};
+use crate::ledger::base::append_list::AppendList;
+use crate::ledger::base::counter::{Own, same};
 use crate::ledger::base::memory::Memory;
-use crate::ledger::base::refs::{Refs, pin};
-use crate::ledger::base::roster::Roster;
+use crate::ledger::base::ref_count::{RefCount, pin};
 use crate::ledger::base::search::{Branches, each, insert};
-use crate::ledger::base::slab::{Entry, Slab, Stash};
+use crate::ledger::base::slab::{Entry, LocalFreeList, Slab};
 use crate::ledger::base::tag_table::TagTable;
-use crate::ledger::base::word::{Own, same};
 use crate::ledger::{LARGE, Link, Lock, Pool, SparePages};
 use crate::sync::{AtomicI64, Ordering::Relaxed};
 
@@ -92,14 +92,14 @@ fn racing_additions_to_a_pool_are_both_found() {
 fn racing_additions_to_a_roster_are_both_found() {
     for earlier in 1..=3 {
         explore(3, move || {
-            let (roster, memory) = (Roster::new(), Memory::new());
+            let (append_list, memory) = (AppendList::new(), Memory::new());
             let add = |number| {
-                assert_eq!(roster.add(keep(number), &memory).unwrap(), number == 0);
-                assert!(roster.iter().any(|&it| it == number));
+                assert_eq!(append_list.add(keep(number), &memory).unwrap(), number == 0);
+                assert!(append_list.iter().any(|&it| it == number));
             };
             (0..earlier).for_each(add);
             race(|| add(earlier), || add(earlier + 1));
-            let mut found: Vec<_> = roster.iter().copied().collect();
+            let mut found: Vec<_> = append_list.iter().copied().collect();
             found.sort_unstable();
             assert_eq!(found, Vec::from_iter(0..earlier + 2));
         });
@@ -114,13 +114,14 @@ impl Counts {
     }
 
     fn take(&self) -> &'static Entry<Own<u32>> {
-        let entry = self.0.take(&mut Stash::<_>::default(), &self.1, || Own::new(0)).unwrap();
+        let entry =
+            self.0.take(&mut LocalFreeList::<_>::default(), &self.1, || Own::new(0)).unwrap();
         add_one(entry);
         entry
     }
 
     fn give(&self, entry: &'static Entry<Own<u32>>) {
-        let mut stash = Stash::<_>::default();
+        let mut stash = LocalFreeList::<_>::default();
         self.0.give(&mut stash, entry);
         self.0.give_all(&mut stash);
     }
@@ -157,7 +158,7 @@ fn a_slab_that_two_threads_grow_loses_no_record() {
 #[test]
 fn a_pin_keeps_the_record_as_it_was_linked() {
     struct Record {
-        refs: Refs,
+        refs: RefCount,
         reuses: AtomicI64,
     }
 
@@ -170,7 +171,7 @@ fn a_pin_keeps_the_record_as_it_was_linked() {
 
     explore(3, || {
         let records =
-            [(); 2].map(|()| keep(Record { refs: Refs::new(), reuses: AtomicI64::new(0) }));
+            [(); 2].map(|()| keep(Record { refs: RefCount::new(), reuses: AtomicI64::new(0) }));
         records.iter().for_each(|record| record.refs.set(1));
         let link = Link::null();
         link.set(Some(records[0]));

@@ -12,7 +12,7 @@ fn the_number_of_a_peak_is_right_however_many_pass_during_a_look() {
         let peak = ProcessPeak::new();
         // Each report is a new peak, and leaves the process as far below it as its number.
         let climb = || (1..=10).for_each(|number| _ = peak.report(100, number));
-        let ((), seen) = race(climb, || peak.look());
+        let ((), seen) = race(climb, || peak.load());
         assert_eq!(seen.number, seen.distance());
     });
 }
@@ -39,7 +39,7 @@ fn a_balance_at_the_peak_is_found_while_it_is_saved() {
 }
 
 fn holders(world: World) -> [u64; 2] {
-    let survey = world.ledger.survey();
+    let survey = world.ledger.read_zones();
     [world.a, world.b].map(|zone| survey[zone.id as usize].own_at_peak)
 }
 
@@ -100,7 +100,7 @@ fn an_unrecorded_peak_is_held_by_the_zone_that_its_thread_is_in() {
         thread.go(world.a, 0, None);
         let block = thread.allocate(10);
         let read = || {
-            let mut survey = world.ledger.survey();
+            let mut survey = world.ledger.read_zones();
             crate::ledger::attribute_open_peak(&mut survey);
             [world.root, world.a, world.b].map(|zone| survey[zone.id as usize].at_peak)
         };

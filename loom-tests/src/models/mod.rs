@@ -30,7 +30,7 @@ type Zone = &'static ZoneRecord;
 
 /// Keeps a value until the execution ends.
 fn keep<T>(value: T) -> &'static T {
-    Memory::new().keep(value).unwrap()
+    Memory::new().leak(value).unwrap()
 }
 
 /// A fresh ledger, with the zones `/parent`, `/parent/a` and `/parent/b`.
@@ -93,7 +93,7 @@ impl World {
         thread.go(self.a, 0, Some(scope));
         let block = thread.allocate(size);
         thread.go(self.a, 0, None);
-        thread.writer().attend();
+        thread.writer().handle_alerts();
         (scope, block)
     }
 

@@ -3,7 +3,7 @@
 use super::{World, assert_among, explore, live};
 use crate::explore::{race, race_of_three};
 use crate::fake_thread::{Block, FakeThread};
-use crate::ledger::base::word::same;
+use crate::ledger::base::counter::same;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::{Amount, Parcel, Place, Scope};
 use crate::sync::{AtomicBool, Ordering::Relaxed};
@@ -88,7 +88,8 @@ fn a_free_beside_an_adoption_is_credited_once() {
     for is_stranded in [false, true] {
         explore(2, move |world| {
             let sent @ Sent { maker, blocks: [block, kept], .. } = Sent::new(world);
-            let free = || if is_stranded { maker.free_stranded(block) } else { maker.free(block) };
+            let free =
+                || if is_stranded { maker.free_by_fallback(block) } else { maker.free(block) };
             race(free, || sent.adopt(sent.adopter));
             assert_eq!((sent.held(), sent.bytes()), ([(0, 0), (20, 1)], 20));
             assert_eq!(world.stats(world.parent).max, 30);

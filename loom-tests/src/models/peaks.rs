@@ -16,7 +16,7 @@ fn a_high_is_found_while_it_leaves_the_batch() {
         let thread = world.thread_in(world.parent);
         thread.free(thread.allocate(50));
         let read = || [world.parent, world.root].map(|zone| world.stats(zone).max);
-        assert_eq!(race(|| thread.writer().settle_holders(), read).1, [50, 50]);
+        assert_eq!(race(|| thread.writer().report_to_peak(), read).1, [50, 50]);
     });
 }
 
@@ -41,7 +41,7 @@ fn a_high_deep_inside_a_scope_is_found_while_it_moves_outwards() {
             let inner = thread.add_scope(Some(thread.add_scope(Some(child))));
             thread.go(world.root, 0, Some(inner));
             thread.free(thread.allocate(60));
-            thread.writer().settle_holders();
+            thread.writer().report_to_peak();
             let target = if is_to_the_top { outer } else { child };
             assert_eq!(race(|| thread.go(world.root, 0, Some(target)), || max_of(outer)).1, 60);
         });

@@ -26,7 +26,7 @@ fn a_late_free_credits_the_parent_once_and_the_records_next_scope_never() {
             let parent = owner.add_scope(None);
             let (scope, block) = world.scope_with_block(owner, Some(parent), 10);
             let free =
-                || if is_stranded { remote.free_stranded(block) } else { remote.free(block) };
+                || if is_stranded { remote.free_by_fallback(block) } else { remote.free(block) };
             let replace = || {
                 owner.release(scope);
                 world.scope_with_block(owner, None, 10)
@@ -244,7 +244,7 @@ fn a_listed_scope_is_whole_and_ends_once() {
         owner.go(world.a, 0, Some(old));
         let block = owner.allocate(1000);
         owner.go(world.a, 0, None);
-        owner.writer().attend();
+        owner.writer().handle_alerts();
         let replace = || {
             owner.release(old);
             add()

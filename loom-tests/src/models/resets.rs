@@ -16,7 +16,7 @@ fn after_a_peak(world: World) -> [&'static FakeThread; 2] {
 
 /// Its `max`, and what it held at the process's peak.
 fn peaks_of_a(world: World) -> (u64, u64) {
-    let row = &world.ledger.survey()[world.a.id as usize];
+    let row = &world.ledger.read_zones()[world.a.id as usize];
     (row.stats.max, row.at_peak)
 }
 
@@ -131,7 +131,7 @@ fn the_holders_since_a_reset_have_no_block_that_came_later() {
             one.free(block);
             other.allocate(1000);
         };
-        race(in_turn, || world.ledger.survey());
+        race(in_turn, || world.ledger.read_zones());
         assert_eq!(world.stats(world.parent).max, 1000);
     });
 }

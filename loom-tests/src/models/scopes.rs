@@ -134,7 +134,7 @@ fn the_only_thread_of_a_scope_reads_it_while_a_second_comes() {
         first.allocate(10);
         let visit = || {
             second.go(world.root, 0, Some(scope));
-            second.free_stranded(second.allocate(1000));
+            second.free_by_fallback(second.allocate(1000));
         };
         let ((), stats) = race(visit, || scope.stats_for(first.batch()));
         // A read that has met the second thread may fall short, within the bound.

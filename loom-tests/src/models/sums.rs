@@ -5,7 +5,7 @@ use crate::explore::race;
 use crate::fake_thread::FakeThread;
 use crate::ledger::counters::meter::Totals;
 use crate::ledger::counters::shared::{Part, SharedBalance};
-use crate::ledger::{Amount, Aside};
+use crate::ledger::{Amount, Unowned};
 
 #[test]
 fn a_zone_gets_nothing_of_what_its_thread_does_between_two_visits() {
@@ -130,7 +130,7 @@ fn a_reader_that_is_overtaken_by_frees_of_another_owner_keeps_the_blocks_in_step
 }
 
 fn own_figures_of_parent(world: World) -> (u64, u64) {
-    let row = &world.ledger.survey()[world.parent.id as usize];
+    let row = &world.ledger.read_zones()[world.parent.id as usize];
     (row.own_current, row.own_total)
 }
 
@@ -222,11 +222,11 @@ fn a_zone_that_is_listed_is_whole() {
 fn blocks_in_no_zone_are_never_too_many() {
     explore(2, |world| {
         let mut writer = world.thread_in(world.root).writer();
-        let tag = writer.charge_aside(Aside::Library, 50);
+        let tag = writer.charge_unowned(Unowned::Library, 50);
         let replace = || {
             writer.credit(tag, 50, false);
-            writer.charge_aside(Aside::Library, 40);
+            writer.charge_unowned(Unowned::Library, 40);
         };
-        assert_within(race(replace, || world.ledger.aside(Aside::Library)).1.bytes, 0..=50);
+        assert_within(race(replace, || world.ledger.unowned(Unowned::Library)).1.bytes, 0..=50);
     });
 }

@@ -49,13 +49,13 @@ fn a_thread_that_enters_as_another_leaves_knows_all_or_finds_the_scope_crowded()
         next.allocate(20);
         next.free(next.allocate(10));
         next.go(world.a, 0, None);
-        let is_crowded = scope.is_crowded.load(Relaxed);
-        assert_within(scope.stats().max, if is_crowded { 70..=80 } else { 80..=80 });
+        let is_concurrent = scope.is_concurrent.load(Relaxed);
+        assert_within(scope.stats().max, if is_concurrent { 70..=80 } else { 80..=80 });
 
         // It is still parked there.
         last.go(world.a, 0, Some(scope));
         last.free(last.allocate(30));
-        assert_within(scope.stats().max, if is_crowded { 80..=100 } else { 100..=100 });
+        assert_within(scope.stats().max, if is_concurrent { 80..=100 } else { 100..=100 });
     });
 }
 

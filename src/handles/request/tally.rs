@@ -32,7 +32,7 @@ pub(crate) struct Reading {
 
 /// `None` for lack of memory, and then the request goes uncounted.
 fn tally_of(zone: u32) -> Option<&'static Tally> {
-    let make = || LEDGER.memory.keep(Tally::default());
+    let make = || LEDGER.memory.leak(Tally::default());
     TALLIES.find_or_insert(zone as usize, &LEDGER.memory, make).ok()
 }
 

@@ -1,6 +1,6 @@
 //! Where the ledger's records live: taken straight from `System`, and never given back.
 
-use super::word::Link;
+use super::counter::Link;
 use crate::sync::{AtomicUsize, Ordering, System, constructor, repeat};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
@@ -33,7 +33,7 @@ impl Memory {
     }
 
     /// Keeps a value for good.
-    pub(crate) fn keep<T>(&self, value: T) -> Result<&'static T, NoMemory> {
+    pub(crate) fn leak<T>(&self, value: T) -> Result<&'static T, NoMemory> {
         let place = self.take(Layout::new::<T>())?.cast::<T>();
         // SAFETY: `place` is fresh, fits a `T`, and is never freed.
         unsafe {
@@ -43,7 +43,7 @@ impl Memory {
     }
 
     /// Keeps an array for good, building it in place: the host's stack may be small.
-    pub(crate) fn keep_array<T, const N: usize>(
+    pub(crate) fn leak_array<T, const N: usize>(
         &self,
         mut make: impl FnMut(usize) -> T,
     ) -> Result<&'static [T; N], NoMemory> {
@@ -61,7 +61,7 @@ impl Memory {
     ///
     /// All zeros are a valid `T`.
     #[cfg(feature = "stacks")]
-    pub(crate) unsafe fn keep_zeroed<T>(&self) -> Result<&'static mut T, NoMemory> {
+    pub(crate) unsafe fn leak_zeroed<T>(&self) -> Result<&'static mut T, NoMemory> {
         let mut place = self.take(Layout::new::<T>())?.cast::<T>();
         // SAFETY: `place` is fresh, fits a `T`, and is never freed. The caller vouches for zeros.
         unsafe {
@@ -71,16 +71,16 @@ impl Memory {
     }
 
     /// Keeps an empty page for good.
-    pub(crate) fn keep_page<T: Sync + 'static, const N: usize>(
+    pub(crate) fn leak_page<T: Sync + 'static, const N: usize>(
         &self,
     ) -> Result<&'static Page<T, N>, NoMemory> {
-        let links: *const [Link<T>; N] = self.keep_array(|_| Link::null())?;
+        let links: *const [Link<T>; N] = self.leak_array(|_| Link::null())?;
         // SAFETY: a page is a transparent wrapper of such an array.
         Ok(unsafe { &*links.cast() })
     }
 
     /// Keeps a copy of some values for good.
-    pub(crate) fn keep_slice<T: Copy>(&self, values: &[T]) -> Result<&'static [T], NoMemory> {
+    pub(crate) fn leak_slice<T: Copy>(&self, values: &[T]) -> Result<&'static [T], NoMemory> {
         let place = self.take(Layout::for_value(values))?.cast::<T>();
         // SAFETY: `place` is fresh, fits the values, and is never freed.
         unsafe {
@@ -90,9 +90,9 @@ impl Memory {
     }
 
     /// Keeps a copy of a name for good.
-    pub(crate) fn keep_str(&self, text: &str) -> Result<&'static str, NoMemory> {
+    pub(crate) fn leak_str(&self, text: &str) -> Result<&'static str, NoMemory> {
         // SAFETY: the bytes are a copy of valid UTF-8.
-        self.keep_slice(text.as_bytes()).map(|bytes| unsafe { str::from_utf8_unchecked(bytes) })
+        self.leak_slice(text.as_bytes()).map(|bytes| unsafe { str::from_utf8_unchecked(bytes) })
     }
 
     fn take(&self, layout: Layout) -> Result<NonNull<u8>, NoMemory> {
@@ -151,7 +151,7 @@ impl<T: Sync + 'static, const INNER: usize, const N: usize> Page<Page<T, INNER>,
         memory: &Memory,
         make: impl FnOnce() -> Result<&'static T, NoMemory>,
     ) -> Result<&'static T, NoMemory> {
-        let page = self.get_or_insert(index / INNER, || memory.keep_page())?;
+        let page = self.get_or_insert(index / INNER, || memory.leak_page())?;
         page.get_or_insert(index % INNER, make)
     }
 

@@ -1,7 +1,7 @@
 //! Records that one thread takes, gives back when it ends, and another takes again.
 
+use super::counter::Link;
 use super::memory::{Memory, NoMemory};
-use super::word::Link;
 use crate::sync::{AtomicBool, Ordering, constructor};
 use std::iter::successors;
 
@@ -36,7 +36,7 @@ impl<T: Sync + 'static> Pool<T> {
     /// Adds an entry, already taken.
     pub(crate) fn add(&self, memory: &Memory, value: T) -> Result<&'static Lease<T>, NoMemory> {
         let (taken, older) = (AtomicBool::new(true), Link::null());
-        let lease = memory.keep(Lease { value, taken, older })?;
+        let lease = memory.leak(Lease { value, taken, older })?;
         self.newest.push(lease, &lease.older);
         Ok(lease)
     }

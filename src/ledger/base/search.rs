@@ -1,7 +1,7 @@
 //! A search tree that any thread may add to. The bits of a hash choose the branches, so it needs no
 //! balancing, and no memory but two links in each member.
 
-use super::word::Link;
+use super::counter::Link;
 
 pub(crate) trait Branches: Sync + Sized + 'static {
     fn branches(&self) -> &[Link<Self>; 2];

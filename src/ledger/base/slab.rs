@@ -1,10 +1,10 @@
 //! Numbered records that any thread may take and give back, without a lock.
 //!
-//! Spare records are on one stack that all threads share. Each thread keeps a few in a [`Stash`], so
+//! Spare records are on one stack that all threads share. Each thread keeps a few in a [`LocalFreeList`], so
 //! that work which makes and drops them in turn writes nothing shared.
 
+use super::counter::unlikely;
 use super::memory::{Memory, NoMemory, Page};
-use super::word::unlikely;
 use crate::sync::{AtomicU32, AtomicU64, Ordering, constructor, sized};
 use std::ops::Deref;
 
@@ -41,18 +41,18 @@ pub(crate) struct Slab<T, const CHUNK: usize> {
 }
 
 /// Up to `N` spare records of one thread.
-pub(crate) struct Stash<T: 'static, const N: usize = { sized(4, 1) }> {
+pub(crate) struct LocalFreeList<T: 'static, const N: usize = { sized(4, 1) }> {
     entries: [Option<&'static Entry<T>>; N],
     len: usize,
 }
 
-impl<T, const N: usize> Default for Stash<T, N> {
+impl<T, const N: usize> Default for LocalFreeList<T, N> {
     fn default() -> Self {
         Self { entries: [None; N], len: 0 }
     }
 }
 
-impl<T: Sync, const N: usize> Stash<T, N> {
+impl<T: Sync, const N: usize> LocalFreeList<T, N> {
     #[inline]
     fn pop(&mut self) -> Option<&'static Entry<T>> {
         self.len = self.len.checked_sub(1)?;
@@ -93,11 +93,11 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
     #[inline(always)]
     pub(crate) fn take<const N: usize>(
         &self,
-        stash: &mut Stash<T, N>,
+        free_list: &mut LocalFreeList<T, N>,
         memory: &Memory,
         make: impl Fn() -> T,
     ) -> Result<&'static Entry<T>, NoMemory> {
-        match stash.pop() {
+        match free_list.pop() {
             Some(entry) => Ok(entry),
             None => self.take_shared(memory, make),
         }
@@ -114,17 +114,21 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
     }
 
     #[inline]
-    pub(crate) fn give<const N: usize>(&self, stash: &mut Stash<T, N>, entry: &'static Entry<T>) {
-        let Some(place) = stash.entries.get_mut(stash.len) else {
+    pub(crate) fn give<const N: usize>(
+        &self,
+        free_list: &mut LocalFreeList<T, N>,
+        entry: &'static Entry<T>,
+    ) {
+        let Some(place) = free_list.entries.get_mut(free_list.len) else {
             unlikely();
             return self.push(entry);
         };
         *place = Some(entry);
-        stash.len += 1;
+        free_list.len += 1;
     }
 
-    pub(crate) fn give_all<const N: usize>(&self, stash: &mut Stash<T, N>) {
-        while let Some(entry) = stash.pop() {
+    pub(crate) fn give_all<const N: usize>(&self, free_list: &mut LocalFreeList<T, N>) {
+        while let Some(entry) = free_list.pop() {
             self.push(entry);
         }
     }
@@ -160,8 +164,8 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
             number: (chunk * CHUNK + index) as u32,
             next: AtomicU32::new(0),
         };
-        let chunks = self.table.find_or_insert(chunk / PAGE, memory, || memory.keep_page())?;
-        let entries = chunks.get_or_insert(chunk % PAGE, || memory.keep_array(entry))?;
+        let chunks = self.table.find_or_insert(chunk / PAGE, memory, || memory.leak_page())?;
+        let entries = chunks.get_or_insert(chunk % PAGE, || memory.leak_array(entry))?;
         entries[1..].iter().rev().for_each(|entry| self.push(entry));
         Ok(&entries[0])
     }

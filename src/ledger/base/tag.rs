@@ -13,11 +13,11 @@ const KIND_BITS: u32 = 13;
 const SCOPED: u32 = 1 << 31;
 const IN_CENSUS: u32 = 1 << 31;
 
-/// The last two pairs stand for [`Aside`].
-const FIRST_ASIDE: u32 = SCOPED - 2;
+/// The last two pairs stand for [`Unowned`].
+const FIRST_UNOWNED: u32 = SCOPED - 2;
 
 /// Zones' numbers are below this.
-pub(crate) const ZONE_NUMBERS: u32 = FIRST_ASIDE >> KIND_BITS;
+pub(crate) const ZONE_NUMBERS: u32 = FIRST_UNOWNED >> KIND_BITS;
 
 /// A kind's number. Zero is no kind.
 pub(crate) type KindId = u16;
@@ -43,7 +43,7 @@ impl ZoneAndKind {
 
 /// Why a block belongs to no zone.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Aside {
+pub(crate) enum Unowned {
     Library,
     Uncounted,
 }
@@ -52,7 +52,7 @@ pub(crate) enum Aside {
 pub(crate) enum Meaning {
     Unscoped(ZoneAndKind),
     Scoped(u32),
-    Aside(Aside),
+    Unowned(Unowned),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,24 +85,24 @@ impl Tag {
         (self.0 >> 32 == 1).then_some(self.0 as u32)
     }
 
-    pub(crate) fn aside(aside: Aside) -> Self {
-        Self((FIRST_ASIDE + aside as u32).into())
+    pub(crate) fn unowned(unowned: Unowned) -> Self {
+        Self((FIRST_UNOWNED + unowned as u32).into())
     }
 
     #[inline]
     pub(crate) fn meaning(self) -> Meaning {
         match self.0 as u32 {
-            FIRST_ASIDE => Meaning::Aside(Aside::Library),
-            pair @ ..FIRST_ASIDE => Meaning::Unscoped(ZoneAndKind(pair)),
+            FIRST_UNOWNED => Meaning::Unowned(Unowned::Library),
+            pair @ ..FIRST_UNOWNED => Meaning::Unscoped(ZoneAndKind(pair)),
             owner @ SCOPED.. => Meaning::Scoped(owner - SCOPED),
-            _ => Meaning::Aside(Aside::Uncounted),
+            _ => Meaning::Unowned(Unowned::Uncounted),
         }
     }
 
     /// Whether it names a zone, and has no birth in it.
     #[inline(always)]
     pub(crate) fn is_plain_zone(self) -> bool {
-        self.0 < FIRST_ASIDE.into()
+        self.0 < FIRST_UNOWNED.into()
     }
 
     /// That zone, or else a number that no zone has.

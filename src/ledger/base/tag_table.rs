@@ -3,15 +3,15 @@
 //! An entry belongs to whoever has the block at that address, and the inner allocator orders one
 //! holder before the next. So only the pages need a protocol: whoever installs one first wins.
 
+use super::counter::{Counter, Link};
 use super::limits::LARGE;
 use super::memory::{Memory, NoMemory};
 use super::tag::Tag;
-use super::word::{Link, Word};
 use crate::sync::{constructor, repeat, sized};
 
 const PAGE: usize = sized(512, 2);
 
-type Leaf = [Word; PAGE];
+type Leaf = [Counter; PAGE];
 type Lower = [Link<Leaf>; PAGE];
 type Upper = [Link<Lower>; PAGE];
 
@@ -36,8 +36,8 @@ impl SparePages {
     }
 }
 
-fn no_tag() -> Word {
-    Word::new(Tag::NONE.0 as i64)
+fn no_tag() -> Counter {
+    Counter::new(Tag::NONE.0 as i64)
 }
 
 /// The spare page, made if there is none.
@@ -47,7 +47,7 @@ fn ready<T>(
     memory: &Memory,
     empty: fn() -> T,
 ) -> Result<&'static [T; PAGE], NoMemory> {
-    Ok(*spare.insert(spare.map_or_else(|| memory.keep_array(|_| empty()), Ok)?))
+    Ok(*spare.insert(spare.map_or_else(|| memory.leak_array(|_| empty()), Ok)?))
 }
 
 /// The page behind a link. A thread that loses the race to install one keeps its own as the spare.
@@ -84,7 +84,7 @@ impl TagTable {
     }
 
     #[inline(always)]
-    pub(crate) fn entry(&self, address: usize) -> Option<&'static Word> {
+    pub(crate) fn entry(&self, address: usize) -> Option<&'static Counter> {
         let [top, upper, lower, leaf] = self.indexes(address);
         Some(&self.0[top].get()?[upper].get()?[lower].get()?[leaf])
     }
@@ -96,7 +96,7 @@ impl TagTable {
         address: usize,
         spare: &mut SparePages,
         memory: &Memory,
-    ) -> Result<&'static Word, NoMemory> {
+    ) -> Result<&'static Counter, NoMemory> {
         let [top, upper, lower, leaf] = self.indexes(address);
         let page = install(&self.0[top], &mut spare.upper, memory, Link::null)?;
         let page = install(&page[upper], &mut spare.lower, memory, Link::null)?;

@@ -2,8 +2,8 @@
 
 use super::batch::{NETS, SCOPES, Tree};
 use super::shared::{Part, SharedBalance, Sum};
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
-use crate::ledger::base::word::Amount;
 use crate::sync::{AtomicI64, Ordering, constructor};
 
 /// The low bits of `reported` are those of the number of resets.
@@ -19,7 +19,7 @@ pub(crate) struct Account {
     pub(crate) balance: SharedBalance,
     /// The balance plus the room that is reserved. Relaxed: admission needs only the order of this
     /// one word.
-    claimed: AtomicI64,
+    committed: AtomicI64,
     /// By [`Budget`]. Relaxed: a change reaches other threads through an alert.
     limits: [AtomicI64; 2],
     /// How many threads' counters there are. Relaxed: it is raised before they count anything.
@@ -39,7 +39,7 @@ impl Account {
         pub(crate) fn new() -> Self {
             Self {
                 balance: SharedBalance::new(),
-                claimed: AtomicI64::new(0),
+                committed: AtomicI64::new(0),
                 limits: [AtomicI64::new(UNLIMITED), AtomicI64::new(UNLIMITED)],
                 parts: AtomicI64::new(1),
                 reported: AtomicI64::new(0),
@@ -54,7 +54,7 @@ impl Account {
     #[inline]
     pub(crate) fn reset(&self) {
         self.reset_figures();
-        self.claimed.store(0, Ordering::Relaxed);
+        self.committed.store(0, Ordering::Relaxed);
         self.limits.iter().for_each(|limit| limit.store(UNLIMITED, Ordering::Relaxed));
         self.parts.store(1, Ordering::Relaxed);
         self.freed_without_counters.reset();
@@ -105,30 +105,30 @@ impl Account {
     pub(crate) fn credit_without_counters(&self, amount: Amount) {
         self.freed_without_counters.add(amount);
         self.balance.add(-amount);
-        self.claim(-amount.bytes);
+        self.commit(-amount.bytes);
     }
 
     /// The `max` to report, which is never below an earlier one since the same reset.
     ///
-    /// `lasting` is a peak that later readers will find too, and `passing` one that they may not.
+    /// `recorded` is a peak that later readers will find too, and `pending` one that they may not.
     /// `is_latest` says whether `resets` is still the number of resets.
     #[inline]
     pub(crate) fn max(
         &self,
-        lasting: i64,
-        passing: i64,
+        recorded: i64,
+        pending: i64,
         resets: i64,
         is_latest: impl Fn() -> bool,
     ) -> u64 {
-        let mut max = lasting.max(passing).clamp(0, i64::MAX >> RESET_BITS);
+        let mut max = recorded.max(pending).clamp(0, i64::MAX >> RESET_BITS);
         let stamp = resets % (1 << RESET_BITS);
         // AcqRel: a reader that finds a later reset's stamp then sees that its own is over.
         let _ = self.reported.fetch_update(Ordering::AcqRel, Ordering::Acquire, |word| {
             let is_stamped = word % (1 << RESET_BITS) == stamp;
             let known = if is_stamped { word >> RESET_BITS } else { 0 };
             max = max.max(known);
-            let is_news = !is_stamped || passing > known.max(lasting);
-            (is_news && is_latest()).then_some(max << RESET_BITS | stamp)
+            let must_store = !is_stamped || pending > known.max(recorded);
+            (must_store && is_latest()).then_some(max << RESET_BITS | stamp)
         });
         max as u64
     }
@@ -179,25 +179,25 @@ impl Account {
     }
 
     #[inline]
-    pub(crate) fn claimed(&self) -> i64 {
-        self.claimed.load(Ordering::Relaxed)
+    pub(crate) fn committed(&self) -> i64 {
+        self.committed.load(Ordering::Relaxed)
     }
 
     #[inline]
-    pub(crate) fn claim(&self, bytes: i64) {
-        self.claimed.fetch_add(bytes, Ordering::Relaxed);
+    pub(crate) fn commit(&self, bytes: i64) {
+        self.committed.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// Claims bytes ahead of their allocation, unless that takes the claims above `most`.
-    pub(crate) fn try_claim(&self, bytes: i64, most: i64) -> bool {
-        let fit = |claimed: i64| claimed.checked_add(bytes).filter(|&sum| sum <= most);
-        self.claimed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok()
+    pub(crate) fn try_commit(&self, bytes: i64, most: i64) -> bool {
+        let fit = |committed: i64| committed.checked_add(bytes).filter(|&sum| sum <= most);
+        self.committed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok()
     }
 
     /// In a forked child, whose other threads will never give back what they reserved.
     pub(crate) fn forget_reservations(&self) {
-        if self.claimed() != self.balance.bytes() {
-            self.claimed.store(self.balance.bytes(), Ordering::Relaxed);
+        if self.committed() != self.balance.bytes() {
+            self.committed.store(self.balance.bytes(), Ordering::Relaxed);
         }
     }
 }

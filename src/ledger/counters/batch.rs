@@ -5,10 +5,10 @@
 //! fast path counts them here alone. It stops where the level would pass a ceiling or a floor, beyond
 //! which some account has more than a window unpublished.
 
-use super::meter::{Flow, Totals};
+use super::meter::{Flow, FlowCounter};
+use crate::ledger::base::counter::{Amount, AmountCounter, Counter, ThreadCell, unlikely};
 use crate::ledger::base::limits::LARGE;
 use crate::ledger::base::tag::Tag;
-use crate::ledger::base::word::{Amount, Own, Tally, Word, unlikely};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
 /// The four trees of accounts that a thread is in a branch of.
@@ -24,7 +24,7 @@ pub(crate) const NETS: Tree = 3;
 /// The states of [`Batch::parking`].
 const ACTIVE: u32 = 0;
 const PARKED: u32 = 1;
-const PASSED: u32 = 2;
+const SUPERSEDED: u32 = 2;
 
 /// It outlives its thread, and the next thread goes on counting in it.
 #[repr(C, align(64))]
@@ -32,33 +32,33 @@ pub(crate) struct Batch {
     /// Sizes below this take the fast path: `LARGE` or 0. Relaxed: see [`Self::alert`].
     small_limit: AtomicUsize,
     /// The tag of the current owner.
-    pub(crate) tag: Own<Tag>,
-    pub(crate) totals: Totals,
+    pub(crate) tag: ThreadCell<Tag>,
+    pub(crate) totals: FlowCounter,
     /// The highest level since the thread last changed its place.
-    pub(crate) high: Word,
+    pub(crate) high_water: Counter,
     /// The fast path takes the total of allocated bytes no further than just below this.
-    pub(crate) total_limit: Own<i64>,
+    pub(crate) total_limit: ThreadCell<i64>,
 
-    pub(crate) floor: Own<i64>,
-    pub(crate) ceiling: Own<i64>,
+    pub(crate) floor: ThreadCell<i64>,
+    pub(crate) ceiling: ThreadCell<i64>,
     /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
     /// None counts for `OWN`, and every one for `NETS`, which so gives the thread's own figures.
-    pub(crate) credited: [Tally; 4],
+    pub(crate) credited: [AmountCounter; 4],
 
     /// Budgets let sizes below this be allocated unchecked.
-    pub(crate) size_limit: Own<i64>,
+    pub(crate) size_limit: ThreadCell<i64>,
     is_alerted: AtomicBool,
     /// Whether the thread has left its scopes and done nothing since, and whether another thread has
     /// entered one of them meanwhile. Release and Acquire pass on what it counted there.
     parking: AtomicU32,
     /// Large blocks and charges made, less those freed: they have no tag behind them.
-    pub(crate) untagged: Word,
+    pub(crate) untagged: Counter,
     /// Bytes of charges made, less those dropped.
-    pub(crate) charged: Word,
-    /// Blocks in no zone, by `Aside`.
-    pub(crate) aside: [Totals; 2],
+    pub(crate) charged: Counter,
+    /// Blocks in no zone, by `Unowned`.
+    pub(crate) unowned: [FlowCounter; 2],
     /// Nonzero while the thread may have room reserved under a budget.
-    pub(crate) is_reserving: Word,
+    pub(crate) is_reserving: Counter,
 }
 
 impl Batch {
@@ -67,20 +67,20 @@ impl Batch {
         pub(crate) fn new() -> Self {
             Self {
                 small_limit: AtomicUsize::new(0),
-                tag: Own::new(Tag::NONE),
-                totals: Totals::new(),
-                high: Word::new(0),
-                total_limit: Own::new(i64::MIN),
-                floor: Own::new(0),
-                ceiling: Own::new(0),
-                credited: repeat!(Tally::new()),
-                size_limit: Own::new(0),
+                tag: ThreadCell::new(Tag::NONE),
+                totals: FlowCounter::new(),
+                high_water: Counter::new(0),
+                total_limit: ThreadCell::new(i64::MIN),
+                floor: ThreadCell::new(0),
+                ceiling: ThreadCell::new(0),
+                credited: repeat!(AmountCounter::new()),
+                size_limit: ThreadCell::new(0),
                 is_alerted: AtomicBool::new(true),
                 parking: AtomicU32::new(ACTIVE),
-                untagged: Word::new(0),
-                charged: Word::new(0),
-                aside: repeat!(Totals::new()),
-                is_reserving: Word::new(0),
+                untagged: Counter::new(0),
+                charged: Counter::new(0),
+                unowned: repeat!(FlowCounter::new()),
+                is_reserving: Counter::new(0),
             }
         }
     }
@@ -147,7 +147,7 @@ impl Batch {
             unlikely();
             return false;
         }
-        self.high.raise(level);
+        self.high_water.raise(level);
         self.totals.allocated.bytes.set(total);
         self.totals.allocated.blocks.add(1);
         true
@@ -181,8 +181,8 @@ impl Batch {
     /// A thread that passes just now is inside together with this one, or in a scope that this one is
     /// leaving.
     #[inline(always)]
-    pub(crate) fn was_passed(&self) -> bool {
-        self.parking.load(Ordering::Relaxed) == PASSED
+    pub(crate) fn was_superseded(&self) -> bool {
+        self.parking.load(Ordering::Relaxed) == SUPERSEDED
     }
 
     /// Follows the move, so that nobody takes the thread to be in the scopes that it had left.
@@ -192,8 +192,8 @@ impl Batch {
     }
 
     /// From a thread that enters one of this thread's scopes: whether this one is parked.
-    pub(crate) fn try_pass(&self) -> bool {
-        let pass = |state| (state == PARKED).then_some(PASSED);
+    pub(crate) fn try_supersede(&self) -> bool {
+        let pass = |state| (state == PARKED).then_some(SUPERSEDED);
         self.parking.fetch_update(Ordering::Acquire, Ordering::Acquire, pass) != Err(ACTIVE)
     }
 
@@ -209,7 +209,7 @@ impl Batch {
 
     /// Whether there is an alert, or a late one has left the fast limit below what it was set to.
     #[inline(always)]
-    pub(crate) fn needs_attention(&self) -> bool {
+    pub(crate) fn has_alert(&self) -> bool {
         self.is_alerted.load(Ordering::Relaxed) || self.is_open() != (self.size_limit.get() != 0)
     }
 

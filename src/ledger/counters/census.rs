@@ -5,12 +5,12 @@
 //! for them, so ending a generation only adds one to a number. When a thread finds its part of a line
 //! still on an earlier cohort, it notes that all of the balance so far is of the highest age.
 
-use super::meter::Totals;
+use super::meter::FlowCounter;
 use super::shared::{Part, SharedBalance, Sum, is_due, keep_after};
+use crate::ledger::base::counter::{Amount, AmountCounter, Counter, Link};
 use crate::ledger::base::limits::WINDOW;
 use crate::ledger::base::search::Branches;
 use crate::ledger::base::tag::KindId;
-use crate::ledger::base::word::{Amount, Link, Tally, Word};
 use crate::sync::sized;
 use std::iter::successors;
 
@@ -19,9 +19,9 @@ pub(crate) const AGES: usize = sized(8, 4);
 
 /// What a line counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Subject(pub(crate) u32);
+pub(crate) struct BucketKey(pub(crate) u32);
 
-impl Subject {
+impl BucketKey {
     const PER_KIND: u32 = 2 * AGES as u32;
     const FIRST_KIND: u32 = u64::BITS;
 
@@ -49,34 +49,34 @@ impl Subject {
     }
 }
 
-pub(crate) struct Line {
-    pub(crate) subject: Subject,
+pub(crate) struct Bucket {
+    pub(crate) key: BucketKey,
     balance: SharedBalance,
-    pub(crate) parts: Link<LinePart>,
+    pub(crate) parts: Link<BucketPart>,
     /// All frees up to the end of the last generation. Readers take turns at it.
-    pub(crate) freed_before: Tally,
-    branches: [Link<Line>; 2],
+    pub(crate) freed_before: AmountCounter,
+    branches: [Link<Bucket>; 2],
 }
 
-impl Line {
-    pub(crate) fn new(subject: Subject) -> Self {
+impl Bucket {
+    pub(crate) fn new(key: BucketKey) -> Self {
         Self {
-            subject,
+            key,
             balance: SharedBalance::new(),
             parts: Link::null(),
-            freed_before: Tally::new(),
+            freed_before: AmountCounter::new(),
             branches: [Link::null(), Link::null()],
         }
     }
 
-    fn parts(&self) -> impl Iterator<Item = &'static LinePart> {
+    fn parts(&self) -> impl Iterator<Item = &'static BucketPart> {
         successors(self.parts.get(), |part| part.next.get())
     }
 
     pub(crate) fn sum(&self) -> Sum {
-        let read = |part: &LinePart| {
+        let read = |part: &BucketPart| {
             let flow = part.totals.read();
-            Part { flow, is_moving: flow.net() != part.published.read() }
+            Part { flow, is_active: flow.net() != part.published.read() }
         };
         self.balance.sum(|| self.parts().map(read), || Amount::ZERO)
     }
@@ -96,34 +96,34 @@ impl Line {
     }
 }
 
-impl Branches for Line {
+impl Branches for Bucket {
     fn branches(&self) -> &[Link<Self>; 2] {
         &self.branches
     }
 }
 
-/// One thread's counters for a [`Line`].
+/// One thread's counters for a [`Bucket`].
 #[repr(C)]
-pub(crate) struct LinePart {
-    totals: Totals,
-    published: Tally,
+pub(crate) struct BucketPart {
+    totals: FlowCounter,
+    published: AmountCounter,
     /// The generation of the cohort that it now counts.
-    birth: Word,
+    birth: Counter,
     /// The balance when it began to.
-    earlier: Tally,
-    pub(crate) line: &'static Line,
-    pub(crate) next: Link<LinePart>,
-    branches: [Link<LinePart>; 2],
+    earlier: AmountCounter,
+    pub(crate) bucket: &'static Bucket,
+    pub(crate) next: Link<BucketPart>,
+    branches: [Link<BucketPart>; 2],
 }
 
-impl LinePart {
-    pub(crate) fn new(line: &'static Line) -> Self {
+impl BucketPart {
+    pub(crate) fn new(bucket: &'static Bucket) -> Self {
         Self {
-            totals: Totals::new(),
-            published: Tally::new(),
-            birth: Word::new(0),
-            earlier: Tally::new(),
-            line,
+            totals: FlowCounter::new(),
+            published: AmountCounter::new(),
+            birth: Counter::new(0),
+            earlier: AmountCounter::new(),
+            bucket,
             next: Link::null(),
             branches: [Link::null(), Link::null()],
         }
@@ -161,7 +161,7 @@ impl LinePart {
         let unpublished = self.totals.read().net() - self.published.read();
         if keep.map_or(unpublished != Amount::ZERO, |keep| is_due(unpublished.bytes, keep)) {
             let amount = Amount { bytes: unpublished.bytes - keep.unwrap_or(0), ..unpublished };
-            self.line.balance.add(amount);
+            self.bucket.balance.add(amount);
             self.published.add(amount);
         }
     }
@@ -180,7 +180,7 @@ impl LinePart {
     }
 }
 
-impl Branches for LinePart {
+impl Branches for BucketPart {
     fn branches(&self) -> &[Link<Self>; 2] {
         &self.branches
     }

@@ -7,15 +7,15 @@ use super::meter::Flow;
 
 /// What a reader finds in one balance. The two sorts are as for [`Account::max`].
 pub(crate) struct Peaks {
-    lasting: i64,
-    passing: i64,
+    recorded: i64,
+    pending: i64,
 }
 
 impl LocalBalance {
     #[inline(always)]
     pub(crate) fn peaks(&self) -> Peaks {
-        let passing = self.open_peak().unwrap_or(0);
-        Peaks { lasting: self.peak.read(), passing }
+        let pending = self.open_peak().unwrap_or(0);
+        Peaks { recorded: self.peak.read(), pending }
     }
 
     /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
@@ -27,8 +27,8 @@ impl LocalBalance {
     fn open_peak(&self) -> Option<i64> {
         self.meter.while_running(|| {
             let (batch, tree) = (self.batch.get()?, self.tree());
-            let in_batch = batch.high.read().wrapping_sub(batch.credited[tree].bytes.read());
-            Some(in_batch.wrapping_add(self.base()))
+            let in_batch = batch.high_water.read().wrapping_sub(batch.credited[tree].bytes.read());
+            Some(in_batch.wrapping_add(self.estimate_offset()))
         })
     }
 
@@ -39,10 +39,10 @@ impl LocalBalance {
         if !self.meter.is_running() {
             return (self.flow(self.meter.resting.get()), self.peak.get() as u64);
         }
-        let in_batch = batch.high.get() - batch.credited[tree].bytes.get();
+        let in_batch = batch.high_water.get() - batch.credited[tree].bytes.get();
         (
             self.flow(self.meter.at(batch.now(tree))),
-            self.peak.get().max(self.base() + in_batch) as u64,
+            self.peak.get().max(self.estimate_offset() + in_batch) as u64,
         )
     }
 }
@@ -57,9 +57,9 @@ pub(crate) fn highest(
     resets: i64,
     is_latest: impl Fn() -> bool,
 ) -> u64 {
-    let (mut lasting, mut passing) = (0, reached);
+    let (mut recorded, mut pending) = (0, reached);
     for found in peaks {
-        (lasting, passing) = (lasting.max(found.lasting), passing.max(found.passing));
+        (recorded, pending) = (recorded.max(found.recorded), pending.max(found.pending));
     }
-    account.max(lasting, passing, resets, is_latest)
+    account.max(recorded, pending, resets, is_latest)
 }

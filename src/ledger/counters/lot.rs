@@ -9,7 +9,7 @@
 
 use super::batch::Batch;
 use super::meter::{Flow, Meter};
-use crate::ledger::base::word::{Amount, Link};
+use crate::ledger::base::counter::{Amount, Link};
 use crate::sync::{AtomicI64, Ordering};
 
 const SEALED: i64 = 1;

@@ -3,7 +3,7 @@
 //! A thread counts each event once, in its batch. A running meter's value is the batch's plus an
 //! offset, so an event costs the same however many meters run, and nothing is ever in transit.
 
-use crate::ledger::base::word::{Amount, Tally, Word};
+use crate::ledger::base::counter::{Amount, AmountCounter, Counter};
 use crate::sync::constructor;
 
 /// What has been allocated and what has been freed.
@@ -39,15 +39,15 @@ impl std::ops::Sub for Flow {
 }
 
 /// A [`Flow`] with a single writer.
-pub(crate) struct Totals {
-    pub(crate) allocated: Tally,
-    pub(crate) freed: Tally,
+pub(crate) struct FlowCounter {
+    pub(crate) allocated: AmountCounter,
+    pub(crate) freed: AmountCounter,
 }
 
-impl Totals {
+impl FlowCounter {
     constructor! {
         pub(crate) fn new() -> Self {
-            Self { allocated: Tally::new(), freed: Tally::new() }
+            Self { allocated: AmountCounter::new(), freed: AmountCounter::new() }
         }
     }
 
@@ -74,16 +74,16 @@ impl Totals {
 #[repr(C)]
 pub(crate) struct Meter {
     /// Counts starts and stops, so it is odd while the meter runs.
-    state: Word,
+    state: Counter,
     /// The value at the last stop.
-    pub(crate) resting: Totals,
+    pub(crate) resting: FlowCounter,
     /// While it runs: the value less the batch's.
-    offset: Totals,
+    offset: FlowCounter,
 }
 
 impl Meter {
     pub(crate) fn new() -> Self {
-        Self { state: Word::new(0), resting: Totals::new(), offset: Totals::new() }
+        Self { state: Counter::new(0), resting: FlowCounter::new(), offset: FlowCounter::new() }
     }
 
     #[inline(always)]
@@ -91,7 +91,7 @@ impl Meter {
         self.state.read() & 1 != 0
     }
 
-    /// Starts at the batch's totals `now`, and returns [`Self::lead`]. Without `counts_blocks` the
+    /// Starts at the batch's totals `now`, and returns [`Self::balance_offset`]. Without `counts_blocks` the
     /// blocks that it shows while it runs mean nothing.
     #[inline(always)]
     pub(crate) fn start(&self, now: Flow, counts_blocks: bool) -> i64 {
@@ -110,13 +110,13 @@ impl Meter {
     #[inline(always)]
     fn change_state(
         &self,
-        to: &Totals,
-        from: &Totals,
+        to: &FlowCounter,
+        from: &FlowCounter,
         now: Flow,
         counts_blocks: bool,
         combine: impl Fn(i64, i64) -> i64,
     ) -> i64 {
-        let fill = |to: &Tally, from: &Tally, now: Amount| {
+        let fill = |to: &AmountCounter, from: &AmountCounter, now: Amount| {
             if counts_blocks {
                 to.blocks.set(combine(from.blocks.get(), now.blocks));
             }
@@ -132,7 +132,7 @@ impl Meter {
 
     /// While it runs: its balance in bytes, less the batch's.
     #[inline(always)]
-    pub(crate) fn lead(&self) -> i64 {
+    pub(crate) fn balance_offset(&self) -> i64 {
         self.offset.allocated.bytes.read().wrapping_sub(self.offset.freed.bytes.read())
     }
 

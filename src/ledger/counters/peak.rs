@@ -3,7 +3,7 @@
 //! Who held what at the peak needs no scan when it happens. Whoever changes a figure first saves it,
 //! if there has been a new peak since the last change: see [`AtPeak`].
 
-use crate::ledger::base::word::{Word, unlikely};
+use crate::ledger::base::counter::{Counter, unlikely};
 use crate::sync::{AtomicI64, AtomicU64, Ordering, constructor, sized};
 
 const NUMBER_BITS: u32 = sized(15, 3) as u32;
@@ -23,12 +23,12 @@ pub(crate) struct ProcessPeak {
 
 /// The process at one moment.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Sighting {
+pub(crate) struct PeakState {
     word: u64,
     pub(crate) number: i64,
 }
 
-impl Sighting {
+impl PeakState {
     /// How far the process was below its peak.
     #[inline]
     pub(crate) fn distance(self) -> i64 {
@@ -49,18 +49,18 @@ impl ProcessPeak {
     }
 
     #[inline(always)]
-    pub(crate) fn is_still(&self, seen: Sighting) -> bool {
+    pub(crate) fn is_unchanged(&self, seen: PeakState) -> bool {
         self.word.load(Ordering::Relaxed) == seen.word
     }
 
     #[inline]
-    pub(crate) fn look(&self) -> Sighting {
+    pub(crate) fn load(&self) -> PeakState {
         loop {
             let recent = self.recent.load(Ordering::Acquire);
             let word = self.word.load(Ordering::Acquire);
             if self.recent.load(Ordering::Relaxed) == recent {
                 let since = (word as i64).wrapping_sub(recent) & (NUMBERS - 1);
-                return Sighting { word, number: recent + since };
+                return PeakState { word, number: recent + since };
             }
         }
     }
@@ -68,17 +68,17 @@ impl ProcessPeak {
     /// Says that the process went up by `rise`, which may be negative, and then down by `fall`.
     /// Returns it just before and just after.
     #[inline]
-    pub(crate) fn report(&self, rise: i64, fall: i64) -> [Sighting; 2] {
+    pub(crate) fn report(&self, rise: i64, fall: i64) -> [PeakState; 2] {
         self.change(|before| {
             let left = before.distance() - rise;
-            Sighting::new(left.max(0) + fall, before.number + i64::from(left < 0))
+            PeakState::new(left.max(0) + fall, before.number + i64::from(left < 0))
         })
     }
 
     /// Makes the present moment the peak.
     pub(crate) fn reset(&self) {
         self.resets.fetch_add(1, Ordering::Relaxed);
-        self.change(|before| Sighting::new(0, before.number + 1));
+        self.change(|before| PeakState::new(0, before.number + 1));
     }
 
     /// Relaxed: a thread learns of a reset through the word, an alert or an account's `max`.
@@ -88,9 +88,9 @@ impl ProcessPeak {
     }
 
     #[inline]
-    fn change(&self, change: impl Fn(Sighting) -> Sighting) -> [Sighting; 2] {
+    fn change(&self, change: impl Fn(PeakState) -> PeakState) -> [PeakState; 2] {
         loop {
-            let before = self.look();
+            let before = self.load();
             let after = change(before);
             // Before the swap, so that a thread which sleeps after it holds nobody's numbers back.
             if after.number != before.number && after.number % (NUMBERS / 4) == 0 {
@@ -106,15 +106,15 @@ impl ProcessPeak {
 
 /// A balance with a single writer, which remembers what it was at the process's last peak.
 pub(crate) struct AtPeak {
-    balance: Word,
+    balance: Counter,
     /// `balance` before it first changed after the peak `saved_for`.
-    saved: Word,
-    saved_for: Word,
+    saved: Counter,
+    saved_for: Counter,
 }
 
 impl AtPeak {
     pub(crate) fn new() -> Self {
-        Self { balance: Word::new(0), saved: Word::new(0), saved_for: Word::new(0) }
+        Self { balance: Counter::new(0), saved: Counter::new(0), saved_for: Counter::new(0) }
     }
 
     /// Changes the balance at a time when the last peak is the one numbered `peak`.

@@ -1,8 +1,8 @@
 //! The balance that threads publish to, and how a reader adds up their parts.
 
 use super::meter::Flow;
+use crate::ledger::base::counter::{Amount, unlikely};
 use crate::ledger::base::limits::WINDOW;
-use crate::ledger::base::word::{Amount, unlikely};
 use crate::sync::{AtomicI64, Ordering, constructor};
 
 /// An [`Amount`] that any thread may add to. AcqRel on the bytes: whoever sees an addition has seen
@@ -16,7 +16,7 @@ pub(crate) struct SharedBalance {
 pub(crate) struct Part {
     pub(crate) flow: Flow,
     /// Whether the thread may have something unpublished. One that has only entered has not.
-    pub(crate) is_moving: bool,
+    pub(crate) is_active: bool,
 }
 
 /// The sum of all parts.
@@ -60,11 +60,11 @@ pub(crate) fn keep_after(change: i64) -> i64 {
 /// One side of all parts, and how many of them are moving.
 #[inline(always)]
 fn add_up(parts: impl Iterator<Item = Part>, side: impl Fn(Flow) -> Amount) -> (Amount, i64) {
-    let (mut sum, mut moving) = (Amount::ZERO, 0);
+    let (mut sum, mut active) = (Amount::ZERO, 0);
     for part in parts {
-        (sum, moving) = (sum + side(part.flow), moving + i64::from(part.is_moving));
+        (sum, active) = (sum + side(part.flow), active + i64::from(part.is_active));
     }
-    (sum, moving)
+    (sum, active)
 }
 
 impl SharedBalance {
@@ -114,11 +114,11 @@ impl SharedBalance {
     ) -> Sum {
         // A thread publishes all that it has before it stops moving, and moves before it publishes.
         // So each that has something unpublished at the moment between the passes is seen by one.
-        let (total, moving_before) = add_up(parts(), |flow| flow.allocated);
+        let (total, active_before) = add_up(parts(), |flow| flow.allocated);
         let shared = self.read();
-        let (freed, moving_after) = add_up(parts(), |flow| flow.freed);
+        let (freed, active_after) = add_up(parts(), |flow| flow.freed);
 
-        let slack = WINDOW * moving_before.max(moving_after);
+        let slack = WINDOW * active_before.max(active_after);
         let live = total - freed - freed_elsewhere();
         let off = live.bytes.wrapping_sub(shared.bytes);
         let limited = Amount { bytes: shared.bytes + off.clamp(-slack, slack), ..shared };

@@ -1,11 +1,11 @@
 //! Reading one zone's census. Readers take turns with each other and with the end of a generation.
 
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::figures::Count;
 use crate::ledger::base::limits::MARGIN;
 use crate::ledger::base::search::each;
 use crate::ledger::base::tag::KindId;
-use crate::ledger::base::word::Amount;
-use crate::ledger::counters::census::{AGES, Line, Subject};
+use crate::ledger::counters::census::{AGES, Bucket, BucketKey};
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::ZoneRecord;
 
@@ -32,43 +32,43 @@ impl Ledger {
         zone: &ZoneRecord,
         ends_generation: bool,
     ) -> Vec<(KindId, AgeReading)> {
-        let (lines, generation) = (lines(zone), self.generation());
-        let kinds = lines.chunk_by(|a, b| a.subject.kind() == b.subject.kind());
-        let read = |lines: &[&Line]| {
-            Some((lines[0].subject.kind().ok()?, read_kind(lines, generation, ends_generation)))
+        let (buckets, generation) = (buckets(zone), self.generation());
+        let kinds = buckets.chunk_by(|a, b| a.key.kind() == b.key.kind());
+        let read = |buckets: &[&Bucket]| {
+            Some((buckets[0].key.kind().ok()?, read_kind(buckets, generation, ends_generation)))
         };
         kinds.filter_map(read).collect()
     }
 
     /// Each size class in order, by its least size.
     pub(crate) fn read_sizes(&self, zone: &ZoneRecord) -> Vec<(u64, SizeReading)> {
-        let read = |line: &Line| {
-            let (least, sum) = (line.subject.kind().err()?, line.sum());
+        let read = |bucket: &Bucket| {
+            let (least, sum) = (bucket.key.kind().err()?, bucket.sum());
             Some((least, SizeReading { total: sum.total.total(), live: sum.live.live() }))
         };
-        lines(zone).into_iter().filter_map(read).collect()
+        buckets(zone).into_iter().filter_map(read).collect()
     }
 }
 
-fn lines(zone: &ZoneRecord) -> Vec<&'static Line> {
-    let mut lines = Vec::new();
-    each(&zone.census, |line| lines.push(line));
-    lines.sort_by_key(|line| line.subject);
-    lines
+fn buckets(zone: &ZoneRecord) -> Vec<&'static Bucket> {
+    let mut buckets = Vec::new();
+    each(&zone.census, |bucket| buckets.push(bucket));
+    buckets.sort_by_key(|bucket| bucket.key);
+    buckets
 }
 
 /// From the lines of one kind.
-fn read_kind(lines: &[&Line], generation: i64, ends_generation: bool) -> AgeReading {
+fn read_kind(buckets: &[&Bucket], generation: i64, ends_generation: bool) -> AgeReading {
     const OLDEST: usize = AGES - 1;
-    let age_of = |line: &Line| {
-        let kind = line.subject.kind().unwrap_or(0);
-        (0..OLDEST).find(|&age| Subject::cohort(kind, generation - age as i64) == line.subject)
+    let age_of = |bucket: &Bucket| {
+        let kind = bucket.key.kind().unwrap_or(0);
+        (0..OLDEST).find(|&age| BucketKey::cohort(kind, generation - age as i64) == bucket.key)
     };
     let read_live = || {
         let (mut total, mut live) = (Amount::ZERO, [Amount::ZERO; AGES]);
-        for line in lines {
-            let age = age_of(line).unwrap_or(OLDEST);
-            let (sum, older) = (line.sum(), line.born_before(generation - age as i64));
+        for bucket in buckets {
+            let age = age_of(bucket).unwrap_or(OLDEST);
+            let (sum, older) = (bucket.sum(), bucket.born_before(generation - age as i64));
             total += sum.total;
             live[age] += sum.live - older;
             live[OLDEST] += older;
@@ -78,8 +78,8 @@ fn read_kind(lines: &[&Line], generation: i64, ends_generation: bool) -> AgeRead
     // The lines are read one after another, so old blocks that are replaced meanwhile could count
     // twice or not at all. There are only so many, so there comes a reading in which few are.
     let losses_of_older = || {
-        let older = lines.iter().filter(|line| age_of(line) != Some(0));
-        older.map(|line| line.losses()).fold(0, i64::wrapping_add)
+        let older = buckets.iter().filter(|bucket| age_of(bucket) != Some(0));
+        older.map(|bucket| bucket.losses()).fold(0, i64::wrapping_add)
     };
     let (total, live) = loop {
         let (before, reading) = (losses_of_older(), read_live());
@@ -89,11 +89,11 @@ fn read_kind(lines: &[&Line], generation: i64, ends_generation: bool) -> AgeRead
     };
 
     let mut freed_by_age = [Amount::ZERO; AGES];
-    for line in lines {
-        let freed = line.freed();
-        freed_by_age[age_of(line).unwrap_or(OLDEST)] += freed - line.freed_before.read();
+    for bucket in buckets {
+        let freed = bucket.freed();
+        freed_by_age[age_of(bucket).unwrap_or(OLDEST)] += freed - bucket.freed_before.read();
         if ends_generation {
-            line.freed_before.set(freed);
+            bucket.freed_before.set(freed);
         }
     }
     AgeReading {

@@ -5,11 +5,11 @@
 //! since that peak the thread has changed only its present zone, so the holders follow from the present
 //! figures. This only reads, and it changes nothing unless the result agrees with every zone's `max`.
 
-use super::zones::Surveyed;
+use super::zones::ZoneReading;
 use crate::ledger::tree::zone::ZoneRecord;
 
 /// Makes the `at_peak` of a survey's rows add up to the process's peak, if that is still unrecorded.
-pub(crate) fn attribute_open_peak(rows: &mut [Surveyed]) {
+pub(crate) fn attribute_open_peak(rows: &mut [ZoneReading]) {
     let Some(root) = rows.first().filter(|root| root.at_peak < root.stats.max) else { return };
     let freed = root.stats.max.saturating_sub(root.stats.current);
     let falls = rows.iter().map(|row| (fall_from_high(row.zone), row.zone.id as usize));
@@ -37,7 +37,8 @@ fn fall_from_high(zone: &ZoneRecord) -> u64 {
     let falls = zone.counters().filter_map(|counters| {
         counters.own.meter.while_running(|| {
             let batch = counters.own.batch.get()?;
-            u64::try_from(batch.high.read().wrapping_sub(batch.totals.read().net().bytes)).ok()
+            u64::try_from(batch.high_water.read().wrapping_sub(batch.totals.read().net().bytes))
+                .ok()
         })
     });
     falls.max().unwrap_or(0)

@@ -1,7 +1,7 @@
 //! Reading a scope.
 
+use crate::ledger::base::counter::same;
 use crate::ledger::base::figures::{ScopeStats, Stats};
-use crate::ledger::base::word::same;
 use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
 use crate::ledger::counters::highest::highest;
 use crate::ledger::tree::records::Scope;

@@ -1,8 +1,8 @@
 //! Reading zones, and what belongs to none.
 
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::figures::{Count, Stats};
-use crate::ledger::base::tag::Aside;
-use crate::ledger::base::word::Amount;
+use crate::ledger::base::tag::Unowned;
 use crate::ledger::counters::highest::highest;
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::shared::Sum;
@@ -14,7 +14,7 @@ use crate::sync::{Ordering, sized};
 const HOLDER_ATTEMPTS: usize = sized(3, 1);
 
 /// One zone's figures.
-pub(crate) struct Surveyed {
+pub(crate) struct ZoneReading {
     pub(crate) zone: &'static ZoneRecord,
     pub(crate) stats: Stats,
     pub(crate) own_current: u64,
@@ -45,15 +45,15 @@ impl Ledger {
     }
 
     /// Every zone, by number. The holders at the peak leave out stays that have not ended.
-    pub(crate) fn survey(&'static self) -> Vec<Surveyed> {
-        let (number, resets) = (self.peak.look().number, self.peak.resets());
+    pub(crate) fn read_zones(&'static self) -> Vec<ZoneReading> {
+        let (number, resets) = (self.peak.load().number, self.peak.resets());
         // The holders are read while the zone's counters are in the cache, which takes half the time.
         let row = |zone| {
             let (stats, own_at_peak) = (self.zone_stats(zone), held_at(zone, number, resets));
-            Surveyed { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak }
+            ZoneReading { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak }
         };
         let mut rows: Vec<_> = self.zones().map(row).collect();
-        let are_holders_sound = self.peak.look().number == number
+        let are_holders_sound = self.peak.load().number == number
             || (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut rows));
         for row in &mut rows {
             if let Some(own) = own_sum(row.zone) {
@@ -74,7 +74,7 @@ impl Ledger {
                 // No one thread need have seen what several held together.
                 row.stats.max = self.zone_max(row.zone, row.at_peak as i64, resets);
             }
-            let Surveyed { zone, stats, at_peak, .. } = *row;
+            let ZoneReading { zone, stats, at_peak, .. } = *row;
             if let Some(parent) = zone.parent.map(|parent| &mut rows[parent.id as usize]) {
                 parent.stats.total = parent.stats.total.wrapping_add(stats.total);
                 parent.stats.total_blocks += stats.total_blocks;
@@ -85,15 +85,15 @@ impl Ledger {
     }
 
     /// Returns whether the process had no new peak meanwhile.
-    fn read_holders(&self, rows: &mut [Surveyed]) -> bool {
-        let (number, resets) = (self.peak.look().number, self.peak.resets());
+    fn read_holders(&self, rows: &mut [ZoneReading]) -> bool {
+        let (number, resets) = (self.peak.load().number, self.peak.resets());
         rows.iter_mut().for_each(|row| row.own_at_peak = held_at(row.zone, number, resets));
-        self.peak.look().number == number
+        self.peak.load().number == number
     }
 
     /// The live blocks that belong to no zone, for one reason.
-    pub(crate) fn aside(&self, aside: Aside) -> Count {
-        let totals = || self.batches().map(|batch| &batch.aside[aside as usize]);
+    pub(crate) fn unowned(&self, unowned: Unowned) -> Count {
+        let totals = || self.batches().map(|batch| &batch.unowned[unowned as usize]);
         let allocated = totals().fold(Amount::ZERO, |sum, it| sum + it.allocated.read());
         totals().fold(allocated, |sum, it| sum - it.freed.read()).live()
     }

@@ -8,9 +8,9 @@ mod pack;
 mod records;
 mod row;
 
+use super::base::counter::{Amount, Link};
 use super::base::memory::Memory;
 use super::base::tag::Tag;
-use super::base::word::{Amount, Link};
 use crate::sync::{AtomicI64, Ordering, constructor, repeat, sized};
 use pack::Pack;
 use records::Records;

@@ -3,8 +3,8 @@
 //! Rows keep arriving for as long as the program is sampled, and are never freed. Allocated one by
 //! one, they would lie all over the host's heap and keep its free blocks from merging.
 
+use crate::ledger::base::counter::Link;
 use crate::ledger::base::memory::Memory;
-use crate::ledger::base::word::Link;
 use crate::sync::constructor;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -37,7 +37,7 @@ impl<T: Sync + 'static, const N: usize> Pack<T, N> {
     ) -> Option<&'static mut [MaybeUninit<T>]> {
         self.0.get().and_then(|chunk| chunk.take(count)).or_else(|| {
             // SAFETY: zeros are a count, and places may hold anything.
-            let chunk: &Chunk<T, N> = unsafe { memory.keep_zeroed() }.ok()?;
+            let chunk: &Chunk<T, N> = unsafe { memory.leak_zeroed() }.ok()?;
             let places = chunk.take(count);
             self.0.swap(Some(chunk));
             places

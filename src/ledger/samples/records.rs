@@ -2,9 +2,9 @@
 //! been live samples at once.
 
 use super::{Row, Sample};
+use crate::ledger::base::counter::{Amount, Counter, Link, same};
 use crate::ledger::base::memory::{Memory, Page};
 use crate::ledger::base::tag::Tag;
-use crate::ledger::base::word::{Amount, Link, Word, same};
 use crate::sync::{AtomicI64, Ordering, constructor, sized};
 
 /// The records in a chunk, and the chunks on a shelf.
@@ -22,19 +22,19 @@ struct Record {
     /// Empty while the record is unused. It is set last.
     row: Link<Row>,
     /// The generation of the block's allocation. It is set first.
-    born: Word,
-    tag: Word,
-    bytes: Word,
-    blocks: Word,
-    size: Word,
-    moment: Word,
+    born: Counter,
+    tag: Counter,
+    bytes: Counter,
+    blocks: Counter,
+    size: Counter,
+    moment: Counter,
     /// While the record is unused: one more than the number of the next such, or zero.
-    next_unused: Word,
+    next_unused: Counter,
 }
 
 impl Record {
     fn new() -> Self {
-        let [born, tag, bytes, blocks, size, moment, next_unused] = [0; 7].map(Word::new);
+        let [born, tag, bytes, blocks, size, moment, next_unused] = [0; 7].map(Counter::new);
         Self { row: Link::null(), born, tag, bytes, blocks, size, moment, next_unused }
     }
 
@@ -132,7 +132,7 @@ impl Records {
     #[cold]
     fn make(&self, memory: &Memory) -> Option<(u32, &'static Record)> {
         let number = u32::try_from(self.made.fetch_add(1, Ordering::Relaxed)).ok()?;
-        let make = || memory.keep_array(|_| Record::new());
+        let make = || memory.leak_array(|_| Record::new());
         let chunk = self.chunks.find_or_insert(number as usize / WIDTH, memory, make).ok()?;
         Some((number, &chunk[number as usize % WIDTH]))
     }

@@ -3,8 +3,8 @@
 //! A new peak visits no row. It only raises a number, and a row that has not changed since then
 //! still holds what it held at that peak. So the first change under a new number saves that.
 
+use crate::ledger::base::counter::{Amount, Counter, Link};
 use crate::ledger::base::figures::Count;
-use crate::ledger::base::word::{Amount, Link, Word};
 use crate::sync::{AtomicI64, Ordering};
 
 /// In the place of a peak's number while one thread saves the figures.
@@ -47,8 +47,8 @@ pub(crate) struct Row {
     samples: AtomicI64,
     /// The number of the peak that the next two belong to. Only who made it `SAVING` writes them.
     saved_for: AtomicI64,
-    saved_bytes: Word,
-    saved_blocks: Word,
+    saved_bytes: Counter,
+    saved_blocks: Counter,
     temporary: Sum,
     pub(crate) zone: u32,
     /// Return addresses, innermost first.
@@ -76,8 +76,8 @@ impl Row {
             temporary: Sum::new(),
             samples: AtomicI64::new(0),
             saved_for: AtomicI64::new(i64::MIN),
-            saved_bytes: Word::new(0),
-            saved_blocks: Word::new(0),
+            saved_bytes: Counter::new(0),
+            saved_blocks: Counter::new(0),
         }
     }
 

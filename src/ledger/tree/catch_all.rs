@@ -16,16 +16,16 @@
 use super::ledger::Ledger;
 use super::records::Scope;
 use super::zone::ZoneRecord;
-use crate::ledger::base::refs::Refs;
+use crate::ledger::base::counter::{Link, same};
+use crate::ledger::base::ref_count::RefCount;
 use crate::ledger::base::slab::Entry;
-use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
 
 pub(crate) type CatchAll = Entry<CatchAllRecord>;
 
 pub(crate) struct CatchAllRecord {
     /// One while it is in the list, and one for each writer that has pinned it.
-    pub(crate) refs: Refs,
+    pub(crate) refs: RefCount,
     pub(crate) zone: Link<ZoneRecord>,
     /// The record has the scope's only handle.
     pub(crate) scope: Link<Scope>,
@@ -38,7 +38,7 @@ pub(crate) struct CatchAllRecord {
 impl CatchAllRecord {
     pub(crate) fn new() -> Self {
         Self {
-            refs: Refs::new(),
+            refs: RefCount::new(),
             zone: Link::null(),
             scope: Link::null(),
             opener: Link::null(),

@@ -4,11 +4,11 @@ use super::catch_all::CatchAll;
 use super::lifetimes::Slabs;
 use super::records::Scope;
 use super::zone::{ByZone, ZoneRecord};
+use crate::ledger::base::counter::{Counter, Link};
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::base::memory::{Memory, NoMemory, Page};
-use crate::ledger::base::slab::{Slab, Stash};
+use crate::ledger::base::slab::{LocalFreeList, Slab};
 use crate::ledger::base::tag_table::TagTable;
-use crate::ledger::base::word::{Link, Word};
 use crate::ledger::counters::account::Budget;
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::peak::ProcessPeak;
@@ -35,7 +35,7 @@ pub(crate) struct Ledger {
     batches: Slab<Batch, { sized(8, 1) }>,
     /// All zones but the root.
     zones: ByZone<ZoneRecord>,
-    last_zone: Word,
+    last_zone: Counter,
     pub(crate) slabs: Slabs,
     pub(crate) tags: TagTable,
     pub(crate) memory: Memory,
@@ -54,7 +54,7 @@ impl Ledger {
                 generation: AtomicI64::new(0),
                 batches: Slab::new(),
                 zones: Page::new(),
-                last_zone: Word::new(0),
+                last_zone: Counter::new(0),
                 slabs: Slabs::new(),
                 tags: TagTable::new(),
                 memory: Memory::new(),
@@ -73,7 +73,7 @@ impl Ledger {
         name: &'static str,
     ) -> Result<&'static ZoneRecord, NoMemory> {
         let id = self.last_zone.get() + 1;
-        let make = || self.memory.keep(ZoneRecord::new(id as u32, Some(parent), name));
+        let make = || self.memory.leak(ZoneRecord::new(id as u32, Some(parent), name));
         let zone = self.zones.find_or_insert(id as usize, &self.memory, make)?;
         self.last_zone.set(id);
         Ok(zone)
@@ -92,7 +92,8 @@ impl Ledger {
 
     /// A batch for one more thread. It starts out alerted, so it misses no setting.
     pub(crate) fn add_batch(&self) -> Result<&'static Batch, NoMemory> {
-        let batch = self.batches.take(&mut Stash::<_>::default(), &self.memory, Batch::new)?;
+        let batch =
+            self.batches.take(&mut LocalFreeList::<_>::default(), &self.memory, Batch::new)?;
         // Pairs with the fence in `alert_all`: either that finds the batch, or its thread the setting.
         fence(Ordering::SeqCst);
         Ok(batch)

@@ -12,12 +12,12 @@
 //! A scope's counters are large, and are reused as soon as it is retired and no thread holds them.
 //! Only the owner, and for a time the node, remain for as long as its blocks do.
 
+use crate::ledger::base::counter::{Counter, Link, ThreadCell};
 use crate::ledger::base::limits::UNLIMITED;
-use crate::ledger::base::refs::Refs;
+use crate::ledger::base::ref_count::RefCount;
 use crate::ledger::base::search::Branches;
 use crate::ledger::base::slab::Entry;
 use crate::ledger::base::tag::{Tag, ZoneAndKind};
-use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
 use crate::ledger::counters::local::LocalBalance;
@@ -39,12 +39,12 @@ pub(crate) struct ScopeRecord {
     /// All that was allocated or freed by threads inside it.
     pub(crate) net: Account,
     /// Handles and guards.
-    pub(crate) handles: Refs,
+    pub(crate) handles: RefCount,
     /// The node's link to it, and the counters that threads hold.
-    pub(crate) users: Refs,
+    pub(crate) users: RefCount,
     pub(crate) node: Link<Node>,
     /// One more than the parent's at creation; it stays when ancestors drop out.
-    pub(crate) depth: Word,
+    pub(crate) depth: Counter,
     /// As many as threads have held at once.
     pub(crate) counters: Link<ScopeCounters>,
     /// The root of a search tree, by zone and kind.
@@ -53,7 +53,7 @@ pub(crate) struct ScopeRecord {
     pub(crate) last_inside: Link<ScopeCounters>,
     /// Two threads have been inside at once, so its peaks are owed only within the bound. Relaxed: it
     /// only spares work.
-    pub(crate) is_crowded: AtomicBool,
+    pub(crate) is_concurrent: AtomicBool,
     /// Set by [`Self::keep_for_descendants`]. Relaxed: the release of a handle passes it on.
     pub(crate) is_kept: AtomicBool,
     /// Of the bytes that arenas use, and of those that they reserve.
@@ -70,14 +70,14 @@ impl ScopeRecord {
         Self {
             owned: Account::new(),
             net: Account::new(),
-            handles: Refs::new(),
-            users: Refs::new(),
+            handles: RefCount::new(),
+            users: RefCount::new(),
             node: Link::null(),
-            depth: Word::new(0),
+            depth: Counter::new(0),
             counters: Link::null(),
             owners: Link::null(),
             last_inside: Link::null(),
-            is_crowded: AtomicBool::new(false),
+            is_concurrent: AtomicBool::new(false),
             is_kept: AtomicBool::new(false),
             arenas: [(); 2].map(|()| Rise([0; 2].map(AtomicU64::new))),
             notes: [std::ptr::null_mut(); 3].map(AtomicPtr::new),
@@ -162,13 +162,13 @@ impl Rise {
 pub(crate) struct ScopeCountersRecord {
     pub(crate) owned: LocalBalance,
     pub(crate) net: LocalBalance,
-    pub(crate) scope: Own<&'static Scope>,
+    pub(crate) scope: ThreadCell<&'static Scope>,
     /// The same thread's for an ancestor. None that lies between is still in use.
-    pub(crate) parent: Own<Option<&'static ScopeCounters>>,
+    pub(crate) parent: ThreadCell<Option<&'static ScopeCounters>>,
     /// The thread's reasons to hold them: it is inside, or a cached owner or other counters lead here.
-    pub(crate) holds: Own<u32>,
+    pub(crate) holds: ThreadCell<u32>,
     /// Whether the thread has entered them since it took them.
-    pub(crate) was_entered: Own<bool>,
+    pub(crate) was_entered: ThreadCell<bool>,
     pub(crate) listing: Listing,
 }
 
@@ -184,10 +184,10 @@ impl ScopeCountersRecord {
         Self {
             owned: LocalBalance::new(&scope.owned, SCOPES),
             net: LocalBalance::new(&scope.net, NETS),
-            scope: Own::new(scope),
-            parent: Own::new(None),
-            holds: Own::new(0),
-            was_entered: Own::new(false),
+            scope: ThreadCell::new(scope),
+            parent: ThreadCell::new(None),
+            holds: ThreadCell::new(0),
+            was_entered: ThreadCell::new(false),
             listing: Listing { holder: Link::null(), next: Link::null() },
         }
     }
@@ -224,9 +224,9 @@ impl Iterator for ScopeChain {
 
 /// A scope's place in the tree.
 pub(crate) struct NodeRecord {
-    pub(crate) refs: Refs,
+    pub(crate) refs: RefCount,
     /// One while the scope has a handle, and one for each child for which this is above zero.
-    pub(crate) living: Refs,
+    pub(crate) live_count: RefCount,
     /// An ancestor. All that lie between are retired.
     pub(crate) parent: Link<Node>,
     /// Empty once the scope is retired.
@@ -235,21 +235,26 @@ pub(crate) struct NodeRecord {
 
 impl NodeRecord {
     pub(crate) fn new() -> Self {
-        Self { refs: Refs::new(), living: Refs::new(), parent: Link::null(), scope: Link::null() }
+        Self {
+            refs: RefCount::new(),
+            live_count: RefCount::new(),
+            parent: Link::null(),
+            scope: Link::null(),
+        }
     }
 }
 
 /// What the tag of a block in a scope or a parcel stands for.
 pub(crate) struct OwnerRecord {
     /// Its blocks, the search tree that it is in, and threads' caches.
-    pub(crate) refs: Refs,
+    pub(crate) refs: RefCount,
     /// The scope's, or an ancestor's once that is retired.
     pub(crate) node: Link<Node>,
     pub(crate) lot: Link<ParcelLot>,
-    pub(crate) zone_and_kind: Word,
+    pub(crate) zone_and_kind: Counter,
     pub(crate) branches: [Link<Owner>; 2],
     /// It has had to make way in some thread's cache. Relaxed: it only guides the caches' size.
-    pub(crate) was_put_out: AtomicBool,
+    pub(crate) was_evicted: AtomicBool,
 }
 
 static_assertions::const_assert!(cfg!(test) || size_of::<Owner>() <= 64);
@@ -257,12 +262,12 @@ static_assertions::const_assert!(cfg!(test) || size_of::<Owner>() <= 64);
 impl OwnerRecord {
     pub(crate) fn new() -> Self {
         Self {
-            refs: Refs::new(),
+            refs: RefCount::new(),
             node: Link::null(),
             lot: Link::null(),
-            zone_and_kind: Word::new(0),
+            zone_and_kind: Counter::new(0),
             branches: [Link::null(), Link::null()],
-            was_put_out: AtomicBool::new(false),
+            was_evicted: AtomicBool::new(false),
         }
     }
 
@@ -306,9 +311,9 @@ pub(crate) struct LotRecord {
 
 pub(crate) struct ParcelRecord {
     /// Handles and guards.
-    pub(crate) handles: Refs,
+    pub(crate) handles: RefCount,
     /// One for all the handles, and one for each lot that leads here.
-    pub(crate) refs: Refs,
+    pub(crate) refs: RefCount,
     /// The time since the last adoption, as an owner that no tag names. Its zone and scope are the
     /// adopter's, and its lot has the adopted blocks.
     pub(crate) round: Link<Owner>,

@@ -1,12 +1,12 @@
 //! A zone, and each thread's counters for it. Both are kept for good.
 
+use crate::ledger::base::append_list::AppendList;
+use crate::ledger::base::counter::{Counter, Link, ThreadCell};
 use crate::ledger::base::memory::Page;
-use crate::ledger::base::roster::Roster;
 use crate::ledger::base::tag::ZONE_NUMBERS;
-use crate::ledger::base::word::{Link, Own, Word};
 use crate::ledger::counters::account::Account;
 use crate::ledger::counters::batch::OWN;
-use crate::ledger::counters::census::{Line, LinePart};
+use crate::ledger::counters::census::{Bucket, BucketPart};
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::counters::peak::AtPeak;
 use crate::ledger::counters::shared::{Part, Sum};
@@ -33,11 +33,11 @@ pub(crate) struct ZoneRecord {
     pub(crate) account: Account,
     /// Without.
     pub(crate) own: Account,
-    pub(crate) counters: Roster<ZoneCounters>,
+    pub(crate) counters: AppendList<ZoneCounters>,
     /// Whether a thread has used a child. Relaxed: it is set before anything is counted there.
     pub(crate) is_split: AtomicBool,
     /// The root of a search tree.
-    pub(crate) census: Link<Line>,
+    pub(crate) census: Link<Bucket>,
     /// Zones are numbered in order of creation, so a parent's number is below its children's.
     pub(crate) id: u32,
     pub(crate) depth: u32,
@@ -57,7 +57,7 @@ impl ZoneRecord {
             Self {
                 account: Account::new(),
                 own: Account::new(),
-                counters: Roster::new(),
+                counters: AppendList::new(),
                 is_split: AtomicBool::new(false),
                 census: Link::null(),
                 id,
@@ -96,20 +96,20 @@ impl ZoneRecord {
 pub(crate) struct ZoneCounters {
     /// With all descendants. Until the thread first uses a child that would be equal to `own`, which
     /// then stands for both, so a guard has half as much to enter.
-    pub(crate) above: Link<LocalBalance>,
+    pub(crate) subtree: Link<LocalBalance>,
     /// The own balance once more, for the holders at the process's peak.
     pub(crate) at_peak: AtPeak,
     /// Without descendants. Its first fields end the two cache lines that a free needs.
     pub(crate) own: LocalBalance,
     /// The number of resets of the peaks that the peak in [`Self::all`] is from.
-    pub(crate) resets: Word,
+    pub(crate) resets: Counter,
     /// A copy of the zone's, to spare guards a cache line.
     pub(crate) id: u32,
     /// Whether the present thread has used them.
-    pub(crate) is_open: Own<bool>,
-    pub(crate) next_open: Own<Option<&'static ZoneCounters>>,
+    pub(crate) is_open: ThreadCell<bool>,
+    pub(crate) next_open: ThreadCell<Option<&'static ZoneCounters>>,
     /// The root of a search tree.
-    pub(crate) census: Link<LinePart>,
+    pub(crate) census: Link<BucketPart>,
     pub(crate) zone: &'static ZoneRecord,
     pub(crate) parent: Option<&'static ZoneCounters>,
 }
@@ -118,15 +118,15 @@ impl ZoneCounters {
     pub(crate) fn new(zone: &'static ZoneRecord, parent: Option<&'static Self>) -> Self {
         let own = LocalBalance::new(&zone.account, OWN);
         own.parent.set(parent.map(Self::all));
-        own.twin.set(Some(&zone.own));
+        own.second_account.set(Some(&zone.own));
         Self {
             own,
-            above: Link::null(),
+            subtree: Link::null(),
             at_peak: AtPeak::new(),
             id: zone.id,
-            is_open: Own::new(false),
-            next_open: Own::new(None),
-            resets: Word::new(0),
+            is_open: ThreadCell::new(false),
+            next_open: ThreadCell::new(None),
+            resets: Counter::new(0),
             census: Link::null(),
             zone,
             parent,
@@ -136,16 +136,16 @@ impl ZoneCounters {
     /// For their thread: the balance with all descendants.
     #[inline(always)]
     pub(crate) fn all(&'static self) -> &'static LocalBalance {
-        self.above.get().unwrap_or(&self.own)
+        self.subtree.get().unwrap_or(&self.own)
     }
 
     /// For a reader: what `read` finds in that. It reads again if `own` has ceased to stand for it.
     #[inline(always)]
     pub(crate) fn read_all<R>(&self, read: impl Fn(&LocalBalance) -> R) -> R {
-        if let Some(all) = self.above.get() {
+        if let Some(all) = self.subtree.get() {
             return read(all);
         }
         let found = read(&self.own);
-        self.above.get().map_or(found, read)
+        self.subtree.get().map_or(found, read)
     }
 }

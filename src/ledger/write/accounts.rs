@@ -1,7 +1,7 @@
 //! Where an owner's blocks are counted.
 
+use crate::ledger::base::counter::same;
 use crate::ledger::base::limits::WINDOW;
-use crate::ledger::base::word::same;
 use crate::ledger::counters::local::LocalBalance;
 use crate::ledger::tree::records::ScopeCounters;
 use crate::ledger::tree::zone::ZoneCounters;

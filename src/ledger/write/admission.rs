@@ -11,7 +11,7 @@ use std::iter::successors;
 
 /// An account that is above a budget, or that a request would have taken there.
 #[derive(Clone, Copy)]
-pub(crate) struct Overdraft {
+pub(crate) struct OverLimit {
     /// A scope is the thread's to look at until its next event.
     pub(crate) account: Result<&'static ZoneRecord, &'static Scope>,
     pub(crate) limit: u64,
@@ -20,12 +20,12 @@ pub(crate) struct Overdraft {
 
 /// One thread's counters for one account.
 #[derive(Clone, Copy)]
-enum Stake {
+enum AccountCounters {
     Zone(&'static ZoneCounters),
     Scope(&'static ScopeCounters),
 }
 
-impl Stake {
+impl AccountCounters {
     #[inline]
     fn balance(self) -> &'static LocalBalance {
         match self {
@@ -53,36 +53,41 @@ impl Stake {
 
     /// A scope trips by it.
     #[cold]
-    fn overdraft(self, limit: i64, current: i64) -> Overdraft {
+    fn over_limit(self, limit: i64, current: i64) -> OverLimit {
         let account = match self {
             Self::Zone(zone) => Ok(zone.zone),
             Self::Scope(scope) => Err(scope.scope.get()),
         };
         account.inspect_err(|scope| scope.owned.trip(limit, current)).ok();
-        Overdraft { account, limit: limit as u64, current: current as u64 }
+        OverLimit { account, limit: limit as u64, current: current as u64 }
     }
 }
 
 impl Accounts {
     /// The zones, innermost first, and then the scopes.
     #[inline]
-    fn stakes(self) -> impl Iterator<Item = Stake> {
-        let zones = successors(Some(self.zone), |zone| zone.parent).map(Stake::Zone);
-        zones.chain(outwards(self.scope).map(Stake::Scope))
+    fn each_account(self) -> impl Iterator<Item = AccountCounters> {
+        let zones = successors(Some(self.zone), |zone| zone.parent).map(AccountCounters::Zone);
+        zones.chain(outwards(self.scope).map(AccountCounters::Scope))
     }
 
     /// Those that have a limit, with it.
     #[inline]
-    fn budgets(self, limit: impl Fn(&Account) -> i64) -> impl Iterator<Item = (Stake, i64)> {
-        let with_limit = move |stake: Stake| (stake, limit(stake.balance().account.get()));
-        self.stakes().map(with_limit).filter(|&(_, limit)| limit != UNLIMITED)
+    fn budgets(
+        self,
+        limit: impl Fn(&Account) -> i64,
+    ) -> impl Iterator<Item = (AccountCounters, i64)> {
+        let with_limit =
+            move |account: AccountCounters| (account, limit(account.balance().account.get()));
+        self.each_account().map(with_limit).filter(|&(_, limit)| limit != UNLIMITED)
     }
 
     /// The first that is above either of its budgets.
     #[inline]
-    pub(super) fn overdraft(self) -> Option<Overdraft> {
-        self.budgets(Account::lowest_limit)
-            .find_map(|(stake, limit)| Some(stake.overdraft(limit, stake.live_above(limit)?)))
+    pub(super) fn over_limit(self) -> Option<OverLimit> {
+        self.budgets(Account::lowest_limit).find_map(|(account, limit)| {
+            Some(account.over_limit(limit, account.live_above(limit)?))
+        })
     }
 
     /// Whether `bytes` more fit under each `limit`, in place of the block `old` in the accounts that
@@ -92,38 +97,38 @@ impl Accounts {
         bytes: i64,
         old: Option<(Accounts, i64)>,
         limit: impl Fn(&Account) -> i64 + Copy,
-    ) -> Result<(), Overdraft> {
-        let growth = |stake: Stake| {
+    ) -> Result<(), OverLimit> {
+        let growth = |account: AccountCounters| {
             let has = |old: &(Accounts, i64)| {
-                old.0.stakes().any(|it| std::ptr::eq(it.balance(), stake.balance()))
+                old.0.each_account().any(|it| std::ptr::eq(it.balance(), account.balance()))
             };
             bytes - old.filter(has).map_or(0, |(_, size)| size)
         };
-        for (stake, limit) in self.budgets(limit) {
-            let growth = growth(stake);
-            if stake.balance().is_near(limit, growth)
-                && let Some(live) = stake.live_above(limit - growth)
+        for (account, limit) in self.budgets(limit) {
+            let growth = growth(account);
+            if account.balance().is_near(limit, growth)
+                && let Some(live) = account.live_above(limit - growth)
             {
-                return Err(stake.overdraft(limit, live.saturating_add(growth)));
+                return Err(account.over_limit(limit, live.saturating_add(growth)));
             }
         }
         // Threads that pass that test together overshoot by a block each, which the bound allows for
         // small blocks only. Larger ones reserve. As a hopeless request never gets this far, it can't
         // crowd out another. The slack covers frees that are not yet published.
-        for (stake, limit) in self.budgets(limit).filter(|_| bytes >= RESERVING) {
-            let (balance, growth) = (stake.balance(), growth(stake));
+        for (account, limit) in self.budgets(limit).filter(|_| bytes >= RESERVING) {
+            let (balance, growth) = (account.balance(), growth(account));
             if !balance.reserve(growth, limit)
-                && !balance.reserve(growth, limit + stake.sum().slack)
+                && !balance.reserve(growth, limit + account.sum().slack)
             {
-                let claimed = balance.account.get().claimed().saturating_add(growth);
-                return Err(stake.overdraft(limit, claimed.max(limit + 1)));
+                let committed = balance.account.get().committed().saturating_add(growth);
+                return Err(account.over_limit(limit, committed.max(limit + 1)));
             }
         }
         Ok(())
     }
 
     pub(super) fn end_reservations(self) {
-        self.stakes().for_each(|stake| stake.balance().end_reservation());
+        self.each_account().for_each(|account| account.balance().end_reservation());
     }
 
     /// Trips the scopes that have grown past a budget.
@@ -138,8 +143,8 @@ impl Accounts {
 
     /// Whether a budget is so near that each allocation must be looked at.
     pub(super) fn is_any_near(self) -> bool {
-        self.stakes().any(|stake| {
-            let balance = stake.balance();
+        self.each_account().any(|account| {
+            let balance = account.balance();
             balance.is_near(balance.account.get().watched_limit(balance.tree()), UNCHECKED)
         })
     }

@@ -7,10 +7,10 @@
 
 use super::position::Place;
 use super::writer::Writer;
+use crate::ledger::base::counter::same;
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::refs::pin;
-use crate::ledger::base::slab::Stash;
-use crate::ledger::base::word::same;
+use crate::ledger::base::ref_count::pin;
+use crate::ledger::base::slab::LocalFreeList;
 use crate::ledger::tree::catch_all::{CatchAll, CatchAllRecord};
 use crate::ledger::tree::records::Scope;
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
@@ -23,11 +23,11 @@ impl Writer {
         zone: &'static ZoneRecord,
         scope: &'static Scope,
     ) -> Result<&'static CatchAll, NoMemory> {
-        let ledger = self.books.ledger;
+        let ledger = self.thread.ledger;
         let child = self.records().add_scope(Some(scope), false)?;
         child.open();
-        let (slab, stash) = (&ledger.slabs.catch_alls, &mut Stash::<_>::default());
-        let new = slab.take(stash, &ledger.memory, CatchAllRecord::new);
+        let (slab, free_list) = (&ledger.slabs.catch_alls, &mut LocalFreeList::<_>::default());
+        let new = slab.take(free_list, &ledger.memory, CatchAllRecord::new);
         let new = new.inspect_err(|_| self.release_scope(child))?;
         new.zone.set(Some(zone));
         new.scope.set(Some(child));
@@ -40,7 +40,7 @@ impl Writer {
     /// No allocation that happens after this call is charged to the catch-all. The caller takes turns
     /// with all who open or close one.
     pub(crate) fn close_catch_all(&mut self, catch_all: &'static CatchAll) {
-        self.books.ledger.unlist_catch_alls(|it| std::ptr::eq(it, catch_all));
+        self.thread.ledger.unlist_catch_alls(|it| std::ptr::eq(it, catch_all));
         self.release_catch_all(catch_all);
     }
 
@@ -53,7 +53,7 @@ impl Writer {
 
     /// Follows a change of the catch-all that is in force.
     pub(super) fn follow_catch_all(&mut self) {
-        let link = &self.books.ledger.catch_all;
+        let link = &self.thread.ledger.catch_all;
         if !same(link.get(), self.catch_all) {
             let newest = pin(link, |it| &it.refs, |it| self.release_catch_all(it));
             self.set_catch_all(newest);
@@ -79,7 +79,7 @@ impl Writer {
             return Ok(());
         }
         let place = self.place();
-        self.position.go(&mut self.books, zone, place)
+        self.position.go(&mut self.thread, zone, place)
     }
 
     /// `None` if there is none for this thread, or no memory to enter it.
@@ -87,13 +87,17 @@ impl Writer {
         let catch_all = self.catch_all.filter(|it| !same(it.opener.get(), Some(self.batch())))?;
         let zone = self.open_zone(catch_all.zone.get()?).ok()?;
         let place = Place { scope: catch_all.scope.get(), ..self.place() };
-        self.position.go(&mut self.books, zone, place).ok()
+        self.position.go(&mut self.thread, zone, place).ok()
     }
 
     fn release_catch_all(&mut self, catch_all: &'static CatchAll) {
         if catch_all.refs.release(1) {
             catch_all.scope.get().inspect(|scope| self.release_scope(scope));
-            self.books.ledger.slabs.catch_alls.give(&mut Stash::<_, 0>::default(), catch_all);
+            self.thread
+                .ledger
+                .slabs
+                .catch_alls
+                .give(&mut LocalFreeList::<_, 0>::default(), catch_all);
         }
     }
 

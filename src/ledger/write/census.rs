@@ -1,17 +1,17 @@
 //! Counting a block's birth and death in the census.
 
+use crate::ledger::base::counter::ThreadCell;
 use crate::ledger::base::memory::Memory;
 use crate::ledger::base::search::{insert, search};
 use crate::ledger::base::tag::{KindId, Tag};
-use crate::ledger::base::word::Own;
-use crate::ledger::counters::census::{AGES, Line, LinePart, Subject};
+use crate::ledger::counters::census::{AGES, Bucket, BucketKey, BucketPart};
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::sync::sized;
 
 const RECENT: usize = sized(128, 2);
 
 /// A part, with its zone's number and its subject.
-type Recent = Own<Option<(u64, &'static LinePart)>>;
+type Recent = ThreadCell<Option<(u64, &'static BucketPart)>>;
 
 pub(super) struct Census {
     /// The parts that were used last. There are none until the thread first counts in the census.
@@ -35,7 +35,7 @@ impl Census {
         size: usize,
         generation: i64,
     ) -> Tag {
-        let Some([cohort, class]) = self.parts(zone, Subject::cohort(kind, generation), size)
+        let Some([cohort, class]) = self.parts(zone, BucketKey::cohort(kind, generation), size)
         else {
             return tag;
         };
@@ -55,8 +55,8 @@ impl Census {
         generation: i64,
     ) {
         let birth = Some(generation - i64::from(age)).filter(|_| (age as usize) < AGES - 1);
-        let subject = birth.map_or(Subject::oldest(kind), |birth| Subject::cohort(kind, birth));
-        if let Some([cohort, class]) = self.parts(zone, subject, size) {
+        let key = birth.map_or(BucketKey::oldest(kind), |birth| BucketKey::cohort(kind, birth));
+        if let Some([cohort, class]) = self.parts(zone, key, size) {
             birth.inspect(|&birth| cohort.follow(birth));
             cohort.free(size);
             class.free(size);
@@ -67,19 +67,19 @@ impl Census {
     fn parts(
         &mut self,
         zone: &ZoneCounters,
-        cohort: Subject,
+        cohort: BucketKey,
         size: usize,
-    ) -> Option<[&'static LinePart; 2]> {
-        Some([self.part(zone, cohort)?, self.part(zone, Subject::size(size))?])
+    ) -> Option<[&'static BucketPart; 2]> {
+        Some([self.part(zone, cohort)?, self.part(zone, BucketKey::size(size))?])
     }
 
     #[inline(always)]
-    fn part(&mut self, zone: &ZoneCounters, subject: Subject) -> Option<&'static LinePart> {
-        let key = u64::from(zone.id) << 32 | u64::from(subject.0);
-        let index = zone.id.wrapping_mul(9).wrapping_add(subject.0) as usize % RECENT;
+    fn part(&mut self, zone: &ZoneCounters, key: BucketKey) -> Option<&'static BucketPart> {
+        let hash = u64::from(zone.id) << 32 | u64::from(key.0);
+        let index = zone.id.wrapping_mul(9).wrapping_add(key.0) as usize % RECENT;
         match self.recent.and_then(|recent| recent[index].get()) {
-            Some((known, part)) if known == key => Some(part),
-            _ => self.remember(zone, subject, key, index),
+            Some((known, part)) if known == hash => Some(part),
+            _ => self.remember(zone, key, hash, index),
         }
     }
 
@@ -87,29 +87,30 @@ impl Census {
     fn remember(
         &mut self,
         zone: &ZoneCounters,
-        subject: Subject,
-        key: u64,
+        key: BucketKey,
+        hash: u64,
         index: usize,
-    ) -> Option<&'static LinePart> {
-        let recent = self.recent.or_else(|| self.memory.keep_array(|_| Own::new(None)).ok())?;
+    ) -> Option<&'static BucketPart> {
+        let recent =
+            self.recent.or_else(|| self.memory.leak_array(|_| ThreadCell::new(None)).ok())?;
         self.recent = Some(recent);
-        find(zone, subject, self.memory).inspect(|&part| recent[index].set(Some((key, part))))
+        find(zone, key, self.memory).inspect(|&part| recent[index].set(Some((hash, part))))
     }
 }
 
-fn find(zone: &ZoneCounters, subject: Subject, memory: &Memory) -> Option<&'static LinePart> {
-    let key = subject.0.into();
-    let vacancy = match search(&zone.census, key, |part| part.line.subject == subject) {
+fn find(zone: &ZoneCounters, key: BucketKey, memory: &Memory) -> Option<&'static BucketPart> {
+    let hash = key.0.into();
+    let vacancy = match search(&zone.census, hash, |part| part.bucket.key == key) {
         Ok(part) => return Some(part),
         Err(vacancy) => vacancy,
     };
-    let (lines, is_wanted) = (&zone.zone.census, |line: &Line| line.subject == subject);
-    let line = match search(lines, key, is_wanted) {
-        Ok(line) => line,
-        Err(_) => insert(lines, key, is_wanted, memory.keep(Line::new(subject)).ok()?),
+    let (buckets, is_wanted) = (&zone.zone.census, |bucket: &Bucket| bucket.key == key);
+    let bucket = match search(buckets, hash, is_wanted) {
+        Ok(bucket) => bucket,
+        Err(_) => insert(buckets, hash, is_wanted, memory.leak(Bucket::new(key)).ok()?),
     };
-    let part = memory.keep(LinePart::new(line)).ok()?;
-    line.parts.push(part, &part.next);
+    let part = memory.leak(BucketPart::new(bucket)).ok()?;
+    bucket.parts.push(part, &part.next);
     vacancy.set(Some(part));
     Some(part)
 }

@@ -4,8 +4,8 @@
 //! it is entered. A high that is above the room raises the peaks of all zones at once. Scopes may be
 //! thousands deep, so there it waits in the innermost, and moves outwards as each is left.
 
+use crate::ledger::base::counter::{Amount, same, unlikely};
 use crate::ledger::base::limits::UNLIMITED;
-use crate::ledger::base::word::{Amount, same, unlikely};
 use crate::ledger::counters::batch::{Batch, Tree};
 use crate::ledger::counters::local::{Limits, LocalBalance, inwards};
 
@@ -28,55 +28,58 @@ impl<const TREE: Tree> Chain<TREE> {
     /// Applies the batch's high and any that waits, unless they make a peak above the innermost.
     /// Returns whether it has.
     #[inline(always)]
-    pub(super) fn try_apply_highs(&self, batch: &Batch, high: i64) -> bool {
+    pub(super) fn try_update_peaks(&self, batch: &Batch, high_water: i64) -> bool {
         let Some(innermost) = self.innermost else { return true };
-        let high = Self::level(batch, high);
-        if high <= innermost.room.get() {
+        let high_water = Self::level(batch, high_water);
+        if high_water <= innermost.peak_threshold.get() {
             return true;
         }
         unlikely();
-        let above = Self::room_above(innermost);
-        if high <= above {
-            innermost.room.set(innermost.raise_peak(high).min(above));
+        let above = Self::parent_peak_threshold(innermost);
+        if high_water <= above {
+            innermost.peak_threshold.set(innermost.raise_peak(high_water).min(above));
         }
-        high <= above
+        high_water <= above
     }
 
     /// The room, as a level of the batch.
     #[inline(always)]
-    pub(super) fn room(&self, batch: &Batch) -> Option<i64> {
+    pub(super) fn peak_threshold(&self, batch: &Batch) -> Option<i64> {
         let innermost = self.innermost?;
-        let fresh = Self::room_above(innermost).min(innermost.own_room(innermost.lead()));
-        let room = fresh.max(innermost.room.get());
-        Some(room.wrapping_add(batch.credited[TREE].bytes.get()))
+        let fresh = Self::parent_peak_threshold(innermost)
+            .min(innermost.own_peak_threshold(innermost.balance_offset()));
+        let peak_threshold = fresh.max(innermost.peak_threshold.get());
+        Some(peak_threshold.wrapping_add(batch.credited[TREE].bytes.get()))
     }
 
     /// Frees in other branches make room there, which the innermost doesn't hear of.
     #[inline(always)]
-    fn room_above(innermost: &LocalBalance) -> i64 {
-        innermost.parent.get().map_or(UNLIMITED, |parent| parent.room.get())
+    fn parent_peak_threshold(innermost: &LocalBalance) -> i64 {
+        innermost.parent.get().map_or(UNLIMITED, |parent| parent.peak_threshold.get())
     }
 
     /// Raises every peak that has been passed, and works out the room again.
     #[inline(always)]
-    pub(super) fn apply_highs(&self, batch: &Batch, high: i64) {
-        if let Some(innermost) = self.innermost.filter(|_| !self.try_apply_highs(batch, high)) {
-            Self::raise_peaks(innermost, Self::level(batch, high));
+    pub(super) fn update_peaks(&self, batch: &Batch, high_water: i64) {
+        if let Some(innermost) =
+            self.innermost.filter(|_| !self.try_update_peaks(batch, high_water))
+        {
+            Self::raise_peaks(innermost, Self::level(batch, high_water));
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn raise_peaks(innermost: &'static LocalBalance, high: i64) {
+    fn raise_peaks(innermost: &'static LocalBalance, high_water: i64) {
         let raise = |balance: &LocalBalance| {
             // The least that is sure for this balance and those above it.
-            balance.room.set(high);
-            balance.raise_peak(high)
+            balance.peak_threshold.set(high_water);
+            balance.raise_peak(high_water)
         };
         let own = raise(innermost);
         let above = innermost.chain().skip(1).map(raise).fold(UNLIMITED, i64::min);
-        innermost.parent.get().inspect(|parent| parent.room.set(above));
-        innermost.room.set(own.min(above));
+        innermost.parent.get().inspect(|parent| parent.peak_threshold.set(above));
+        innermost.peak_threshold.set(own.min(above));
     }
 }
 
@@ -122,20 +125,20 @@ impl<const TREE: Tree> Chain<TREE> {
     fn set_limits(
         balance: &LocalBalance,
         batch: &Batch,
-        lead: i64,
-        (room, limits): (i64, Limits),
+        balance_offset: i64,
+        (peak_threshold, limits): (i64, Limits),
     ) -> (i64, Limits) {
-        let room = room.min(balance.own_room(lead));
-        balance.room.set(room);
-        let limits = limits.and(balance.own_limits(batch, TREE, lead));
+        let peak_threshold = peak_threshold.min(balance.own_peak_threshold(balance_offset));
+        balance.peak_threshold.set(peak_threshold);
+        let limits = limits.and(balance.own_limits(batch, TREE, balance_offset));
         balance.limits.set(limits);
-        (room, limits)
+        (peak_threshold, limits)
     }
 
     /// The room and the limits that an entered balance passes inwards.
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
-        balance.map_or((UNLIMITED, Limits::NONE), |it| (it.room.get(), it.limits.get()))
+        balance.map_or((UNLIMITED, Limits::NONE), |it| (it.peak_threshold.get(), it.limits.get()))
     }
 
     /// Calls `change` while no balance is entered.
@@ -160,7 +163,7 @@ impl<const TREE: Tree> Chain<TREE> {
                 Some(balance)
             });
             inwards(outermost).fold(Self::limits_below(None), |above, balance| {
-                Self::set_limits(balance, batch, balance.lead(), above)
+                Self::set_limits(balance, batch, balance.balance_offset(), above)
             });
         }
     }

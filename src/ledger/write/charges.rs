@@ -1,21 +1,21 @@
 //! Charges: blocks that the allocator never sees. They are in neither the census nor the samples.
 
-use super::admission::Overdraft;
+use super::admission::OverLimit;
 use super::frees;
 use super::writer::Writer;
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::Tag;
-use crate::ledger::base::word::Amount;
 use crate::ledger::counters::account::Account;
 use crate::ledger::tree::records::ScopeCounters;
 
 impl Writer {
     /// Returns the tag.
     pub(crate) fn add_charge(&mut self, bytes: i64, exact: bool) -> Tag {
-        self.books.ledger.note_allocator(exact);
-        self.books.counting.allocate(bytes, exact);
+        self.thread.ledger.note_allocator(exact);
+        self.thread.entered.allocate(bytes, exact);
         self.note_charged(Amount { bytes, blocks: 1 });
-        self.settle();
+        self.end_admission();
         self.batch().tag.get()
     }
 
@@ -25,11 +25,11 @@ impl Writer {
         tag: Tag,
         bytes: i64,
         is_checked: bool,
-    ) -> Result<Result<(), Overdraft>, NoMemory> {
+    ) -> Result<Result<(), OverLimit>, NoMemory> {
         // The growth is in the thread's totals, which the meter of its lot must not follow.
-        self.position.leave_home(&mut self.books);
+        self.position.leave_owner(&mut self.thread);
         let (accounts, cached) =
-            frees::accounts_of(&mut self.books, tag).ok_or(NoMemory::of::<ScopeCounters>())?;
+            frees::accounts_of(&mut self.thread, tag).ok_or(NoMemory::of::<ScopeCounters>())?;
         let admitted = if is_checked {
             self.reserve(accounts, bytes, None, Account::lowest_limit)
         } else {
@@ -37,11 +37,11 @@ impl Writer {
         };
         if admitted.is_ok() {
             let growth = Amount { bytes, blocks: 0 };
-            self.books.counting.grow(accounts, bytes);
-            cached.inspect(|&cached| self.books.book(cached, growth));
+            self.thread.entered.grow(accounts, bytes);
+            cached.inspect(|&cached| self.thread.book(cached, growth));
             self.note_charged(growth);
         }
-        self.settle_budgets(accounts);
+        self.end_admission_in(accounts);
         self.go(self.zone(), self.place()).map(|()| admitted)
     }
 

@@ -1,114 +1,117 @@
 //! Finding out from a block's tag where its free counts, and counting it there.
 
 use super::accounts::Accounts;
-use super::books::Books;
-use super::owners::Cached;
-use super::stranded;
+use super::fallback;
+use super::owners::CachedOwner;
+use super::thread_counters::ThreadCounters;
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{KindId, Meaning, Tag, ZoneAndKind};
-use crate::ledger::base::word::Amount;
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::zone::ZoneCounters;
 
 /// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
-/// limit or peak is in the way. Returns whether [`tidy_up`] must follow.
+/// limit or peak is in the way. Returns whether [`finish_free`] must follow.
 #[inline(always)]
 pub(super) fn try_credit<const SCOPED: bool>(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     tag: Tag,
     amount: Amount,
 ) -> Option<bool> {
     if !SCOPED {
-        let zone = books.zones.find(tag.plain_zone())?;
-        return books.counting.try_credit(Accounts { zone, scope: None }, amount);
+        let zone = thread.zones.find(tag.plain_zone())?;
+        return thread.entered.try_credit(Accounts { zone, scope: None }, amount);
     }
-    let (accounts, entry) = books.owners.get_plain(tag)?;
-    let is_due = books.counting.try_credit(accounts, amount)?;
+    let (accounts, entry) = thread.owners.get_plain(tag)?;
+    let is_due = thread.entered.try_credit(accounts, amount)?;
     Some(is_due | entry.note_freed(amount.blocks))
 }
 
 /// The same for either sort of tag. It also returns the block's zone and kind.
 #[inline(always)]
 pub(super) fn try_credit_any(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     tag: Tag,
     amount: Amount,
 ) -> Option<(&'static ZoneCounters, KindId, bool)> {
     let (pair, is_due) = match tag.meaning() {
-        Meaning::Unscoped(pair) => (pair, try_credit::<false>(books, tag, amount)?),
+        Meaning::Unscoped(pair) => (pair, try_credit::<false>(thread, tag, amount)?),
         Meaning::Scoped(number) => (
-            books.owners.get(number)?.owner.zone_and_kind(),
-            try_credit::<true>(books, tag, amount)?,
+            thread.owners.get(number)?.owner.zone_and_kind(),
+            try_credit::<true>(thread, tag, amount)?,
         ),
-        Meaning::Aside(_) => return None,
+        Meaning::Unowned(_) => return None,
     };
     // The free has just been counted there.
-    Some((books.zones.find(pair.zone()).unwrap_or(books.zones.root), pair.kind(), is_due))
+    Some((thread.zones.find(pair.zone()).unwrap_or(thread.zones.root), pair.kind(), is_due))
 }
 
 /// Publishes what is due, and lets go of owners that have no more blocks.
-pub(super) fn tidy_up(books: &mut Books, tag: Tag, size: usize) {
-    let cached = books.owners.get_plain(tag).map(|(accounts, _)| accounts);
-    if let Some(accounts) = cached.or_else(|| Some(accounts_of(books, tag)?.0)) {
+pub(super) fn finish_free(thread: &mut ThreadCounters, tag: Tag, size: usize) {
+    let cached = thread.owners.get_plain(tag).map(|(accounts, _)| accounts);
+    if let Some(accounts) = cached.or_else(|| Some(accounts_of(thread, tag)?.0)) {
         accounts.publish_frees(Some(keep_after(-(size as i64))));
     }
-    books.owners.remove_if_spent(&mut books.claims, tag);
+    thread.owners.remove_if_unused(&mut thread.held, tag);
 }
 
 /// Counts the free of any block that is not the current owner's. Returns where it was allocated, if
 /// it was counted in full.
 #[inline]
 pub(super) fn credit(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     tag: Tag,
     amount: Amount,
     exact: bool,
 ) -> Option<ZoneAndKind> {
-    let credited = credit_in_counters(books, tag, amount, exact);
-    credited.inspect_err(|_| stranded::credit(books.ledger, tag, amount)).ok()?
+    let credited = credit_in_counters(thread, tag, amount, exact);
+    credited.inspect_err(|_| fallback::credit(thread.ledger, tag, amount)).ok()?
 }
 
 #[inline(always)]
 fn credit_in_counters(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     tag: Tag,
     amount: Amount,
     exact: bool,
 ) -> Result<Option<ZoneAndKind>, NoMemory> {
     match tag.meaning() {
-        Meaning::Unscoped(pair) => Ok(books.zone(pair.zone())?.map(|zone| {
-            books.counting.credit(Accounts { zone, scope: None }, amount, exact);
+        Meaning::Unscoped(pair) => Ok(thread.zone(pair.zone())?.map(|zone| {
+            thread.entered.credit(Accounts { zone, scope: None }, amount, exact);
             pair
         })),
         Meaning::Scoped(number) => {
-            let cached = books.owners.get_for_free(number, amount.blocks);
+            let cached = thread.owners.get_for_free(number, amount.blocks);
             let cached =
-                cached.map_or_else(|| books.cache(number, amount.blocks), |it| Ok(Some(it)))?;
+                cached.map_or_else(|| thread.cache(number, amount.blocks), |it| Ok(Some(it)))?;
             Ok(cached.map(|mut cached| {
                 if cached.lots().is_some() {
-                    cached = books.find(number).ok().flatten().unwrap_or(cached);
+                    cached = thread.find(number).ok().flatten().unwrap_or(cached);
                 }
-                books.counting.credit(cached.accounts, amount, exact);
-                books.book(cached, -amount);
+                thread.entered.credit(cached.accounts, amount, exact);
+                thread.book(cached, -amount);
                 let pair = cached.owner.zone_and_kind();
-                books.owners.remove_if_spent(&mut books.claims, tag);
+                thread.owners.remove_if_unused(&mut thread.held, tag);
                 pair
             }))
         }
-        Meaning::Aside(aside) => {
-            books.counting.batch.aside[aside as usize].freed.add(amount);
+        Meaning::Unowned(unowned) => {
+            thread.entered.batch.unowned[unowned as usize].freed.add(amount);
             Ok(None)
         }
     }
 }
 
 /// Where a live block is counted now. It stays so until the next event.
-pub(super) fn accounts_of(books: &mut Books, tag: Tag) -> Option<(Accounts, Option<Cached>)> {
+pub(super) fn accounts_of(
+    thread: &mut ThreadCounters,
+    tag: Tag,
+) -> Option<(Accounts, Option<CachedOwner>)> {
     match tag.meaning() {
         Meaning::Unscoped(pair) => {
-            Some((Accounts { zone: books.zone(pair.zone()).ok()??, scope: None }, None))
+            Some((Accounts { zone: thread.zone(pair.zone()).ok()??, scope: None }, None))
         }
-        Meaning::Scoped(number) => books.find(number).ok()?.map(|it| (it.accounts, Some(it))),
-        Meaning::Aside(_) => None,
+        Meaning::Scoped(number) => thread.find(number).ok()?.map(|it| (it.accounts, Some(it))),
+        Meaning::Unowned(_) => None,
     }
 }

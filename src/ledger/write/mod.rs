@@ -2,17 +2,17 @@
 
 mod accounts;
 pub(crate) mod admission;
-mod books;
 mod catch_all;
 mod census;
 mod chain;
 mod charges;
-mod claims;
-mod counting;
+mod entered;
+pub(crate) mod fallback;
 mod frees;
-mod holders;
+mod held_scopes;
 mod owners;
+mod peak_reporter;
 pub(crate) mod position;
-pub(crate) mod stranded;
+mod thread_counters;
 pub(crate) mod writer;
 mod zones;

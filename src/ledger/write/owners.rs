@@ -5,10 +5,10 @@
 //! one, and only what is left goes back when the entry makes way for another.
 
 use super::accounts::Accounts;
-use super::claims::{Claims, hold};
+use super::held_scopes::{HeldScopes, hold};
+use crate::ledger::base::counter::ThreadCell;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{Meaning, Tag};
-use crate::ledger::base::word::Own;
 use crate::ledger::counters::lot::Lot;
 use crate::ledger::tree::lifetimes::owners::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
@@ -20,17 +20,17 @@ const FEW: usize = sized(64, 1);
 const MANY: usize = sized(2048, 2);
 
 /// How many references an entry takes at once, for allocations to come.
-const ADVANCE: i64 = 1 << 40;
+const PREPAID_REFS: i64 = 1 << 40;
 
 #[derive(Clone, Copy)]
-pub(super) struct Cached {
+pub(super) struct CachedOwner {
     pub(super) owner: &'static Owner,
     pub(super) accounts: Accounts,
     /// The round that holds the blocks, if they have been adopted. The entry has pinned it.
     pub(super) round: Option<&'static Owner>,
 }
 
-impl Cached {
+impl CachedOwner {
     /// For an owner in a parcel: its own lot, and the one that has its blocks.
     #[inline]
     pub(super) fn lots(&self) -> Option<(&'static ParcelLot, &'static Lot)> {
@@ -42,20 +42,20 @@ impl Cached {
 #[repr(align(64))]
 pub(super) struct Entry {
     /// The owner's, if its frees need nothing but counting.
-    plain_tag: Own<Tag>,
-    refs: Own<i64>,
+    plain_tag: ThreadCell<Tag>,
+    refs: ThreadCell<i64>,
     /// All the owner's references when the entry last looked. If it has as many, it is spent.
-    all_refs: Own<i64>,
-    cached: Own<Option<Cached>>,
+    all_refs: ThreadCell<i64>,
+    cached: ThreadCell<Option<CachedOwner>>,
 }
 
 impl Entry {
     fn new() -> Self {
         Self {
-            plain_tag: Own::new(Tag::NONE),
-            refs: Own::new(0),
-            all_refs: Own::new(0),
-            cached: Own::new(None),
+            plain_tag: ThreadCell::new(Tag::NONE),
+            refs: ThreadCell::new(0),
+            all_refs: ThreadCell::new(0),
+            cached: ThreadCell::new(None),
         }
     }
 
@@ -73,7 +73,7 @@ pub(super) struct OwnerCache {
     /// A power of two of them.
     entries: &'static [Entry],
     /// How many more owners have lately come back than were new.
-    returns: usize,
+    reloads: usize,
 }
 
 impl OwnerCache {
@@ -83,13 +83,13 @@ impl OwnerCache {
     }
 
     #[inline(always)]
-    fn find(&self, number: u32) -> Option<(&'static Entry, Cached)> {
+    fn find(&self, number: u32) -> Option<(&'static Entry, CachedOwner)> {
         let entry = self.entry(number)?;
         Some((entry, entry.cached.get().filter(|cached| cached.owner.number == number)?))
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, number: u32) -> Option<Cached> {
+    pub(super) fn get(&self, number: u32) -> Option<CachedOwner> {
         self.find(number).map(|(_, cached)| cached)
     }
 
@@ -100,9 +100,9 @@ impl OwnerCache {
         Some((entry.cached.get()?.accounts, entry))
     }
 
-    /// The same for any owner, if it is in the cache. [`Self::remove_if_spent`] must follow.
+    /// The same for any owner, if it is in the cache. [`Self::remove_if_unused`] must follow.
     #[inline(always)]
-    pub(super) fn get_for_free(&self, number: u32, blocks: i64) -> Option<Cached> {
+    pub(super) fn get_for_free(&self, number: u32, blocks: i64) -> Option<CachedOwner> {
         let (entry, cached) = self.find(number)?;
         entry.note_freed(blocks);
         Some(cached)
@@ -110,34 +110,34 @@ impl OwnerCache {
 
     /// Makes sure that [`Self::insert`] has a place.
     #[inline(always)]
-    pub(super) fn reserve(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
+    pub(super) fn reserve(&mut self, held: &mut HeldScopes) -> Result<(), NoMemory> {
         let len = self.entries.len();
-        if self.returns >= len && len < MANY { self.grow(claims) } else { Ok(()) }
+        if self.reloads >= len && len < MANY { self.grow(held) } else { Ok(()) }
     }
 
     #[cold]
-    fn grow(&mut self, claims: &mut Claims) -> Result<(), NoMemory> {
-        let memory = claims.records.memory;
+    fn grow(&mut self, held: &mut HeldScopes) -> Result<(), NoMemory> {
+        let memory = held.records.memory;
         let entry = |_| Entry::new();
         if self.entries.is_empty() {
-            self.entries = memory.keep_array::<_, FEW>(entry)?;
-        } else if let Ok(entries) = memory.keep_array::<_, MANY>(entry) {
-            self.clear(claims);
+            self.entries = memory.leak_array::<_, FEW>(entry)?;
+        } else if let Ok(entries) = memory.leak_array::<_, MANY>(entry) {
+            self.clear(held);
             self.entries = entries;
         }
-        self.returns = 0;
+        self.reloads = 0;
         Ok(())
     }
 
     /// Puts in an owner that the caller keeps alive, with a hold on its counters and the references
     /// of so many freed blocks, or less those of allocated ones.
     #[inline(always)]
-    pub(super) fn insert(&mut self, claims: &mut Claims, cached: Cached, blocks: i64) {
+    pub(super) fn insert(&mut self, held: &mut HeldScopes, cached: CachedOwner, blocks: i64) {
         let owner = cached.owner;
         let Some(entry) = self.entry(owner.number) else { return };
         // An owner in a parcel is put in again after each adoption, whatever the room.
-        let is_back = owner.was_put_out.load(Ordering::Relaxed) && owner.lot.get().is_none();
-        self.returns = if is_back { self.returns + 1 } else { self.returns.saturating_sub(1) };
+        let is_reload = owner.was_evicted.load(Ordering::Relaxed) && owner.lot.get().is_none();
+        self.reloads = if is_reload { self.reloads + 1 } else { self.reloads.saturating_sub(1) };
         let (earlier, refs) = (entry.cached.get(), entry.refs.get());
         entry.plain_tag.set(owner.lot.get().map_or(owner.tag(), |_| Tag::NONE));
         entry.cached.set(Some(cached));
@@ -146,62 +146,62 @@ impl OwnerCache {
         entry.all_refs.set(owner.refs.get());
         // Last, since it may be the same owner.
         if let Some(earlier) = earlier {
-            earlier.owner.was_put_out.store(true, Ordering::Relaxed);
-            release(claims, earlier, refs);
+            earlier.owner.was_evicted.store(true, Ordering::Relaxed);
+            release(held, earlier, refs);
         }
     }
 
     /// Notes that the thread has stayed with an owner, and allocated so many blocks more than it freed.
     #[inline(always)]
-    pub(super) fn note_stay(
+    pub(super) fn note_visit(
         &mut self,
-        claims: &mut Claims,
+        held: &mut HeldScopes,
         owner: &'static Owner,
         accounts: Accounts,
         blocks: i64,
     ) {
         match self.find(owner.number) {
             Some((entry, cached)) if cached.accounts == accounts => add_refs(entry, owner, -blocks),
-            _ => self.note_first_stay(claims, owner, accounts, blocks),
+            _ => self.note_first_visit(held, owner, accounts, blocks),
         }
     }
 
     #[inline(never)]
-    fn note_first_stay(
+    fn note_first_visit(
         &mut self,
-        claims: &mut Claims,
+        held: &mut HeldScopes,
         owner: &'static Owner,
         accounts: Accounts,
         blocks: i64,
     ) {
         accounts.scope.map(hold);
-        self.insert(claims, Cached { owner, accounts, round: None }, -blocks);
+        self.insert(held, CachedOwner { owner, accounts, round: None }, -blocks);
     }
 
     /// Lets go of an owner that has no more blocks.
     #[inline]
-    pub(super) fn remove_if_spent(&self, claims: &mut Claims, tag: Tag) {
+    pub(super) fn remove_if_unused(&self, held: &mut HeldScopes, tag: Tag) {
         let Meaning::Scoped(number) = tag.meaning() else { return };
-        self.entry(number).inspect(|entry| empty_if_spent(claims, entry));
+        self.entry(number).inspect(|entry| evict_if_unused(held, entry));
     }
 
     /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive
     /// it count for its parent.
     #[inline(always)]
-    pub(super) fn end_scope(&self, claims: &mut Claims, owner: &Owner, is_retiring: bool) {
+    pub(super) fn end_scope(&self, held: &mut HeldScopes, owner: &Owner, is_retiring: bool) {
         let Some((entry, mut cached)) = self.find(owner.number) else { return };
         entry.all_refs.set(owner.refs.get() - IN_TREE);
         if !is_retiring || entry.note_freed(0) {
-            return empty(claims, entry);
+            return evict(held, entry);
         }
         let counters = cached.accounts.scope;
         cached.accounts.scope = counters.and_then(|counters| counters.parent.get()).map(hold);
         entry.cached.set(Some(cached));
-        claims.release(counters);
+        held.release(counters);
     }
 
-    pub(super) fn clear(&self, claims: &mut Claims) {
-        self.entries.iter().for_each(|entry| empty(claims, entry));
+    pub(super) fn clear(&self, held: &mut HeldScopes) {
+        self.entries.iter().for_each(|entry| evict(held, entry));
     }
 }
 
@@ -210,30 +210,30 @@ impl OwnerCache {
 fn add_refs(entry: &Entry, owner: &Owner, refs: i64) {
     let mut refs = entry.refs.get() + refs;
     if refs <= 0 {
-        owner.refs.add(ADVANCE - refs);
-        refs = ADVANCE;
+        owner.refs.add(PREPAID_REFS - refs);
+        refs = PREPAID_REFS;
     }
     entry.refs.set(refs);
 }
 
 #[inline(always)]
-fn empty_if_spent(claims: &mut Claims, entry: &Entry) {
+fn evict_if_unused(held: &mut HeldScopes, entry: &Entry) {
     if entry.cached.get().is_some_and(|cached| entry.refs.get() == cached.owner.refs.get()) {
-        empty(claims, entry);
+        evict(held, entry);
     }
 }
 
 #[inline(always)]
-fn empty(claims: &mut Claims, entry: &Entry) {
+fn evict(held: &mut HeldScopes, entry: &Entry) {
     if let Some(cached) = entry.cached.get() {
         entry.cached.set(None);
-        release(claims, cached, entry.refs.get());
+        release(held, cached, entry.refs.get());
     }
 }
 
 #[inline(always)]
-fn release(claims: &mut Claims, cached: Cached, refs: i64) {
-    claims.release(cached.accounts.scope);
-    cached.round.inspect(|round| claims.records.release_round(round));
-    claims.records.release_owner(cached.owner, refs);
+fn release(held: &mut HeldScopes, cached: CachedOwner, refs: i64) {
+    held.release(cached.accounts.scope);
+    cached.round.inspect(|round| held.records.release_round(round));
+    held.records.release_owner(cached.owner, refs);
 }

@@ -1,9 +1,9 @@
 //! Where a thread is: finding the owner and the counters for a place, and entering them.
 
-use super::books::Books;
+use super::thread_counters::ThreadCounters;
+use crate::ledger::base::counter::{same, unlikely};
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::tag::{KindId, Tag, ZoneAndKind};
-use crate::ledger::base::word::{same, unlikely};
 use crate::ledger::tree::records::{Owner, Parcel, Scope, ScopeCounters};
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::sync::{Ordering, fence};
@@ -27,7 +27,7 @@ impl Place {
 
 /// The current owner, in a scope or a parcel.
 #[derive(Clone, Copy)]
-struct Home {
+struct CurrentOwner {
     owner: &'static Owner,
     /// The batch's balance of blocks when the thread came.
     blocks: i64,
@@ -38,9 +38,9 @@ struct Home {
 #[derive(Default)]
 pub(super) struct Position {
     pub(super) place: Place,
-    home: Option<Home>,
+    owner: Option<CurrentOwner>,
     /// The fewest scopes that have been entered since they were last all left.
-    tidy_depth: usize,
+    least_depth: usize,
 }
 
 /// After a failure the thread is in no scope or parcel.
@@ -49,171 +49,171 @@ impl Position {
     #[inline(always)]
     pub(super) fn go_to_zone(
         &mut self,
-        books: &mut Books,
+        thread: &mut ThreadCounters,
         zone: &'static ZoneCounters,
     ) -> Result<(), NoMemory> {
-        if std::ptr::eq(zone, books.counting.here.zone) {
+        if std::ptr::eq(zone, thread.entered.here.zone) {
             return Ok(());
         }
-        if self.home.is_some() {
+        if self.owner.is_some() {
             unlikely();
-            return Self::go_to_zone_from_home(books, zone, self);
+            return Self::go_to_zone_in_scope(thread, zone, self);
         }
-        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
-        books.counting.move_to_zone(zone);
+        thread.entered.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
+        thread.entered.move_to_zone(zone);
         Ok(())
     }
 
     /// The arguments are in the order of `move_to_zone`'s, which spares every guard a shuffle.
     #[inline(never)]
-    fn go_to_zone_from_home(
-        books: &mut Books,
+    fn go_to_zone_in_scope(
+        thread: &mut ThreadCounters,
         zone: &'static ZoneCounters,
         this: &mut Self,
     ) -> Result<(), NoMemory> {
         let Place { kind, scope: Some(scope), parcel: None } = this.place else {
-            return this.go(books, zone, this.place);
+            return this.go(thread, zone, this.place);
         };
-        let Ok(owner) = books.claims.records.owner_in_scope(scope, ZoneAndKind::new(zone.id, kind))
+        let Ok(owner) = thread.held.records.owner_in_scope(scope, ZoneAndKind::new(zone.id, kind))
         else {
-            return this.go(books, zone, this.place);
+            return this.go(thread, zone, this.place);
         };
-        this.leave_home(books);
-        this.settle_in(books, owner, None);
-        books.counting.move_to_zone(zone);
+        this.leave_owner(thread);
+        this.enter_owner(thread, owner, None);
+        thread.entered.move_to_zone(zone);
         Ok(())
     }
 
     #[inline(always)]
     pub(super) fn go(
         &mut self,
-        books: &mut Books,
+        thread: &mut ThreadCounters,
         zone: &'static ZoneCounters,
         place: Place,
     ) -> Result<(), NoMemory> {
         self.place = place;
         let gone = match place {
-            Place { parcel: Some(parcel), .. } => self.go_into_parcel(books, zone, parcel),
-            Place { scope: Some(scope), .. } => self.go_into_scope(books, zone, scope),
+            Place { parcel: Some(parcel), .. } => self.go_into_parcel(thread, zone, parcel),
+            Place { scope: Some(scope), .. } => self.go_into_scope(thread, zone, scope),
             _ => {
-                self.go_out(books, zone);
+                self.go_out(thread, zone);
                 Ok(())
             }
         };
-        gone.inspect_err(|_| self.give_up(books, zone))
+        gone.inspect_err(|_| self.give_up(thread, zone))
     }
 
     #[cold]
-    fn give_up(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
+    fn give_up(&mut self, thread: &mut ThreadCounters, zone: &'static ZoneCounters) {
         (self.place.scope, self.place.parcel) = (None, None);
-        self.go_out(books, zone);
+        self.go_out(thread, zone);
     }
 
     #[inline(always)]
-    fn go_out(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
-        self.leave_for(books, zone);
-        books.counting.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
-        books.counting.park();
+    fn go_out(&mut self, thread: &mut ThreadCounters, zone: &'static ZoneCounters) {
+        self.leave_for(thread, zone);
+        thread.entered.batch.tag.set(Tag::unscoped(ZoneAndKind::new(zone.id, self.place.kind)));
+        thread.entered.park();
     }
 
     #[inline(always)]
-    fn leave_for(&mut self, books: &mut Books, zone: &'static ZoneCounters) {
-        self.leave_home(books);
-        if !std::ptr::eq(zone, books.counting.here.zone) {
-            books.counting.move_to_zone(zone);
+    fn leave_for(&mut self, thread: &mut ThreadCounters, zone: &'static ZoneCounters) {
+        self.leave_owner(thread);
+        if !std::ptr::eq(zone, thread.entered.here.zone) {
+            thread.entered.move_to_zone(zone);
         }
     }
 
     #[inline(always)]
-    pub(super) fn leave_home(&mut self, books: &mut Books) {
-        let Some(Home { owner, blocks, round }) = self.home.take() else { return };
-        books.counting.note_high_in_scopes();
-        let kept = books.counting.batch.blocks() - blocks;
-        books.owners.note_stay(&mut books.claims, owner, books.counting.here, kept);
+    pub(super) fn leave_owner(&mut self, thread: &mut ThreadCounters) {
+        let Some(CurrentOwner { owner, blocks, round }) = self.owner.take() else { return };
+        thread.entered.update_scope_peaks();
+        let kept = thread.entered.batch.blocks() - blocks;
+        thread.owners.note_visit(&mut thread.held, owner, thread.entered.here, kept);
         if let Some((parcel, round)) = round {
-            leave_lot(books, parcel, owner, round);
+            leave_lot(thread, parcel, owner, round);
         }
     }
 
     #[inline(always)]
-    fn settle_in(
+    fn enter_owner(
         &mut self,
-        books: &Books,
+        thread: &ThreadCounters,
         owner: &'static Owner,
         round: Option<(&'static Parcel, &'static Owner)>,
     ) {
-        self.home = Some(Home { owner, blocks: books.counting.batch.blocks(), round });
-        books.counting.batch.tag.set(owner.tag());
+        self.owner = Some(CurrentOwner { owner, blocks: thread.entered.batch.blocks(), round });
+        thread.entered.batch.tag.set(owner.tag());
     }
 
     #[inline(never)]
     fn go_into_scope(
         &mut self,
-        books: &mut Books,
+        thread: &mut ThreadCounters,
         zone: &'static ZoneCounters,
         scope: &'static Scope,
     ) -> Result<(), NoMemory> {
-        self.leave_for(books, zone);
-        let Books { counting, claims, owners, .. } = books;
-        owners.reserve(claims)?;
+        self.leave_for(thread, zone);
+        let ThreadCounters { entered, held, owners, .. } = thread;
+        owners.reserve(held)?;
         let pair = ZoneAndKind::new(zone.id, self.place.kind);
-        let owner = claims.records.owner_in_scope(scope, pair)?;
+        let owner = held.records.owner_in_scope(scope, pair)?;
         let cached = || owners.get_plain(owner.tag())?.0.scope;
-        let counters = claims.hold_scope(scope, counting.here.scope, cached)?;
-        self.enter(books, Some(counters));
-        self.settle_in(books, owner, None);
+        let counters = held.hold_scope(scope, entered.here.scope, cached)?;
+        self.enter(thread, Some(counters));
+        self.enter_owner(thread, owner, None);
         Ok(())
     }
 
     #[inline(never)]
     fn go_into_parcel(
         &mut self,
-        books: &mut Books,
+        thread: &mut ThreadCounters,
         zone: &'static ZoneCounters,
         parcel: &'static Parcel,
     ) -> Result<(), NoMemory> {
-        self.leave_for(books, zone);
-        let Books { counting, claims, owners, .. } = books;
+        self.leave_for(thread, zone);
+        let ThreadCounters { entered, held, owners, .. } = thread;
         let Place { kind, scope, .. } = self.place;
-        owners.reserve(claims)?;
+        owners.reserve(held)?;
         let counters =
-            scope.map(|it| claims.hold_scope(it, counting.here.scope, || None)).transpose()?;
-        self.enter(books, counters);
-        let (owner, round) = enter_lot(books, parcel, ZoneAndKind::new(zone.id, kind), scope)?;
-        self.settle_in(books, owner, Some((parcel, round)));
+            scope.map(|it| held.hold_scope(it, entered.here.scope, || None)).transpose()?;
+        self.enter(thread, counters);
+        let (owner, round) = enter_lot(thread, parcel, ZoneAndKind::new(zone.id, kind), scope)?;
+        self.enter_owner(thread, owner, Some((parcel, round)));
         Ok(())
     }
 
     /// Takes over the caller's hold on the scope's counters.
     #[inline(always)]
-    fn enter(&mut self, books: &mut Books, scope: Option<&'static ScopeCounters>) {
-        let Books { counting, claims, .. } = books;
-        let from = counting.here.scope;
+    fn enter(&mut self, thread: &mut ThreadCounters, scope: Option<&'static ScopeCounters>) {
+        let ThreadCounters { entered, held, .. } = thread;
+        let from = entered.here.scope;
         // Entered scopes that are retired can only be dropped by leaving all. Doing that whenever the
         // depth has doubled takes constant time for each step.
-        if counting.depth() > 2 * self.tidy_depth + 8 || counting.batch.was_passed() {
+        if entered.depth() > 2 * self.least_depth + 8 || entered.batch.was_superseded() {
             unlikely();
-            counting.move_to_scope(None);
-            self.tidy_depth = usize::MAX;
+            entered.move_to_scope(None);
+            self.least_depth = usize::MAX;
         }
         if let Some(scope) = scope {
-            claims.drop_retired(scope);
-            claims.prepare(scope);
+            held.drop_retired(scope);
+            held.prepare(scope);
         }
-        counting.move_to_scope(scope);
-        self.tidy_depth = self.tidy_depth.min(counting.depth());
-        claims.release(from);
+        entered.move_to_scope(scope);
+        self.least_depth = self.least_depth.min(entered.depth());
+        held.release(from);
     }
 }
 
 /// The thread's owner in the parcel's present round, with its meter running, and that round.
 fn enter_lot(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     parcel: &'static Parcel,
     pair: ZoneAndKind,
     scope: Option<&'static Scope>,
 ) -> Result<(&'static Owner, &'static Owner), NoMemory> {
-    let (batch, records) = (books.counting.batch, &mut books.claims.records);
+    let (batch, records) = (thread.entered.batch, &mut thread.held.records);
     loop {
         let round = records.pin_round(parcel).ok_or(NoMemory::of::<Owner>())?;
         let owner = records.owner_in_parcel((parcel, round), scope, pair, batch);
@@ -232,12 +232,12 @@ fn enter_lot(
 
 #[inline(never)]
 fn leave_lot(
-    books: &mut Books,
+    thread: &mut ThreadCounters,
     parcel: &'static Parcel,
     owner: &'static Owner,
     round: &'static Owner,
 ) {
-    owner.lot_meter().inspect(|it| it.meter.stop(books.counting.batch.totals.get(), true));
-    books.catch_up(parcel, owner);
-    books.claims.records.release_round(round);
+    owner.lot_meter().inspect(|it| it.meter.stop(thread.entered.batch.totals.get(), true));
+    thread.catch_up(parcel, owner);
+    thread.held.records.release_round(round);
 }

@@ -1,20 +1,20 @@
 //! One thread's way into the ledger: its place, and the events that the fast path doesn't take.
 
 use super::accounts::Accounts;
-use super::admission::Overdraft;
-use super::books::Books;
+use super::admission::OverLimit;
 use super::census::Census;
-use super::claims::Claims;
-use super::counting::Counting;
+use super::entered::EnteredAccounts;
 use super::frees;
+use super::held_scopes::HeldScopes;
 use super::owners::OwnerCache;
 use super::position::{Place, Position};
+use super::thread_counters::ThreadCounters;
 use super::zones::Zones;
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::limits::{RESERVING, UNLIMITED};
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
-use crate::ledger::base::tag::{Aside, Tag, ZoneAndKind};
-use crate::ledger::base::word::Amount;
+use crate::ledger::base::tag::{Tag, Unowned, ZoneAndKind};
 use crate::ledger::counters::account::{Account, Budget};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::tree::catch_all::CatchAll;
@@ -26,7 +26,7 @@ use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 /// The right to write one batch and its counters. It counts between [`Writer::start`] and
 /// [`Writer::finish`], and may then pass to another thread.
 pub(crate) struct Writer {
-    pub(super) books: Books,
+    pub(super) thread: ThreadCounters,
     /// Where the guards say that the thread is.
     place: Place,
     /// Where its blocks are counted.
@@ -46,15 +46,15 @@ impl Writer {
     pub(crate) fn new(ledger: &'static Ledger) -> Result<Self, NoMemory> {
         let (batch, memory) = (ledger.add_batch()?, &ledger.memory);
         let zones = Zones::new(ledger.root(), batch, memory)?;
-        let books = Books {
+        let thread = ThreadCounters {
             ledger,
-            counting: Counting::new(ledger, batch, zones.root),
+            entered: EnteredAccounts::new(ledger, batch, zones.root),
             zones,
-            claims: Claims::new(ledger, batch),
+            held: HeldScopes::new(ledger, batch),
             owners: OwnerCache::default(),
         };
         Ok(Self {
-            books,
+            thread,
             place: Place::default(),
             position: Position::default(),
             catch_all: None,
@@ -67,8 +67,8 @@ impl Writer {
 
     /// Begins in the root, with no scope, kind or parcel.
     pub(crate) fn start(&mut self) {
-        self.books.zones.start(self.books.ledger.peak.resets());
-        self.books.counting.start();
+        self.thread.zones.start(self.thread.ledger.peak.resets());
+        self.thread.entered.start();
         self.batch().tag.set(Tag::unscoped(ZoneAndKind(0)));
         self.follow_settings();
     }
@@ -80,39 +80,39 @@ impl Writer {
             self.set_catch_all(None);
         }
         self.unpark();
-        let Books { counting, zones, claims, owners, .. } = &mut self.books;
-        owners.clear(claims);
-        claims.records.give_all();
-        counting.finish();
+        let ThreadCounters { entered, zones, held, owners, .. } = &mut self.thread;
+        owners.clear(held);
+        held.records.give_all();
+        entered.finish();
         zones.finish();
     }
 
     /// Ends parking, and looks at what other threads have changed. Every event that the fast path has
     /// turned away begins with this.
     #[inline(always)]
-    pub(crate) fn attend(&mut self) {
+    pub(crate) fn handle_alerts(&mut self) {
         self.unpark();
-        if self.batch().needs_attention() {
+        if self.batch().has_alert() {
             self.follow_settings();
         }
     }
 
     #[cold]
     fn follow_settings(&mut self) {
-        let ledger = self.books.ledger;
+        let ledger = self.thread.ledger;
         self.batch().take_alert();
         self.is_census_on = ledger.is_census_on();
         self.set_sample_at(None);
-        self.books.zones.follow_resets(ledger.peak.resets(), &mut self.books.counting);
+        self.thread.zones.follow_resets(ledger.peak.resets(), &mut self.thread.entered);
         self.follow_catch_all();
         if self.position.place.parcel.is_some() {
             // Without memory for a new lot, the thread's blocks are in no scope or parcel.
             let _ = self.go(self.zone(), self.place());
             self.unpark();
         }
-        self.books.counting.review_budgets();
+        self.thread.entered.review_budgets();
         // An allocation that was under way has not heard of a new budget.
-        self.books.counting.here.look_for_trips();
+        self.thread.entered.here.look_for_trips();
     }
 }
 
@@ -120,12 +120,12 @@ impl Writer {
 impl Writer {
     #[inline(always)]
     pub(crate) fn batch(&self) -> &'static Batch {
-        self.books.counting.batch
+        self.thread.entered.batch
     }
 
     #[inline(always)]
     pub(crate) fn root(&self) -> &'static ZoneCounters {
-        self.books.zones.root
+        self.thread.zones.root
     }
 
     /// The zone that the guards last took the writer to.
@@ -137,7 +137,7 @@ impl Writer {
     /// The zone that new blocks are charged to, which may be a catch-all's.
     #[inline(always)]
     pub(crate) fn charged_zone(&self) -> &'static ZoneCounters {
-        self.books.counting.here.zone
+        self.thread.entered.here.zone
     }
 
     #[inline(always)]
@@ -162,20 +162,20 @@ impl Writer {
     }
 
     fn scopes_from(&self, place: Place) -> ScopeChain {
-        ScopeChain(self.books.counting.here.scope.filter(|_| place.scope.is_some()))
+        ScopeChain(self.thread.entered.here.scope.filter(|_| place.scope.is_some()))
     }
 
     /// The accounts whose budgets bind the thread. Those of a catch-all don't.
     #[inline(always)]
     fn budgeted(&self) -> Accounts {
         let nowhere = Accounts { zone: self.root(), scope: None };
-        if self.is_caught { nowhere } else { self.books.counting.here }
+        if self.is_caught { nowhere } else { self.thread.entered.here }
     }
 
     /// The counters of a zone that the thread has used before.
     #[inline(always)]
     pub(crate) fn find_zone(&mut self, zone: u32) -> Option<&'static ZoneCounters> {
-        self.books.zones.find(zone)
+        self.thread.zones.find(zone)
     }
 
     /// The counters of any zone, valid until [`Self::finish`].
@@ -184,22 +184,22 @@ impl Writer {
         &mut self,
         zone: &'static ZoneRecord,
     ) -> Result<&'static ZoneCounters, NoMemory> {
-        let Books { zones, counting, .. } = &mut self.books;
-        zones.find(zone.id).map_or_else(|| zones.open(zone, counting), Ok)
+        let ThreadCounters { zones, entered, .. } = &mut self.thread;
+        zones.find(zone.id).map_or_else(|| zones.open(zone, entered), Ok)
     }
 
     /// Leaves the scopes that the thread is parked in.
     #[inline(always)]
     pub(crate) fn unpark(&mut self) {
         #[inline(never)]
-        fn leave(Books { counting, claims, .. }: &mut Books) {
-            let from = counting.here.scope;
-            counting.move_to_scope(None);
-            claims.release(from);
+        fn leave(ThreadCounters { entered, held, .. }: &mut ThreadCounters) {
+            let from = entered.here.scope;
+            entered.move_to_scope(None);
+            held.release(from);
         }
 
-        if self.books.counting.is_parked {
-            leave(&mut self.books);
+        if self.thread.entered.is_parked {
+            leave(&mut self.thread);
         }
     }
 
@@ -209,7 +209,7 @@ impl Writer {
         if self.has_catch_all() && (self.is_caught || std::ptr::eq(zone, self.root())) {
             return self.go_or_be_caught(zone);
         }
-        self.position.go_to_zone(&mut self.books, zone)
+        self.position.go_to_zone(&mut self.thread, zone)
     }
 
     /// Changes everything. On failure the thread is in no scope or parcel.
@@ -219,25 +219,25 @@ impl Writer {
         if self.has_catch_all() {
             return self.go_or_be_caught(zone);
         }
-        self.position.go(&mut self.books, zone, place)
+        self.position.go(&mut self.thread, zone, place)
     }
 }
 
 /// Blocks.
 impl Writer {
     /// Whether hard budgets let the thread allocate `size` bytes in place of the smaller block `old`,
-    /// if any. [`Self::settle`] must follow, once the allocation is counted or given up.
+    /// if any. [`Self::end_admission`] must follow, once the allocation is counted or given up.
     #[inline(always)]
     pub(crate) fn admit(
         &mut self,
         size: usize,
         old: Option<(Tag, usize)>,
-    ) -> Result<(), Overdraft> {
+    ) -> Result<(), OverLimit> {
         if self.batch().size_limit.get() == UNLIMITED {
             return Ok(());
         }
         let old = old.and_then(|(tag, size)| {
-            Some((frees::accounts_of(&mut self.books, tag)?.0, size as i64))
+            Some((frees::accounts_of(&mut self.thread, tag)?.0, size as i64))
         });
         self.reserve(self.budgeted(), size as i64, old, |it| it.limit(Budget::Hard))
     }
@@ -248,29 +248,29 @@ impl Writer {
         bytes: i64,
         old: Option<(Accounts, i64)>,
         limit: fn(&Account) -> i64,
-    ) -> Result<(), Overdraft> {
+    ) -> Result<(), OverLimit> {
         self.batch().is_reserving.set((bytes >= RESERVING).into());
         accounts.admit(bytes, old, limit)
     }
 
     /// Gives back what was reserved, and lets the next allocations take the fast path if they may.
     #[inline(always)]
-    pub(crate) fn settle(&mut self) {
-        let here = self.books.counting.here;
+    pub(crate) fn end_admission(&mut self) {
+        let here = self.thread.entered.here;
         if self.batch().size_limit.get() == 0 || self.batch().is_reserving.get() != 0 {
-            self.settle_budgets(here);
+            self.end_admission_in(here);
         }
     }
 
-    pub(super) fn settle_budgets(&mut self, accounts: Accounts) {
-        let counting = &mut self.books.counting;
-        if counting.batch.is_reserving.get() != 0 {
+    pub(super) fn end_admission_in(&mut self, accounts: Accounts) {
+        let entered = &mut self.thread.entered;
+        if entered.batch.is_reserving.get() != 0 {
             accounts.end_reservations();
-            counting.batch.is_reserving.set(0);
+            entered.batch.is_reserving.set(0);
         }
         accounts.look_for_trips();
-        if counting.batch.size_limit.get() == 0 && !counting.here.is_any_near() {
-            counting.review_budgets();
+        if entered.batch.size_limit.get() == 0 && !entered.here.is_any_near() {
+            entered.review_budgets();
         }
     }
 
@@ -291,7 +291,7 @@ impl Writer {
     #[inline]
     pub(super) fn set_sample_at(&mut self, at: Option<i64>) {
         self.sample_at = at;
-        self.books.counting.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
+        self.thread.entered.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
     }
 
     /// Counts an allocation that only the census has kept from the fast path, and returns its tag.
@@ -299,7 +299,7 @@ impl Writer {
     pub(crate) fn try_charge_in_census(&mut self, size: usize) -> Option<Tag> {
         let total = self.batch().totals.allocated.bytes.get().wrapping_add(size as i64);
         let is_plain =
-            self.is_census_on && !self.books.counting.is_parked && total < self.sample_at?;
+            self.is_census_on && !self.thread.entered.is_parked && total < self.sample_at?;
         (is_plain && self.batch().try_rise(total)).then(
             #[inline(always)]
             || self.note_birth(size),
@@ -309,35 +309,35 @@ impl Writer {
     /// Counts an allocation, and returns its tag.
     #[inline(always)]
     pub(crate) fn charge(&mut self, size: usize, exact: bool) -> Tag {
-        self.books.ledger.note_allocator(exact);
-        self.books.counting.allocate(size as i64, exact);
-        self.settle();
+        self.thread.ledger.note_allocator(exact);
+        self.thread.entered.allocate(size as i64, exact);
+        self.end_admission();
         if self.is_census_on { self.note_birth(size) } else { self.batch().tag.get() }
     }
 
     #[inline(always)]
     fn note_birth(&mut self, size: usize) -> Tag {
-        let (tag, generation) = (self.batch().tag.get(), self.books.ledger.generation());
+        let (tag, generation) = (self.batch().tag.get(), self.thread.ledger.generation());
         self.census.note_birth(self.charged_zone(), self.place().kind, tag, size, generation)
     }
 
     /// Counts an allocation that belongs to no zone, and returns its tag.
     #[inline]
-    pub(crate) fn charge_aside(&mut self, aside: Aside, size: usize) -> Tag {
-        self.batch().aside[aside as usize].allocated.add(Amount::block(size));
-        Tag::aside(aside)
+    pub(crate) fn charge_unowned(&mut self, unowned: Unowned, size: usize) -> Tag {
+        self.batch().unowned[unowned as usize].allocated.add(Amount::block(size));
+        Tag::unowned(unowned)
     }
 
-    /// Counts another owner's free if that is quick. Returns whether [`Self::tidy_up`] must follow.
+    /// Counts another owner's free if that is quick. Returns whether [`Self::finish_free`] must follow.
     #[inline(always)]
     pub(crate) fn try_credit<const SCOPED: bool>(&mut self, tag: Tag, size: usize) -> Option<bool> {
-        frees::try_credit::<SCOPED>(&mut self.books, tag, Amount::block(size))
+        frees::try_credit::<SCOPED>(&mut self.thread, tag, Amount::block(size))
     }
 
     /// The same for any owner's block that is in the census.
     #[inline(always)]
     pub(crate) fn try_credit_in_census(&mut self, tag: Tag, size: usize) -> Option<bool> {
-        let (generation, owner) = (self.books.ledger.generation(), tag.without_birth());
+        let (generation, owner) = (self.thread.ledger.generation(), tag.without_birth());
         let (age, amount) = (tag.age(generation)?, Amount::block(size));
         let (zone, kind, is_due) = if owner == self.batch().tag.get() {
             self.batch().try_fall(amount).then_some((
@@ -346,14 +346,14 @@ impl Writer {
                 false,
             ))?
         } else {
-            frees::try_credit_any(&mut self.books, owner, amount)?
+            frees::try_credit_any(&mut self.thread, owner, amount)?
         };
         self.census.note_death(zone, kind, age, size, generation);
         Some(is_due)
     }
 
-    pub(crate) fn tidy_up(&mut self, tag: Tag, size: usize) {
-        frees::tidy_up(&mut self.books, tag.without_birth(), size);
+    pub(crate) fn finish_free(&mut self, tag: Tag, size: usize) {
+        frees::finish_free(&mut self.thread, tag.without_birth(), size);
     }
 
     /// Counts a free, whatever its tag.
@@ -362,9 +362,9 @@ impl Writer {
         let pair = self.credit_owner(tag.without_birth(), Amount::block(size), exact);
         if tag != tag.without_birth() {
             // The allocation happened before this free, so this is no earlier than the birth.
-            let generation = self.books.ledger.generation();
+            let generation = self.thread.ledger.generation();
             if let Some((age, pair)) = tag.age(generation).zip(pair)
-                && let Ok(Some(zone)) = self.books.zone(pair.zone())
+                && let Ok(Some(zone)) = self.thread.zone(pair.zone())
             {
                 self.census.note_death(zone, pair.kind(), age, size, generation);
             }
@@ -380,9 +380,9 @@ impl Writer {
         exact: bool,
     ) -> Option<ZoneAndKind> {
         if tag != self.batch().tag.get() {
-            return frees::credit(&mut self.books, tag, amount, exact);
+            return frees::credit(&mut self.thread, tag, amount, exact);
         }
-        self.books.counting.free(amount, exact);
+        self.thread.entered.free(amount, exact);
         Some(ZoneAndKind::new(self.charged_zone().id, self.place().kind))
     }
 }
@@ -391,64 +391,64 @@ impl Writer {
 impl Writer {
     #[inline]
     pub(crate) fn records(&mut self) -> &mut Records {
-        &mut self.books.claims.records
+        &mut self.thread.held.records
     }
 
     /// Follows the release of a scope's last handle.
     #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
-        let Books { claims, owners, .. } = &mut self.books;
+        let ThreadCounters { held, owners, .. } = &mut self.thread;
         let is_retiring = !scope.waits_for_descendants();
         each(
             &scope.owners,
             #[inline(always)]
-            move |owner| owners.end_scope(claims, owner, is_retiring),
+            move |owner| owners.end_scope(held, owner, is_retiring),
         );
         self.records().end_scope(scope);
     }
 
     /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds it.
     pub(crate) fn adopt(&mut self, parcel: &'static Parcel) -> Result<(), NoMemory> {
-        self.books.adopt(parcel, self.position.place.scope)
+        self.thread.adopt(parcel, self.position.place.scope)
     }
 
     /// The caller holds the parcel.
     pub(crate) fn parcel_bytes(&mut self, parcel: &'static Parcel) -> u64 {
-        self.books.parcel_bytes(parcel)
+        self.thread.parcel_bytes(parcel)
     }
 
     /// The first account that the thread is in that is above either of its budgets.
     #[inline]
-    pub(crate) fn overdraft(&self) -> Option<Overdraft> {
-        self.budgeted().overdraft()
+    pub(crate) fn over_limit(&self) -> Option<OverLimit> {
+        self.budgeted().over_limit()
     }
 
     /// The number of the process's last peak.
     #[inline]
     pub(crate) fn peak_number(&mut self) -> i64 {
-        self.books.counting.peak_number()
+        self.thread.entered.peak_number()
     }
 
     /// The root's live bytes, without what other threads have not published.
     pub(crate) fn process_level(&self) -> u64 {
-        self.books.counting.process_level().max(0) as u64
+        self.thread.entered.process_level().max(0) as u64
     }
 
     /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.
     pub(crate) fn process_peak(&mut self) -> u64 {
-        self.books.counting.below_peak() as u64 + self.process_level()
+        self.thread.entered.below_peak() as u64 + self.process_level()
     }
 
     /// Makes this thread's part of the holders at the peak complete.
-    pub(crate) fn settle_holders(&mut self) {
-        self.books.counting.tell_all();
+    pub(crate) fn report_to_peak(&mut self) {
+        self.thread.entered.report_all();
     }
 
     /// Starts each zone's peak and the holders again from the present.
     pub(crate) fn reset_peaks(&mut self) {
-        self.settle_holders();
-        self.books.ledger.peak.reset();
-        self.books.ledger.alert_all();
-        self.attend();
+        self.report_to_peak();
+        self.thread.ledger.peak.reset();
+        self.thread.ledger.alert_all();
+        self.handle_alerts();
     }
 }

@@ -1,11 +1,11 @@
 //! One thread's counters for zones: finding them, opening them on first use, and closing them.
 
-use super::counting::Counting;
+use super::entered::EnteredAccounts;
+use crate::ledger::base::counter::unlikely;
 use crate::ledger::base::memory::{Memory, NoMemory};
 use crate::ledger::base::search::each;
-use crate::ledger::base::word::unlikely;
 use crate::ledger::counters::batch::{Batch, ZONES};
-use crate::ledger::counters::local::{LocalBalance, Sight};
+use crate::ledger::counters::local::{LocalBalance, OtherThreads};
 use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 use std::iter::successors;
@@ -31,7 +31,7 @@ impl Zones {
         batch: &'static Batch,
         memory: &'static Memory,
     ) -> Result<Self, NoMemory> {
-        let table: &ByZone<ZoneCounters> = memory.keep_page()?;
+        let table: &ByZone<ZoneCounters> = memory.leak_page()?;
         let root = table.find_or_insert(0, memory, || add(root, None, batch, memory))?;
         Ok(Self { recent: ([0; _], [root; _]), root, table, open: None, resets: 0, memory })
     }
@@ -44,8 +44,8 @@ impl Zones {
     /// Publishes everything, so that the bound counts only living threads. No zone is entered.
     pub(super) fn finish(&mut self) {
         for counters in self.all_open() {
-            counters.above.get().inspect(|all| all.quieten());
-            counters.own.quieten();
+            counters.subtree.get().inspect(|all| all.go_idle());
+            counters.own.go_idle();
             each(&counters.census, |part| part.publish(None));
             counters.is_open.set(false);
         }
@@ -71,21 +71,21 @@ impl Zones {
     pub(super) fn open(
         &mut self,
         zone: &'static ZoneRecord,
-        counting: &mut Counting,
+        entered: &mut EnteredAccounts,
     ) -> Result<&'static ZoneCounters, NoMemory> {
         let (None, Some(parent)) = (self.find(zone.id), zone.parent) else {
             return Ok(self.find(zone.id).unwrap_or(self.root));
         };
-        let parent = self.open(parent, counting)?;
-        if parent.above.get().is_none() {
-            let all = self.memory.keep(LocalBalance::new(&parent.zone.account, ZONES))?;
-            counting.outside_zones(|| {
+        let parent = self.open(parent, entered)?;
+        if parent.subtree.get().is_none() {
+            let all = self.memory.leak(LocalBalance::new(&parent.zone.account, ZONES))?;
+            entered.outside_zones(|| {
                 all.split_from(&parent.own);
-                parent.above.set(Some(all));
+                parent.subtree.set(Some(all));
                 parent.zone.is_split.store(true, Ordering::Relaxed);
             });
         }
-        let make = || add(zone, Some(parent), counting.batch, self.memory);
+        let make = || add(zone, Some(parent), entered.batch, self.memory);
         let counters = self.table.find_or_insert(zone.id as usize, self.memory, make)?;
         self.begin(counters);
         Ok(counters)
@@ -98,18 +98,18 @@ impl Zones {
     }
 
     /// Forgets the peaks from before a reset.
-    pub(super) fn follow_resets(&mut self, resets: i64, counting: &mut Counting) {
+    pub(super) fn follow_resets(&mut self, resets: i64, entered: &mut EnteredAccounts) {
         if std::mem::replace(&mut self.resets, resets) != resets {
-            counting.outside_zones(|| self.all_open().for_each(|counters| self.catch_up(counters)));
+            entered.outside_zones(|| self.all_open().for_each(|counters| self.catch_up(counters)));
         }
     }
 
     /// An old sight of the others' balances would bring an old peak back. The peak is forgotten
     /// before readers are told to trust it.
     fn catch_up(&self, counters: &'static ZoneCounters) {
-        counters.all().look(Sight::default());
+        counters.all().refresh_others(OtherThreads::default());
         if self.resets != 0 {
-            counters.all().doubt_others();
+            counters.all().underestimate_others();
         }
         if counters.resets.get() != self.resets {
             counters.all().peak.set(0);
@@ -128,7 +128,7 @@ fn add(
     batch: &'static Batch,
     memory: &Memory,
 ) -> Result<&'static ZoneCounters, NoMemory> {
-    let counters = memory.keep(ZoneCounters::new(zone, parent))?;
+    let counters = memory.leak(ZoneCounters::new(zone, parent))?;
     counters.own.batch.set(Some(batch));
     let is_first = zone.counters.add(counters, memory)?;
     if !is_first {

@@ -115,7 +115,7 @@ impl Reporter {
         shielded(|| {
             if os::stack_left().is_some_and(|left| left < STACK) && scarce::has_room_for_report() {
                 // A snapshot does this for its own thread only.
-                runtime::with_writer(|writer| writer.settle_holders());
+                runtime::with_writer(|writer| writer.report_to_peak());
                 let (reporter, write) = (Arc::clone(self), write.clone());
                 let run = move || shielded(|| write(&reporter));
                 if let Ok(thread) = os::spawn(become_library_thread, run) {

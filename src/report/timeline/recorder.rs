@@ -199,7 +199,7 @@ impl Sampling {
 
     /// Returns the sample's time.
     fn take_sample(&self) -> Duration {
-        let survey = LEDGER.survey();
+        let survey = LEDGER.read_zones();
         let readings =
             survey.iter().map(|zone| Reading { current: zone.own_current, total: zone.own_total });
         let time = os::now();

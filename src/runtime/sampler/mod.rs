@@ -203,7 +203,7 @@ impl LazyTrace {
     fn capture(&mut self) -> u64 {
         if self.0.is_none() {
             // SAFETY: a trace of all zeros is an empty one.
-            self.0 = unsafe { LEDGER.memory.keep_zeroed() }.ok();
+            self.0 = unsafe { LEDGER.memory.leak_zeroed() }.ok();
         }
         self.0.as_mut().map_or(0, |trace| trace.capture())
     }

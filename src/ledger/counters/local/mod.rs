@@ -9,14 +9,14 @@
 
 mod publishing;
 
-pub(crate) use publishing::Sight;
+pub(crate) use publishing::OtherThreads;
 
 use super::account::{Account, Budget};
 use super::batch::{Batch, NETS, OWN, Tree};
 use super::meter::{Flow, Meter};
 use super::shared::Part;
+use crate::ledger::base::counter::{Amount, AmountCounter, Counter, Link, ThreadCell, unlikely};
 use crate::ledger::base::limits::{UNCHECKED, UNLIMITED, WINDOW};
-use crate::ledger::base::word::{Amount, Link, Own, Tally, Word, unlikely};
 use std::iter::successors;
 
 /// The value of `reserved` while no room is.
@@ -55,33 +55,33 @@ impl Limits {
     }
 }
 
-/// The thread that holds it writes every field. Readers use those that are not [`Own`].
+/// The thread that holds it writes every field. Readers use those that are not [`ThreadCell`].
 #[repr(C)]
 pub(crate) struct LocalBalance {
     /// Frees by other ways than the meter, less what was adopted.
-    pub(crate) credited: Tally,
-    pub(crate) parent: Own<Option<&'static LocalBalance>>,
+    pub(crate) credited: AmountCounter,
+    pub(crate) parent: ThreadCell<Option<&'static LocalBalance>>,
     /// While it is entered: a level up to which neither it nor any above it has a new peak.
-    pub(crate) room: Own<i64>,
-    published: Tally,
+    pub(crate) peak_threshold: ThreadCell<i64>,
+    published: AmountCounter,
     pub(crate) meter: Meter,
     /// The other threads' balances.
-    others: Word,
+    others: Counter,
     /// The highest estimate, but for the highs that are still to be applied.
-    pub(crate) peak: Word,
+    pub(crate) peak: Counter,
     /// The entered balance below this one.
-    pub(crate) inner: Own<Option<&'static LocalBalance>>,
+    pub(crate) inner: ThreadCell<Option<&'static LocalBalance>>,
     /// While it is entered in a chain: its limits, and those of all above it.
-    pub(crate) limits: Own<Limits>,
-    pub(crate) account: Own<&'static Account>,
+    pub(crate) limits: ThreadCell<Limits>,
+    pub(crate) account: ThreadCell<&'static Account>,
     /// A second account with the same balance: a zone's own, until the thread uses a child of it.
-    pub(crate) twin: Own<Option<&'static Account>>,
-    /// How far `others` may be from what they have published: that of the last [`Sight`].
-    leeway: Own<i64>,
+    pub(crate) second_account: ThreadCell<Option<&'static Account>>,
+    /// How far `others` may be from what they have published: that of the last [`OtherThreads`].
+    tolerance: ThreadCell<i64>,
     /// How far this thread's claim on the account is ahead of what it has published.
-    reserved: Own<i64>,
+    reserved: ThreadCell<i64>,
     /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
-    quiet_at: Word,
+    idle_at: Counter,
     pub(crate) batch: Link<Batch>,
     tree: Tree,
 }
@@ -97,20 +97,20 @@ pub(crate) fn inwards(
 impl LocalBalance {
     pub(crate) fn new(account: &'static Account, tree: Tree) -> Self {
         Self {
-            credited: Tally::new(),
-            parent: Own::new(None),
-            room: Own::new(0),
+            credited: AmountCounter::new(),
+            parent: ThreadCell::new(None),
+            peak_threshold: ThreadCell::new(0),
             meter: Meter::new(),
-            published: Tally::new(),
-            others: Word::new(0),
-            peak: Word::new(0),
-            inner: Own::new(None),
-            limits: Own::new(Limits::NONE),
-            account: Own::new(account),
-            twin: Own::new(None),
-            leeway: Own::new(0),
-            reserved: Own::new(NO_RESERVATION),
-            quiet_at: Word::new(0),
+            published: AmountCounter::new(),
+            others: Counter::new(0),
+            peak: Counter::new(0),
+            inner: ThreadCell::new(None),
+            limits: ThreadCell::new(Limits::NONE),
+            account: ThreadCell::new(account),
+            second_account: ThreadCell::new(None),
+            tolerance: ThreadCell::new(0),
+            reserved: ThreadCell::new(NO_RESERVATION),
+            idle_at: Counter::new(0),
             batch: Link::null(),
             tree,
         }
@@ -123,9 +123,9 @@ impl LocalBalance {
         self.credited.set(Amount::ZERO);
         self.published.set(Amount::ZERO);
         self.others.set(0);
-        self.leeway.set(0);
+        self.tolerance.set(0);
         self.peak.set(0);
-        self.quiet_at.set(0);
+        self.idle_at.set(0);
         self.account.set(account);
     }
 
@@ -136,13 +136,13 @@ impl LocalBalance {
         self.published.set(own.published.get());
         self.others.set(own.others.get());
         self.peak.set(own.peak.get());
-        self.quiet_at.set(own.quiet_at.get());
+        self.idle_at.set(own.idle_at.get());
         self.reserved.set(own.reserved.get());
         self.batch.set(own.batch.get());
         self.parent.set(own.parent.get());
 
-        own.twin.get().inspect(|twin| own.account.set(twin));
-        own.twin.set(None);
+        own.second_account.get().inspect(|second_account| own.account.set(second_account));
+        own.second_account.set(None);
         own.reserved.set(NO_RESERVATION);
         own.parent.set(Some(self));
     }
@@ -155,14 +155,14 @@ impl LocalBalance {
 
     /// While it is entered: the balance, less the level.
     #[inline(always)]
-    pub(crate) fn lead(&self) -> i64 {
-        self.meter.lead().wrapping_sub(self.credited.bytes.read())
+    pub(crate) fn balance_offset(&self) -> i64 {
+        self.meter.balance_offset().wrapping_sub(self.credited.bytes.read())
     }
 
     /// While it is entered: the estimate, less the level.
     #[inline(always)]
-    pub(crate) fn base(&self) -> i64 {
-        self.lead().wrapping_add(self.others.read())
+    pub(crate) fn estimate_offset(&self) -> i64 {
+        self.balance_offset().wrapping_add(self.others.read())
     }
 
     #[inline(always)]
@@ -176,13 +176,13 @@ impl LocalBalance {
     pub(crate) fn credit(&self, amount: Amount) -> bool {
         self.credited.add(amount);
         if self.meter.is_running() {
-            self.room.set(self.room.get().wrapping_add(amount.bytes));
+            self.peak_threshold.set(self.peak_threshold.get().wrapping_add(amount.bytes));
             return false;
         }
         self.unpublished().bytes < -WINDOW
     }
 
-    /// Starts the meter at `now`, and returns [`Self::lead`].
+    /// Starts the meter at `now`, and returns [`Self::balance_offset`].
     #[inline(always)]
     pub(crate) fn enter(&self, tree: Tree, now: Flow) -> i64 {
         debug_assert!(self.unpublished().bytes.abs() <= WINDOW);
@@ -196,27 +196,27 @@ impl LocalBalance {
 
     /// Its own room, whatever is above it.
     #[inline(always)]
-    pub(crate) fn own_room(&self, lead: i64) -> i64 {
-        self.peak.get() - self.others.get() - lead
+    pub(crate) fn own_peak_threshold(&self, balance_offset: i64) -> i64 {
+        self.peak.get() - self.others.get() - balance_offset
     }
 
     /// Makes that its room, for a zone's own balance, which is in no chain.
     #[inline(always)]
-    pub(crate) fn find_own_room(&self, lead: i64) {
-        self.room.set(self.own_room(lead));
+    pub(crate) fn reset_peak_threshold(&self, balance_offset: i64) {
+        self.peak_threshold.set(self.own_peak_threshold(balance_offset));
     }
 
     /// The level of the batch at which it would have nothing unpublished.
     #[inline(always)]
-    pub(crate) fn middle(&self, batch: &Batch, tree: Tree, lead: i64) -> i64 {
+    pub(crate) fn window_middle(&self, batch: &Batch, tree: Tree, balance_offset: i64) -> i64 {
         let shift = if tree == OWN { 0 } else { batch.credited[tree].bytes.get() };
-        self.published.bytes.get() - lead + shift
+        self.published.bytes.get() - balance_offset + shift
     }
 
     /// Its own limits, whatever is above it.
     #[inline(always)]
-    pub(crate) fn own_limits(&self, batch: &Batch, tree: Tree, lead: i64) -> Limits {
-        let mut limits = Limits::around(batch, self.middle(batch, tree, lead));
+    pub(crate) fn own_limits(&self, batch: &Batch, tree: Tree, balance_offset: i64) -> Limits {
+        let mut limits = Limits::around(batch, self.window_middle(batch, tree, balance_offset));
         let budget = self.account.get().watched_limit(tree);
         if budget != UNLIMITED {
             unlikely();
@@ -232,16 +232,16 @@ impl LocalBalance {
     /// While it is entered: raises the peak to a level, and returns the highest that needn't.
     #[inline(always)]
     pub(crate) fn raise_peak(&self, level: i64) -> i64 {
-        let base = self.base();
-        self.peak.raise(base + level);
-        self.peak.get() - base
+        let estimate_offset = self.estimate_offset();
+        self.peak.raise(estimate_offset + level);
+        self.peak.get() - estimate_offset
     }
 
     /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was
     /// found, and by the most that this thread can have beyond that.
     #[inline]
     pub(crate) fn is_near(&self, limit: i64, growth: i64) -> bool {
-        let known = self.account.get().claimed() + self.leeway.get();
+        let known = self.account.get().committed() + self.tolerance.get();
         growth > limit - WINDOW - known
     }
 
@@ -259,13 +259,14 @@ impl LocalBalance {
     #[inline(always)]
     pub(crate) fn part(&self) -> Part {
         let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(self.tree()))));
-        Part { flow, is_moving: Self::traffic(flow) != self.quiet_at.read() }
+        Part { flow, is_active: Self::traffic(flow) != self.idle_at.read() }
     }
 
     /// While it is entered: the account's live bytes, without what other threads have not published.
     #[inline(always)]
     pub(crate) fn known_bytes(&self, batch: &Batch) -> i64 {
-        let unpublished = batch.level() - self.middle(batch, self.tree(), self.lead());
+        let unpublished =
+            batch.level() - self.window_middle(batch, self.tree(), self.balance_offset());
         self.account.get().balance.bytes() + unpublished
     }
 }

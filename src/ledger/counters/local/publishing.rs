@@ -1,22 +1,22 @@
 //! What a local balance tells the account's shared one, and what it learns there of the other threads.
 
 use super::{LocalBalance, NO_RESERVATION};
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::limits::WINDOW;
-use crate::ledger::base::word::Amount;
 use crate::ledger::counters::batch::{Batch, NETS, OWN, SCOPES, Tree};
 use crate::ledger::counters::meter::Flow;
 use crate::ledger::counters::shared::to_keep;
 
 /// What a thread has found in the other threads' counters for an account.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Sight {
+pub(crate) struct OtherThreads {
     /// Their balances, published or not.
     bytes: i64,
     /// The most by which that differs from what they have published, whichever of them publishes.
-    leeway: i64,
+    tolerance: i64,
 }
 
-impl Sight {
+impl OtherThreads {
     /// Adds a balance whose thread is inside the account, and so reports its own peaks.
     pub(crate) fn add_published(&mut self, other: &LocalBalance) {
         self.bytes = self.bytes.wrapping_add(other.published.bytes.read());
@@ -26,7 +26,7 @@ impl Sight {
     pub(crate) fn add_whole(&mut self, other: &LocalBalance) {
         let bytes = other.part().flow.net().bytes;
         self.bytes = self.bytes.wrapping_add(bytes);
-        self.leeway +=
+        self.tolerance +=
             bytes.wrapping_sub(other.published.bytes.read()).clamp(-WINDOW, WINDOW).abs();
     }
 }
@@ -62,7 +62,7 @@ impl LocalBalance {
             balance.blocks = 0;
         }
         let Some(shared) = self.send(tree, balance - self.published.get(), keep) else { return };
-        let others = self.within_leeway(tree, self.others.get(), shared);
+        let others = self.within_tolerance(tree, self.others.get(), shared);
         if others > self.others.get() {
             // A reader must not add a high from before to the higher base.
             self.meter.stop(now, tree != NETS);
@@ -85,13 +85,13 @@ impl LocalBalance {
         let amount = Amount { bytes: unpublished.bytes - keep, ..unpublished };
         let account = self.account.get();
         let shared = account.balance.add(amount);
-        if let Some(twin) = self.twin.get().filter(|_| tree == OWN) {
-            twin.balance.add(amount);
+        if let Some(second_account) = self.second_account.get().filter(|_| tree == OWN) {
+            second_account.balance.add(amount);
         }
         match self.reserved.get() {
             // A net has no budget.
             _ if tree == NETS => {}
-            NO_RESERVATION => account.claim(amount.bytes),
+            NO_RESERVATION => account.commit(amount.bytes),
             reserved => self.use_reservation(reserved, amount.bytes),
         }
         self.published.add(amount);
@@ -102,7 +102,7 @@ impl LocalBalance {
     #[cold]
     fn use_reservation(&self, reserved: i64, bytes: i64) {
         if bytes > reserved {
-            self.account.get().claim(bytes - reserved);
+            self.account.get().commit(bytes - reserved);
         }
         self.reserved.set((reserved - bytes).max(0));
     }
@@ -110,7 +110,7 @@ impl LocalBalance {
     /// Brings the estimate up to date. It is not entered.
     #[inline(always)]
     fn estimate_from(&self, shared: i64) {
-        let others = self.within_leeway(self.tree(), self.others.get(), shared);
+        let others = self.within_tolerance(self.tree(), self.others.get(), shared);
         self.set_others(others, self.balance().bytes);
     }
 
@@ -124,52 +124,52 @@ impl LocalBalance {
     /// What the others hold, as near to `bytes` as the shared balance allows. So what was found in
     /// their counters for a scope doesn't count a second time when it is published.
     #[inline(always)]
-    fn within_leeway(&self, tree: Tree, bytes: i64, shared: i64) -> i64 {
-        let (published, leeway) = (shared - self.published.bytes.get(), self.leeway.get());
+    fn within_tolerance(&self, tree: Tree, bytes: i64, shared: i64) -> i64 {
+        let (published, tolerance) = (shared - self.published.bytes.get(), self.tolerance.get());
         if tree < SCOPES {
             published
         } else {
-            bytes.max(published - leeway).min(published + leeway)
+            bytes.max(published - tolerance).min(published + tolerance)
         }
     }
 
     /// Looks at the others' balances again. It is not entered.
     #[inline]
-    pub(crate) fn look(&self, sight: Sight) {
-        self.leeway.set(sight.leeway);
+    pub(crate) fn refresh_others(&self, found: OtherThreads) {
+        self.tolerance.set(found.tolerance);
         let shared = self.account.get().balance.bytes();
-        self.others.set(self.within_leeway(self.tree(), sight.bytes, shared));
+        self.others.set(self.within_tolerance(self.tree(), found.bytes, shared));
     }
 
     /// Takes the others to hold up to a window less than they have published. That is safe, since
     /// they report their own peaks, and a sight that is too high would pass for a peak after a reset.
-    pub(crate) fn doubt_others(&self) {
+    pub(crate) fn underestimate_others(&self) {
         self.others.add(-self.others.get().clamp(0, WINDOW));
     }
 
     /// Publishes everything, and stops counting in the bound until it moves again.
-    pub(crate) fn quieten(&self) {
+    pub(crate) fn go_idle(&self) {
         self.publish(None);
-        self.note_quiet();
+        self.mark_idle();
     }
 
     /// The same, as it passes to another thread. That makes no peak: the last thread's sight of the
     /// others is old, and the new one has none.
-    pub(crate) fn change_hands(&self, batch: &'static Batch) {
+    pub(crate) fn reassign(&self, batch: &'static Batch) {
         self.send_resting(None);
-        self.note_quiet();
-        self.leeway.set(0);
+        self.mark_idle();
+        self.tolerance.set(0);
         self.batch.set(Some(batch));
     }
 
-    fn note_quiet(&self) {
-        self.quiet_at.set(Self::traffic(self.flow(self.meter.resting.read())));
+    fn mark_idle(&self) {
+        self.idle_at.set(Self::traffic(self.flow(self.meter.resting.read())));
     }
 
     /// Takes in blocks from another account, or gives them up if negative. It is not entered.
     pub(crate) fn adopt(&self, amount: Amount) {
         // The traffic can now fall, and must not pass for quiet by chance.
-        self.quiet_at.set(i64::MIN);
+        self.idle_at.set(i64::MIN);
         self.credited.add(-amount);
         self.publish_change();
     }
@@ -188,7 +188,7 @@ impl LocalBalance {
 
     /// Claims room ahead of an allocation, unless that takes the claims above `most`.
     pub(crate) fn reserve(&self, bytes: i64, most: i64) -> bool {
-        let fits = self.account.get().try_claim(bytes, most);
+        let fits = self.account.get().try_commit(bytes, most);
         if fits {
             let before = Some(self.reserved.get()).filter(|&it| it != NO_RESERVATION);
             self.reserved.set(before.unwrap_or(0) + bytes);
@@ -199,7 +199,7 @@ impl LocalBalance {
     /// Gives back what publishing has left of a reservation.
     pub(crate) fn end_reservation(&self) {
         if self.reserved.get() != NO_RESERVATION {
-            self.account.get().claim(-self.reserved.get());
+            self.account.get().commit(-self.reserved.get());
             self.reserved.set(NO_RESERVATION);
         }
     }

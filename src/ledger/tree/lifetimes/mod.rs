@@ -9,7 +9,7 @@ use super::records::{
     LotRecord, NodeRecord, OwnerRecord, ParcelRecord, Scope, ScopeCountersRecord, ScopeRecord,
 };
 use crate::ledger::base::memory::Memory;
-use crate::ledger::base::slab::{Slab, Stash};
+use crate::ledger::base::slab::{LocalFreeList, Slab};
 use crate::ledger::counters::lot::LotMeter;
 use crate::sync::{constructor, sized};
 
@@ -76,33 +76,37 @@ impl Slabs {
 }
 
 #[derive(Default)]
-struct Stashes {
-    scopes: [Stash<ScopeRecord>; 2],
-    counters: Stash<ScopeCountersRecord>,
-    nodes: Stash<NodeRecord>,
-    owners: Stash<OwnerRecord, { sized(32, 1) }>,
-    rounds: Stash<OwnerRecord>,
-    lots: Stash<LotRecord>,
-    lot_meters: Stash<LotMeter>,
-    parcels: Stash<ParcelRecord>,
+struct FreeLists {
+    scopes: [LocalFreeList<ScopeRecord>; 2],
+    counters: LocalFreeList<ScopeCountersRecord>,
+    nodes: LocalFreeList<NodeRecord>,
+    owners: LocalFreeList<OwnerRecord, { sized(32, 1) }>,
+    rounds: LocalFreeList<OwnerRecord>,
+    lots: LocalFreeList<LotRecord>,
+    lot_meters: LocalFreeList<LotMeter>,
+    parcels: LocalFreeList<ParcelRecord>,
 }
 
 /// One thread's means of making records and of letting go of them.
 pub(crate) struct Records {
     pub(crate) slabs: &'static Slabs,
     pub(crate) memory: &'static Memory,
-    spare: Stashes,
+    spare: FreeLists,
 }
 
 impl Records {
     pub(crate) fn new(slabs: &'static Slabs, memory: &'static Memory) -> Self {
-        Self { slabs, memory, spare: Stashes::default() }
+        Self { slabs, memory, spare: FreeLists::default() }
     }
 
     /// Leaves the thread's spare records to others.
     pub(crate) fn give_all(&mut self) {
         let Self { slabs, spare, .. } = self;
-        slabs.scopes.iter().zip(&mut spare.scopes).for_each(|(slab, stash)| slab.give_all(stash));
+        slabs
+            .scopes
+            .iter()
+            .zip(&mut spare.scopes)
+            .for_each(|(slab, free_list)| slab.give_all(free_list));
         slabs.counters.give_all(&mut spare.counters);
         slabs.nodes.give_all(&mut spare.nodes);
         slabs.owners.give_all(&mut spare.owners);

@@ -1,11 +1,11 @@
 //! How owners begin and end, and with them the parcels that they are in.
 
 use super::Records;
+use crate::ledger::base::counter::{Link, same};
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::refs::{Refs, pin};
+use crate::ledger::base::ref_count::{RefCount, pin};
 use crate::ledger::base::search::{each, insert, search};
 use crate::ledger::base::tag::ZoneAndKind;
-use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::counters::lot::{Lot, LotMeter};
 use crate::ledger::tree::records::{
@@ -87,7 +87,7 @@ impl Records {
     fn open(owner: &Owner, scope: Option<&'static Scope>, pair: ZoneAndKind, refs: i64) {
         owner.node.set(scope.and_then(|scope| scope.node.get()).inspect(|node| node.refs.add(1)));
         owner.zone_and_kind.set(pair.0.into());
-        owner.was_put_out.store(false, Ordering::Relaxed);
+        owner.was_evicted.store(false, Ordering::Relaxed);
         owner.refs.set(refs);
     }
 
@@ -175,8 +175,8 @@ impl Records {
     /// A parcel with one handle.
     pub(crate) fn add_parcel(&mut self) -> Result<&'static Parcel, NoMemory> {
         let make = || ParcelRecord {
-            handles: Refs::new(),
-            refs: Refs::new(),
+            handles: RefCount::new(),
+            refs: RefCount::new(),
             round: Link::null(),
             bytes: AtomicI64::new(0),
         };

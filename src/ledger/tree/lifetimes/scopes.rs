@@ -5,16 +5,16 @@
 //! shortens the way for the next.
 
 use super::Records;
+use crate::ledger::base::counter::{Link, same};
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::refs::pin;
-use crate::ledger::base::word::{Link, same};
+use crate::ledger::base::ref_count::pin;
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::tree::records::{
     Node, NodeRecord, Scope, ScopeCounters, ScopeCountersRecord, ScopeRecord,
 };
 use crate::sync::Ordering;
 
-/// A node's `living` once it has also been taken out of its parent's.
+/// A node's `live_count` once it has also been taken out of its parent's.
 const ENDED: i64 = -1;
 
 impl Records {
@@ -34,17 +34,17 @@ impl Records {
         scope.owned.reset();
         scope.net.reset_figures();
         scope.arenas.iter().for_each(|rise| rise.reset());
-        scope.is_crowded.store(false, Ordering::Relaxed);
+        scope.is_concurrent.store(false, Ordering::Relaxed);
         scope.is_kept.store(false, Ordering::Relaxed);
         scope.depth.set(parent.map_or(0, |parent| parent.depth.read()) + 1);
         scope.node.set(Some(node));
         let above = parent.and_then(|parent| parent.node.get());
         if let Some(above) = above {
             above.refs.add(1);
-            above.living.add(1);
+            above.live_count.add(1);
         }
         node.parent.set(above);
-        node.living.set(1);
+        node.live_count.set(1);
         node.refs.set(1);
         scope.users.set(1);
         node.scope.set(Some(scope));
@@ -56,10 +56,10 @@ impl Records {
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Some(node) = scope.node.get() else { return };
         self.shorten(&node.parent, Some(node));
-        if node.living.get() > 1 && !scope.waits_for_descendants() {
+        if node.live_count.get() > 1 && !scope.waits_for_descendants() {
             self.end_before_children(node);
         } else {
-            self.stop_living(node);
+            self.release_live_count(node);
         }
     }
 
@@ -67,19 +67,19 @@ impl Records {
     fn end_before_children(&mut self, node: &'static Node) {
         node.refs.add(1);
         self.retire(node);
-        self.stop_living(node);
+        self.release_live_count(node);
         self.release_node(node);
     }
 
-    /// Takes one from `living`, and ends each node that this leaves with none.
-    fn stop_living(&mut self, node: &'static Node) {
-        let mut ending = Some(node).filter(|node| node.living.release(1));
+    /// Takes one from `live_count`, and ends each node that this leaves with none.
+    fn release_live_count(&mut self, node: &'static Node) {
+        let mut ending = Some(node).filter(|node| node.live_count.release(1));
         let mut pinned = None;
         while let Some(node) = ending {
-            // Nobody changes the link while `living` is zero, so this is the parent that counts it.
-            ending = node.parent.get().filter(|parent| parent.living.release(1));
+            // Nobody changes the link while `live_count` is zero, so this is the parent that counts it.
+            ending = node.parent.get().filter(|parent| parent.live_count.release(1));
             ending.inspect(|parent| parent.refs.add(1));
-            node.living.set(ENDED);
+            node.live_count.set(ENDED);
             self.retire(node);
             std::mem::replace(&mut pinned, ending).inspect(|node| self.release_node(node));
         }
@@ -151,19 +151,19 @@ impl Records {
         to: Option<&'static Node>,
     ) {
         // A living child counts in its parent, and that must move with the link.
-        let living = child.filter(|child| child.living.try_add());
-        let may_move = match living {
-            Some(_) => to.is_none_or(|to| to.living.try_add()),
-            None => child.is_none_or(|child| child.living.get() == ENDED),
+        let live_count = child.filter(|child| child.live_count.try_add());
+        let may_move = match live_count {
+            Some(_) => to.is_none_or(|to| to.live_count.try_add()),
+            None => child.is_none_or(|child| child.live_count.get() == ENDED),
         };
         if may_move {
             to.inspect(|to| to.refs.add(1));
             if let Some(left) = if link.replace(Some(from), to) { Some(from) } else { to } {
-                living.inspect(|_| self.stop_living(left));
+                live_count.inspect(|_| self.release_live_count(left));
                 self.release_node(left);
             }
         }
-        living.inspect(|child| self.stop_living(child));
+        live_count.inspect(|child| self.release_live_count(child));
     }
 
     #[inline]

@@ -1,52 +1,52 @@
 //! Moving to another zone or scope.
 //!
-//! The scopes must have the batch's high before a move. [`Counting::note_high_in_scopes`] is left to the
+//! The scopes must have the batch's high before a move. [`EnteredAccounts::update_scope_peaks`] is left to the
 //! caller, so that a guard in no scope needn't ask.
 //!
 //! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast path
 //! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
 //! cost it nothing. Any other event makes it leave them first.
 
-use super::Counting;
+use super::EnteredAccounts;
+use crate::ledger::base::counter::{same, unlikely};
 use crate::ledger::base::limits::UNLIMITED;
-use crate::ledger::base::word::{same, unlikely};
 use crate::ledger::counters::batch::OWN;
 use crate::ledger::tree::records::ScopeCounters;
 use crate::ledger::tree::zone::ZoneCounters;
 
-impl Counting {
+impl EnteredAccounts {
     /// Each call in it comes last, so it has no registers to save.
     #[inline(never)]
     pub(crate) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
         #[cold]
         #[inline(never)]
-        fn calm_down_and_move(counting: &mut Counting, zone: &'static ZoneCounters) {
-            counting.calm_down();
-            counting.move_calmly(zone);
+        fn record_peaks_and_move(entered: &mut EnteredAccounts, zone: &'static ZoneCounters) {
+            entered.record_peaks();
+            entered.switch_zone(zone);
         }
 
-        if self.is_calm(self.batch, self.batch.high.get()) {
-            self.move_calmly(zone);
+        if self.are_peaks_current(self.batch, self.batch.high_water.get()) {
+            self.switch_zone(zone);
         } else {
-            calm_down_and_move(self, zone);
+            record_peaks_and_move(self, zone);
         }
     }
 
     #[inline(always)]
-    fn move_calmly(&mut self, zone: &'static ZoneCounters) {
+    fn switch_zone(&mut self, zone: &'static ZoneCounters) {
         let (batch, left) = (self.batch, self.own());
-        self.end_calm_stay(batch);
+        self.restart_high_water(batch);
         let now = batch.now(OWN);
         left.leave(OWN, now);
         self.here.zone = zone;
         let own = &zone.own;
-        let lead = own.enter(OWN, now);
-        own.find_own_room(lead);
+        let balance_offset = own.enter(OWN, now);
+        own.reset_peak_threshold(balance_offset);
         if !self.zones.is_at(own.parent.get()) {
             unlikely();
             return self.move_among_ancestors();
         }
-        self.set_limits(batch, own.own_limits(batch, OWN, lead));
+        self.set_limits(batch, own.own_limits(batch, OWN, balance_offset));
     }
 
     #[inline(never)]
@@ -60,8 +60,8 @@ impl Counting {
     pub(crate) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
         let batch = self.batch;
         if !same(self.here.scope, scope) {
-            self.be_calm(batch);
-            self.end_calm_stay(batch);
+            self.make_peaks_current(batch);
+            self.restart_high_water(batch);
             self.here.scope = scope;
             self.nets.move_to(batch, scope.map(|scope| &scope.net));
             self.scopes.move_to(batch, self.here.owned());
@@ -70,7 +70,7 @@ impl Counting {
             batch.total_limit.set(self.total_limit);
             batch.unpark();
         }
-        self.outer = self.scope_limits().and(self.of_zones);
+        self.outer_limits = self.scope_limits().and(self.zone_limits);
         self.set_limits(batch, self.own_limits(batch));
     }
 
@@ -84,7 +84,7 @@ impl Counting {
     #[inline(always)]
     pub(crate) fn park(&mut self) {
         if self.here.scope.is_some() && !std::mem::replace(&mut self.is_parked, true) {
-            self.outer.floor = UNLIMITED;
+            self.outer_limits.floor = UNLIMITED;
             self.batch.floor.set(UNLIMITED);
             self.batch.total_limit.set(i64::MIN);
             self.batch.park();

@@ -3,8 +3,8 @@
 //! It goes straight to the shared balances. So it reaches every `current`, but not `net`, the census
 //! or the holders at the peak.
 
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::tag::{Meaning, Tag, ZoneAndKind};
-use crate::ledger::base::word::Amount;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::Owner;
@@ -13,7 +13,7 @@ use crate::sync::Ordering;
 #[cold]
 pub(crate) fn credit(ledger: &'static Ledger, tag: Tag, amount: Amount) {
     match tag.meaning() {
-        Meaning::Aside(_) => {}
+        Meaning::Unowned(_) => {}
         Meaning::Unscoped(pair) => credit_zones(ledger, pair, amount),
         Meaning::Scoped(number) => {
             let Some(owner) = ledger.slabs.owners.get(number) else { return };

@@ -3,13 +3,13 @@
 //! A record's memory stays that of such a record for good. So a thread with an old pointer may look
 //! at it, and only has to find out whether it is still the one that it wanted.
 
-use super::word::{Link, same};
+use super::counter::{Link, same};
 use crate::sync::{AtomicI64, Ordering};
 
 /// At zero or below, the record is spare or about to be.
-pub(crate) struct Refs(AtomicI64);
+pub(crate) struct RefCount(AtomicI64);
 
-impl Refs {
+impl RefCount {
     pub(crate) fn new() -> Self {
         Self(AtomicI64::new(0))
     }
@@ -52,7 +52,7 @@ impl Refs {
 #[inline]
 pub(crate) fn pin<T: Sync>(
     link: &Link<T>,
-    refs: impl Fn(&T) -> &Refs,
+    refs: impl Fn(&T) -> &RefCount,
     mut release: impl FnMut(&'static T),
 ) -> Option<&'static T> {
     loop {

@@ -1,19 +1,19 @@
 //! The events that the fast path turns away, and publishing what they take out of the window.
 
-use super::Counting;
-use crate::ledger::base::word::{Amount, unlikely};
+use super::EnteredAccounts;
+use crate::ledger::base::counter::{Amount, unlikely};
 use crate::ledger::counters::batch::{Batch, NETS, OWN};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::records::outwards;
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::ledger::write::accounts::Accounts;
 
-impl Counting {
+impl EnteredAccounts {
     #[inline(always)]
     pub(crate) fn allocate(&mut self, bytes: i64, exact: bool) {
         let allocated = &self.batch.totals.allocated;
         if exact || !self.batch.try_rise(allocated.bytes.get().wrapping_add(bytes)) {
-            self.end_stay(self.batch);
+            self.checkpoint(self.batch);
             allocated.add(Amount { bytes, blocks: 1 });
             self.flush(self.here.zone, bytes, exact);
         }
@@ -23,7 +23,7 @@ impl Counting {
     #[inline(always)]
     pub(crate) fn free(&mut self, amount: Amount, exact: bool) {
         if exact || !self.batch.try_fall(amount) {
-            self.end_stay(self.batch);
+            self.checkpoint(self.batch);
             self.batch.totals.freed.add(amount);
             self.flush(self.here.zone, -amount.bytes, exact);
         }
@@ -33,20 +33,20 @@ impl Counting {
     /// whether [`Accounts::publish_frees`] must follow.
     #[inline(always)]
     pub(crate) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
-        let (batch, high) = (self.batch, self.batch.high.get());
-        if !self.is_calm(batch, high) {
+        let (batch, high_water) = (self.batch, self.batch.high_water.get());
+        if !self.are_peaks_current(batch, high_water) {
             unlikely();
-            self.apply_own_high(high);
-            self.find_room(batch);
-            self.is_calm(batch, high).then_some(())?;
+            self.update_own_peak(high_water);
+            self.refresh_peak_threshold(batch);
+            self.are_peaks_current(batch, high_water).then_some(())?;
         }
         let floor = batch.floor.get() + amount.bytes;
-        if batch.level() < floor || !self.try_apply_to_scopes(batch, owner, high) {
+        if batch.level() < floor || !self.try_update_scope_peaks(batch, owner, high_water) {
             unlikely();
             return None;
         }
         batch.floor.set(floor);
-        owner.zone.at_peak.add(-amount.bytes, self.holders.number());
+        owner.zone.at_peak.add(-amount.bytes, self.peak_reporter.number());
         Some(self.credit_chains(batch, owner, amount))
     }
 
@@ -54,14 +54,14 @@ impl Counting {
     #[inline(never)]
     pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
-        self.be_calm(batch);
-        self.note_high_in_scopes();
+        self.make_peaks_current(batch);
+        self.update_scope_peaks();
         if let Some(is_due) = if exact { None } else { self.try_credit(owner, amount) } {
             return if is_due {
                 owner.publish_frees(keep)
             };
         }
-        self.end_stay(batch);
+        self.checkpoint(batch);
         if self.credit_chains(batch, owner, amount) || exact {
             owner.publish_frees(keep);
         }
@@ -69,10 +69,10 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn try_apply_to_scopes(&self, batch: &Batch, owner: Accounts, high: i64) -> bool {
+    fn try_update_scope_peaks(&self, batch: &Batch, owner: Accounts, high_water: i64) -> bool {
         self.here.scope.is_none()
-            || (self.nets.try_apply_highs(batch, high)
-                && (owner.scope.is_none() || self.scopes.try_apply_highs(batch, high)))
+            || (self.nets.try_update_peaks(batch, high_water)
+                && (owner.scope.is_none() || self.scopes.try_update_peaks(batch, high_water)))
     }
 
     #[inline(always)]
@@ -82,7 +82,7 @@ impl Counting {
         let mut is_due = own.credit(amount);
         if let Some(is_above_due) = self.zones.credit(batch, own.parent.get(), amount) {
             // The net has fallen, and the innermost may not have.
-            self.room = self.room.wrapping_sub(amount.bytes);
+            self.peak_threshold = self.peak_threshold.wrapping_sub(amount.bytes);
             is_due |= is_above_due;
         }
         if owner.scope.is_some() {
@@ -103,49 +103,49 @@ impl Counting {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
         // The level after a rise, or before a fall.
         self.recent_high.note(self.process_level() - change.min(0));
-        batch.high.set(batch.high.get().min(batch.level()));
+        batch.high_water.set(batch.high_water.get().min(batch.level()));
         if change > 0 {
-            self.holders.note_event(batch, &zone.at_peak, change, keep);
+            self.peak_reporter.note_event(batch, &zone.at_peak, change, keep);
         }
         if keep.is_none() || self.own_limits(batch).are_passed(batch) {
             self.own().flush(OWN, batch.now(OWN), keep);
-            self.own().find_own_room(self.own().lead());
+            self.own().reset_peak_threshold(self.own().balance_offset());
         }
         self.zones.flush(batch, keep);
         self.scopes.flush(batch, keep);
         self.nets.flush(batch, keep);
-        batch.high.set(batch.level());
+        batch.high_water.set(batch.level());
         if change <= 0 {
-            self.holders.note_event(batch, &zone.at_peak, change, keep);
+            self.peak_reporter.note_event(batch, &zone.at_peak, change, keep);
         }
         self.set_all_limits();
     }
 
     /// Counts more bytes for a block of `owner`'s, which need not be where the thread is.
     pub(crate) fn grow(&mut self, owner: Accounts, bytes: i64) {
-        self.end_stay_slowly();
+        self.full_checkpoint();
         self.recent_high.note(self.process_level());
         let (batch, here) = (self.batch, self.here);
         self.leave_zone();
-        let Self { scopes, nets, holders, .. } = self;
+        let Self { scopes, nets, peak_reporter, .. } = self;
         scopes.while_left(batch, || {
             nets.while_left(batch, || {
                 batch.totals.allocated.bytes.add(bytes);
-                holders.note_event(batch, &owner.zone.at_peak, bytes, None);
+                peak_reporter.note_event(batch, &owner.zone.at_peak, bytes, None);
                 owner.zone.own.chain().for_each(|balance| balance.grow(bytes));
                 outwards(owner.scope).for_each(|scope| scope.owned.grow(bytes));
                 outwards(here.scope).for_each(|scope| scope.net.grow(bytes));
             });
         });
-        batch.high.set(batch.level());
+        batch.high_water.set(batch.level());
         self.enter_zone();
     }
 
     /// Moves live blocks from one owner's accounts to another's.
     pub(crate) fn transfer(&mut self, from: Accounts, to: Accounts, amount: Amount) {
-        self.end_stay_slowly();
-        from.zone.at_peak.add(-amount.bytes, self.holders.number());
-        to.zone.at_peak.add(amount.bytes, self.holders.number());
+        self.full_checkpoint();
+        from.zone.at_peak.add(-amount.bytes, self.peak_reporter.number());
+        to.zone.at_peak.add(amount.bytes, self.peak_reporter.number());
         self.leave_own();
         self.zones.transfer(self.batch, Some(&from.zone.own), Some(&to.zone.own), amount);
         self.enter_own();

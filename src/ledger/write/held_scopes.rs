@@ -3,10 +3,10 @@
 //! A thread takes counters with one compare-and-swap, and holds them for as long as it has a use for
 //! them, which is longer than a visit. So polling a task again writes nothing that is shared.
 
+use crate::ledger::base::counter::{Link, same};
 use crate::ledger::base::memory::NoMemory;
-use crate::ledger::base::word::{Link, same};
 use crate::ledger::counters::batch::Batch;
-use crate::ledger::counters::local::Sight;
+use crate::ledger::counters::local::OtherThreads;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::lifetimes::Records;
 use crate::ledger::tree::records::{Node, Scope, ScopeCounters, outwards};
@@ -14,7 +14,7 @@ use crate::sync::{Ordering, fence};
 
 type Counters = &'static ScopeCounters;
 
-pub(super) struct Claims {
+pub(super) struct HeldScopes {
     pub(super) records: Records,
     ledger: &'static Ledger,
     batch: &'static Batch,
@@ -28,7 +28,7 @@ enum Above {
     Pinned(&'static Scope),
 }
 
-impl Claims {
+impl HeldScopes {
     pub(super) fn new(ledger: &'static Ledger, batch: &'static Batch) -> Self {
         Self { records: Records::new(&ledger.slabs, &ledger.memory), ledger, batch }
     }
@@ -98,10 +98,10 @@ impl Claims {
     pub(super) fn prepare(&mut self, innermost: Counters) {
         for counters in outwards(Some(innermost)).take_while(|it| !it.owned.meter.is_running()) {
             let scope = counters.scope.get();
-            let is_up_to_date = scope.is_crowded.load(Ordering::Relaxed)
+            let is_up_to_date = scope.is_concurrent.load(Ordering::Relaxed)
                 || same(scope.last_inside.get(), Some(counters));
             if !(is_up_to_date && counters.was_entered.get()) {
-                take_over(self.ledger, counters, scope);
+                catch_up_with_others(self.ledger, counters, scope);
             }
         }
     }
@@ -193,8 +193,8 @@ impl Claims {
         };
         if !was_ours(&counters) {
             // What is unpublished must not outnumber the threads that the bound counts.
-            counters.owned.change_hands(self.batch);
-            counters.net.change_hands(self.batch);
+            counters.owned.reassign(self.batch);
+            counters.net.reassign(self.batch);
         }
         counters.set_parent(None);
         counters.holds.set(1);
@@ -213,7 +213,7 @@ pub(super) fn hold(counters: Counters) -> Counters {
 /// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
 /// that moves between threads, until two are inside at once.
 #[inline(always)]
-fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
+fn catch_up_with_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
     if !counters.was_entered.get() {
         counters.was_entered.set(true);
         // Pairs with the fence in `Scope::set_budget`.
@@ -227,12 +227,15 @@ fn take_over(ledger: &Ledger, counters: Counters, scope: &Scope) {
 
 #[inline(never)]
 fn look_at_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
-    let (mut owned, mut net) = (Sight::default(), Sight::default());
+    let (mut owned, mut net) = (OtherThreads::default(), OtherThreads::default());
     for other in scope.counters().filter(|&other| !std::ptr::eq(other, counters)) {
         // A thread that has stopped its meters by now is outside, whatever it is doing.
         let is_running = || other.owned.meter.is_running();
-        if is_running() && !other.owned.batch.get().is_some_and(Batch::try_pass) && is_running() {
-            scope.is_crowded.store(true, Ordering::Relaxed);
+        if is_running()
+            && !other.owned.batch.get().is_some_and(Batch::try_supersede)
+            && is_running()
+        {
+            scope.is_concurrent.store(true, Ordering::Relaxed);
             owned.add_published(&other.owned);
             net.add_published(&other.net);
         } else {
@@ -242,6 +245,6 @@ fn look_at_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
     }
     // Under the exact allocator all is published at once, so any leeway would only hide a change.
     let (owned, net) = if ledger.is_exact() { Default::default() } else { (owned, net) };
-    counters.owned.look(owned);
-    counters.net.look(net);
+    counters.owned.refresh_others(owned);
+    counters.net.refresh_others(net);
 }

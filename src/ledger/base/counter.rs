@@ -8,9 +8,9 @@ use crate::sync::{AtomicI64, AtomicPtr, Cell, Ordering, constructor, load_own};
 use std::ptr;
 
 /// A number with a single writer. Sums wrap, since the allocation path must not panic.
-pub(crate) struct Word(AtomicI64);
+pub(crate) struct Counter(AtomicI64);
 
-impl Word {
+impl Counter {
     constructor! {
         pub(crate) fn new(value: i64) -> Self {
             Self(AtomicI64::new(value))
@@ -51,13 +51,13 @@ impl Word {
 }
 
 /// A field of a shared record that only the thread which holds the record touches.
-pub(crate) struct Own<T>(Cell<T>);
+pub(crate) struct ThreadCell<T>(Cell<T>);
 
 // SAFETY: one thread holds a record at a time, and it changes hands by a Release and an Acquire.
 // Loom's `Cell` checks that in the models.
-unsafe impl<T: Send> Sync for Own<T> {}
+unsafe impl<T: Send> Sync for ThreadCell<T> {}
 
-impl<T: Copy> Own<T> {
+impl<T: Copy> ThreadCell<T> {
     constructor! {
         pub(crate) fn new(value: T) -> Self {
             Self(Cell::new(value))
@@ -155,15 +155,15 @@ impl std::ops::AddAssign for Amount {
 }
 
 /// An [`Amount`] with a single writer.
-pub(crate) struct Tally {
-    pub(crate) bytes: Word,
-    pub(crate) blocks: Word,
+pub(crate) struct AmountCounter {
+    pub(crate) bytes: Counter,
+    pub(crate) blocks: Counter,
 }
 
-impl Tally {
+impl AmountCounter {
     constructor! {
         pub(crate) fn new() -> Self {
-            Self { bytes: Word::new(0), blocks: Word::new(0) }
+            Self { bytes: Counter::new(0), blocks: Counter::new(0) }
         }
     }
 

@@ -5,29 +5,29 @@
 //! moved in the accounts before they are booked, so a later adopter can't move them on too early.
 
 use super::accounts::Accounts;
-use super::claims::Claims;
-use super::counting::Counting;
-use super::owners::{Cached, OwnerCache};
+use super::entered::EnteredAccounts;
+use super::held_scopes::HeldScopes;
+use super::owners::{CachedOwner, OwnerCache};
 use super::zones::Zones;
+use crate::ledger::base::counter::Amount;
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
 use crate::ledger::base::tag::ZoneAndKind;
-use crate::ledger::base::word::Amount;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::records::{Owner, Parcel, Scope};
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::sync::{Ordering, fence};
 
 /// A thread's counters, and the ways to find them.
-pub(super) struct Books {
+pub(super) struct ThreadCounters {
     pub(super) ledger: &'static Ledger,
-    pub(super) counting: Counting,
+    pub(super) entered: EnteredAccounts,
     pub(super) zones: Zones,
-    pub(super) claims: Claims,
+    pub(super) held: HeldScopes,
     pub(super) owners: OwnerCache,
 }
 
-impl Books {
+impl ThreadCounters {
     /// `None` for a number from a garbled tag.
     #[inline(always)]
     pub(super) fn zone(&mut self, id: u32) -> Result<Option<&'static ZoneCounters>, NoMemory> {
@@ -36,7 +36,7 @@ impl Books {
             None => self
                 .ledger
                 .zone(id)
-                .map(|zone| self.zones.open(zone, &mut self.counting))
+                .map(|zone| self.zones.open(zone, &mut self.entered))
                 .transpose(),
         }
     }
@@ -45,31 +45,35 @@ impl Books {
     #[inline]
     fn hold_accounts(&mut self, owner: &'static Owner) -> Result<Accounts, NoMemory> {
         let zone = self.zone(owner.zone_and_kind().zone())?.unwrap_or(self.zones.root);
-        Ok(Accounts { zone, scope: self.claims.hold_nearest(&owner.node)? })
+        Ok(Accounts { zone, scope: self.held.hold_nearest(&owner.node)? })
     }
 
     /// Puts the owner of a live block in the cache, with the references of so many freed blocks.
     /// `None` for a number from a garbled tag.
     #[inline(never)]
-    pub(super) fn cache(&mut self, number: u32, blocks: i64) -> Result<Option<Cached>, NoMemory> {
+    pub(super) fn cache(
+        &mut self,
+        number: u32,
+        blocks: i64,
+    ) -> Result<Option<CachedOwner>, NoMemory> {
         let Some(owner) = self.ledger.slabs.owners.get(number).filter(|it| it.refs.get() > 0)
         else {
             return Ok(None);
         };
-        self.owners.reserve(&mut self.claims)?;
+        self.owners.reserve(&mut self.held)?;
         let parcel = owner.lot.get().filter(|it| it.lot.is_sealed()).and_then(|it| it.parcel.get());
-        let round = parcel.and_then(|parcel| self.claims.records.pin_round(parcel));
+        let round = parcel.and_then(|parcel| self.held.records.pin_round(parcel));
         let accounts = self.hold_accounts(round.unwrap_or(owner));
         let accounts = accounts
-            .inspect_err(|_| _ = round.inspect(|it| self.claims.records.release_round(it)))?;
-        let cached = Cached { owner, accounts, round };
-        self.owners.insert(&mut self.claims, cached, blocks);
+            .inspect_err(|_| _ = round.inspect(|it| self.held.records.release_round(it)))?;
+        let cached = CachedOwner { owner, accounts, round };
+        self.owners.insert(&mut self.held, cached, blocks);
         Ok(Some(cached))
     }
 
     /// Where an owner's blocks are now. It stays so until the cache next changes.
-    pub(super) fn find(&mut self, number: u32) -> Result<Option<Cached>, NoMemory> {
-        let is_valid = |cached: &Cached| cached.lots().is_none_or(|(_, lot)| !lot.is_sealed());
+    pub(super) fn find(&mut self, number: u32) -> Result<Option<CachedOwner>, NoMemory> {
+        let is_valid = |cached: &CachedOwner| cached.lots().is_none_or(|(_, lot)| !lot.is_sealed());
         self.owners
             .get(number)
             .filter(is_valid)
@@ -78,7 +82,7 @@ impl Books {
 
     /// Books a change that has been counted in `cached`'s accounts, if its owner is in a parcel.
     #[inline(always)]
-    pub(super) fn book(&mut self, cached: Cached, change: Amount) {
+    pub(super) fn book(&mut self, cached: CachedOwner, change: Amount) {
         if let Some((own, lot)) = cached.lots()
             && let Some(parcel) = own.parcel.get()
         {
@@ -99,9 +103,9 @@ impl Books {
 
     /// The caller holds the parcel.
     pub(super) fn parcel_bytes(&mut self, parcel: &'static Parcel) -> u64 {
-        if let Some(round) = self.claims.records.pin_round(parcel) {
+        if let Some(round) = self.held.records.pin_round(parcel) {
             each(round.members(), |owner| self.catch_up(parcel, owner));
-            self.claims.records.release_round(round);
+            self.held.records.release_round(round);
         }
         parcel.bytes.load(Ordering::Relaxed).max(0) as u64
     }
@@ -114,8 +118,8 @@ impl Books {
     ) -> Result<(), NoMemory> {
         // So that nobody who asks for its bytes meanwhile misses those of the old round.
         self.parcel_bytes(parcel);
-        let pair = ZoneAndKind::new(self.counting.here.zone.id, 0);
-        let new = self.claims.records.add_round(scope, pair)?;
+        let pair = ZoneAndKind::new(self.entered.here.zone.id, 0);
+        let new = self.held.records.add_round(scope, pair)?;
         let Some(old) = parcel.round.swap(Some(new)) else { return Ok(()) };
         // Pairs with the fence after a thread has started a lot's meter: either that is found running
         // here, or the thread sees that the round is over.
@@ -127,7 +131,7 @@ impl Books {
             self.seal(parcel, owner);
         });
         self.seal(parcel, old);
-        self.claims.records.release_round(old);
+        self.held.records.release_round(old);
         Ok(())
     }
 
@@ -140,7 +144,7 @@ impl Books {
             && let Ok(from) = self.hold_accounts(owner)
         {
             self.deliver(parcel, from, amount);
-            self.claims.release(from.scope);
+            self.held.release(from.scope);
         }
     }
 
@@ -149,18 +153,18 @@ impl Books {
     fn deliver(&mut self, parcel: &'static Parcel, mut from: Accounts, mut amount: Amount) {
         let mut held = None;
         while amount != Amount::ZERO
-            && let Some(round) = self.claims.records.pin_round(parcel)
+            && let Some(round) = self.held.records.pin_round(parcel)
         {
             let to = self.hold_accounts(round).ok().zip(round.lot.get());
             amount = to.map_or(Amount::ZERO, |(to, lot)| {
-                self.counting.transfer(from, to, amount);
+                self.entered.transfer(from, to, amount);
                 to.look_for_trips();
-                self.claims.release(std::mem::replace(&mut held, to.scope));
+                self.held.release(std::mem::replace(&mut held, to.scope));
                 from = to;
                 lot.lot.book(amount)
             });
-            self.claims.records.release_round(round);
+            self.held.records.release_round(round);
         }
-        self.claims.release(held);
+        self.held.release(held);
     }
 }

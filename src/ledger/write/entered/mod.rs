@@ -8,7 +8,7 @@ mod moves;
 
 use super::accounts::Accounts;
 use super::chain::Chain;
-use super::holders::Holders;
+use super::peak_reporter::PeakReporter;
 use crate::ledger::base::limits::UNLIMITED;
 use crate::ledger::counters::batch::{Batch, NETS, OWN, SCOPES, ZONES};
 use crate::ledger::counters::local::{Limits, LocalBalance};
@@ -16,28 +16,28 @@ use crate::ledger::counters::recent_high::RecentHigh;
 use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::ZoneCounters;
 
-pub(super) struct Counting {
+pub(super) struct EnteredAccounts {
     pub(super) batch: &'static Batch,
     /// Where the thread is.
     pub(super) here: Accounts,
     zones: Chain<ZONES>,
     scopes: Chain<SCOPES>,
     nets: Chain<NETS>,
-    holders: Holders,
+    peak_reporter: PeakReporter,
     root: &'static ZoneCounters,
     recent_high: &'static RecentHigh,
     /// A net up to which neither the process nor one of `zones` has a new peak.
-    room: i64,
+    peak_threshold: i64,
     /// The limits of the holders and of `zones`.
-    of_zones: Limits,
+    zone_limits: Limits,
     /// Those and the scopes': all but the own balance's, which change most often.
-    outer: Limits,
+    outer_limits: Limits,
     /// The batch's limit of that name, unless the thread is parked.
     total_limit: i64,
     pub(super) is_parked: bool,
 }
 
-impl Counting {
+impl EnteredAccounts {
     pub(super) fn new(
         ledger: &'static Ledger,
         batch: &'static Batch,
@@ -49,12 +49,12 @@ impl Counting {
             zones: Chain::default(),
             scopes: Chain::default(),
             nets: Chain::default(),
-            holders: Holders::new(&ledger.peak, &ledger.root().account),
+            peak_reporter: PeakReporter::new(&ledger.peak, &ledger.root().account),
             root,
             recent_high: &ledger.recent_high,
-            room: 0,
-            of_zones: Limits::NONE,
-            outer: Limits::NONE,
+            peak_threshold: 0,
+            zone_limits: Limits::NONE,
+            outer_limits: Limits::NONE,
             total_limit: i64::MIN,
             is_parked: false,
         }
@@ -68,7 +68,7 @@ impl Counting {
 
     /// Enters the zone, which is the root.
     pub(super) fn start(&mut self) {
-        self.holders.start();
+        self.peak_reporter.start();
         self.enter_zone();
     }
 
@@ -84,7 +84,7 @@ impl Counting {
     }
 
     fn enter_own(&self) {
-        self.own().find_own_room(self.own().enter(OWN, self.batch.now(OWN)));
+        self.own().reset_peak_threshold(self.own().enter(OWN, self.batch.now(OWN)));
     }
 
     fn leave_own(&self) {
@@ -93,7 +93,7 @@ impl Counting {
 
     /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
     pub(super) fn finish(&mut self) {
-        self.tell_all();
+        self.report_all();
         self.recent_high.note(self.process_level());
         self.leave_zone();
     }
@@ -104,109 +104,114 @@ impl Counting {
         self.root.all().known_bytes(self.batch)
     }
 
-    pub(super) fn tell_all(&mut self) {
-        self.end_stay_slowly();
-        self.holders.note_event(self.batch, &self.here.zone.at_peak, 0, None);
+    pub(super) fn report_all(&mut self) {
+        self.full_checkpoint();
+        self.peak_reporter.note_event(self.batch, &self.here.zone.at_peak, 0, None);
         self.set_all_limits();
     }
 
     /// Whether a high is no new peak for the process or a zone, and no other thread has reported one.
     #[inline(always)]
-    fn is_calm(&self, batch: &Batch, high: i64) -> bool {
-        high <= self.own().room.get() && batch.net(high) <= self.room && self.holders.is_still()
+    fn are_peaks_current(&self, batch: &Batch, high_water: i64) -> bool {
+        high_water <= self.own().peak_threshold.get()
+            && batch.net(high_water) <= self.peak_threshold
+            && self.peak_reporter.is_unchanged()
     }
 
     #[inline(always)]
-    fn find_room(&mut self, batch: &Batch) {
-        let of_zones = self.zones.room(batch).map_or(UNLIMITED, |room| batch.net(room));
-        self.room = of_zones.min(self.holders.summit);
+    fn refresh_peak_threshold(&mut self, batch: &Batch) {
+        let zone_limits = self
+            .zones
+            .peak_threshold(batch)
+            .map_or(UNLIMITED, |peak_threshold| batch.net(peak_threshold));
+        self.peak_threshold = zone_limits.min(self.peak_reporter.report_threshold);
     }
 
     /// Raises the zones' peaks that the batch's high has passed.
     #[inline(always)]
-    fn apply_highs(&mut self, batch: &Batch) {
-        let high = batch.high.get();
-        self.apply_own_high(high);
-        self.zones.apply_highs(batch, high);
+    fn update_peaks(&mut self, batch: &Batch) {
+        let high_water = batch.high_water.get();
+        self.update_own_peak(high_water);
+        self.zones.update_peaks(batch, high_water);
     }
 
     #[inline(always)]
-    fn apply_own_high(&self, high: i64) {
-        if high > self.own().room.get() {
-            self.own().room.set(self.own().raise_peak(high));
+    fn update_own_peak(&self, high_water: i64) {
+        if high_water > self.own().peak_threshold.get() {
+            self.own().peak_threshold.set(self.own().raise_peak(high_water));
         }
     }
 
     /// Hands the batch's high to all that need it, and starts it again.
     #[inline(always)]
-    fn end_stay(&mut self, batch: &Batch) {
-        self.be_calm(batch);
-        self.note_high_in_scopes();
-        self.end_calm_stay(batch);
+    fn checkpoint(&mut self, batch: &Batch) {
+        self.make_peaks_current(batch);
+        self.update_scope_peaks();
+        self.restart_high_water(batch);
     }
 
     #[inline(always)]
-    fn be_calm(&mut self, batch: &Batch) {
-        if !self.is_calm(batch, batch.high.get()) {
-            self.calm_down();
+    fn make_peaks_current(&mut self, batch: &Batch) {
+        if !self.are_peaks_current(batch, batch.high_water.get()) {
+            self.record_peaks();
         }
     }
 
     /// The scopes have the high.
     #[inline(always)]
-    fn end_calm_stay(&mut self, batch: &Batch) {
+    fn restart_high_water(&mut self, batch: &Batch) {
         let level = batch.level();
-        self.holders.settle(level, &self.here.zone.at_peak);
-        batch.high.set(level);
+        self.peak_reporter.sync_zone(level, &self.here.zone.at_peak);
+        batch.high_water.set(level);
     }
 
     #[cold]
     #[inline(never)]
-    fn calm_down(&mut self) {
-        if self.holders.has_news(self.batch) {
-            return self.end_stay_slowly();
+    fn record_peaks(&mut self) {
+        if self.peak_reporter.needs_report(self.batch) {
+            return self.full_checkpoint();
         }
-        self.apply_highs(self.batch);
-        self.find_room(self.batch);
+        self.update_peaks(self.batch);
+        self.refresh_peak_threshold(self.batch);
     }
 
     #[cold]
     #[inline(never)]
-    fn end_stay_slowly(&mut self) {
-        self.holders.settle_news(self.batch, &self.here.zone.at_peak);
-        self.apply_highs(self.batch);
-        self.note_high_in_scopes();
-        self.batch.high.set(self.batch.level());
+    fn full_checkpoint(&mut self) {
+        self.peak_reporter.report_and_sync(self.batch, &self.here.zone.at_peak);
+        self.update_peaks(self.batch);
+        self.update_scope_peaks();
+        self.batch.high_water.set(self.batch.level());
         self.set_all_limits();
     }
 
     #[inline(always)]
-    pub(super) fn note_high_in_scopes(&self) {
+    pub(super) fn update_scope_peaks(&self) {
         if self.here.scope.is_some() {
-            let (batch, high) = (self.batch, self.batch.high.get());
-            self.scopes.apply_highs(batch, high);
-            self.nets.apply_highs(batch, high);
+            let (batch, high_water) = (self.batch, self.batch.high_water.get());
+            self.scopes.update_peaks(batch, high_water);
+            self.nets.update_peaks(batch, high_water);
         }
     }
 
     /// The number of the process's last peak, this thread's so far included.
     #[inline]
     pub(super) fn peak_number(&mut self) -> i64 {
-        if self.holders.has_news(self.batch) {
-            self.end_stay_slowly();
+        if self.peak_reporter.needs_report(self.batch) {
+            self.full_checkpoint();
         }
-        self.holders.number()
+        self.peak_reporter.number()
     }
 
     /// How far the process is below its peak.
     pub(super) fn below_peak(&mut self) -> i64 {
         self.peak_number();
-        self.holders.below_peak(self.batch)
+        self.peak_reporter.below_peak(self.batch)
     }
 
     #[inline(always)]
     fn own_limits(&self, batch: &Batch) -> Limits {
-        self.own().own_limits(batch, OWN, self.own().lead())
+        self.own().own_limits(batch, OWN, self.own().balance_offset())
     }
 
     #[inline(always)]
@@ -216,7 +221,7 @@ impl Counting {
 
     /// Calls `change` while no zone is entered.
     pub(super) fn outside_zones(&mut self, change: impl FnOnce()) {
-        self.end_stay_slowly();
+        self.full_checkpoint();
         self.leave_zone();
         change();
         self.enter_zone();
@@ -233,18 +238,18 @@ impl Counting {
     #[inline]
     fn set_all_limits(&mut self) {
         let batch = self.batch;
-        self.find_room(batch);
-        self.of_zones = self.holders.limits(batch).and(self.zones.limits());
-        self.outer = self.of_zones.and(self.scope_limits());
+        self.refresh_peak_threshold(batch);
+        self.zone_limits = self.peak_reporter.limits(batch).and(self.zones.limits());
+        self.outer_limits = self.zone_limits.and(self.scope_limits());
         if self.is_parked {
-            self.outer.floor = UNLIMITED;
+            self.outer_limits.floor = UNLIMITED;
         }
         self.set_limits(batch, self.own_limits(batch));
     }
 
     #[inline(always)]
     fn set_limits(&mut self, batch: &Batch, own: Limits) {
-        let limits = own.and(self.outer);
+        let limits = own.and(self.outer_limits);
         self.set_range(batch, limits.ceiling, limits.floor + batch.credited[NETS].bytes.get());
         batch.set_size_limit(limits.size);
     }
@@ -254,6 +259,6 @@ impl Counting {
         batch.ceiling.set(ceiling);
         batch.floor.set(floor);
         debug_assert!(self.is_parked || batch.floor.get() <= batch.level());
-        debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high.get()));
+        debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high_water.get()));
     }
 }

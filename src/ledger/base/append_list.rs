@@ -3,21 +3,21 @@
 //! Its members are far apart in memory, each in its own thread's part of the heap. It keeps them in
 //! small arrays, so that a reader waits for several at once, and not for one link after another.
 
+use super::counter::Link;
 use super::memory::{Memory, NoMemory};
-use super::word::Link;
 use crate::sync::{constructor, repeat, sized};
 use std::iter::successors;
 
 const ROW: usize = sized(7, 2);
 
-pub(crate) struct Roster<T> {
+pub(crate) struct AppendList<T> {
     /// They fill up in order.
     members: [Link<T>; ROW],
     /// From the first row it leads to the newest, and from there to the older ones.
-    next: Link<Roster<T>>,
+    next: Link<AppendList<T>>,
 }
 
-impl<T: Sync + 'static> Roster<T> {
+impl<T: Sync + 'static> AppendList<T> {
     constructor! {
         pub(crate) fn new() -> Self {
             Self { members: repeat!(Link::null()), next: Link::null() }
@@ -30,7 +30,7 @@ impl<T: Sync + 'static> Roster<T> {
         let at =
             places.position(|place| place.get().is_none() && place.replace(None, Some(member)));
         if at.is_none() {
-            let row = memory.keep(Self::new())?;
+            let row = memory.leak(Self::new())?;
             row.members[0].set(Some(member));
             self.next.push(row, &row.next);
         }
