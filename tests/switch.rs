@@ -2,39 +2,13 @@
 
 #[path = "hosts/child.rs"]
 mod child;
+#[path = "support/recording.rs"]
+mod recording;
 
 use heapzones::{StatsScope, Zone, ZoneAlloc, ZoneContext, measure, phase, zone};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use recording::{LAST_SIZE, Recording};
+use std::alloc::{GlobalAlloc, Layout};
 use std::hint::black_box;
-
-thread_local! {
-    /// The size in this thread's last call of the inner allocator.
-    static LAST_SIZE: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Recording;
-
-// SAFETY: it passes each call on.
-unsafe impl GlobalAlloc for Recording {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LAST_SIZE.set(layout.size());
-        // SAFETY: passed on from the caller.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        LAST_SIZE.set(layout.size());
-        // SAFETY: passed on from the caller.
-        unsafe { System.dealloc(block, layout) }
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        LAST_SIZE.set(size);
-        // SAFETY: passed on from the caller.
-        unsafe { System.realloc(block, layout, size) }
-    }
-}
 
 #[global_allocator]
 static ALLOC: ZoneAlloc<Recording> = ZoneAlloc::new(Recording).opt_in();
@@ -143,4 +117,23 @@ fn switched_off_the_exit_guard_prints_nothing() {
     if !child::is_child() {
         assert!(with_each(&[Some("on")], program).contains("Peak heap"));
     }
+}
+
+#[test]
+#[cfg(feature = "axum")]
+fn switched_off_the_layer_passes_requests_on_and_says_so_once() {
+    use axum::{Extension, Router, body::Body, http::Request, routing::get};
+    use futures_util::FutureExt;
+    use tower_service::Service;
+
+    let stderr = with_each(&OFF[..1], || {
+        let handler = async |_: Extension<StatsScope>| black_box(vec![1u8; 5000]);
+        let layer = heapzones::MemoryLayer::new().limit(1000);
+        let mut app = Router::new().route("/", get(handler)).layer(layer);
+        for _ in 0..2 {
+            let response = app.call(Request::new(Body::empty())).now_or_never().unwrap();
+            assert_eq!(response.unwrap().status(), 200);
+        }
+    });
+    assert!(child::is_child() || stderr.matches("nothing is enforced").count() == 1, "{stderr}");
 }

@@ -2,33 +2,16 @@
 
 #![cfg(miri)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+#[path = "support/recording.rs"]
+mod recording;
+
+use recording::{LAST_SIZE, Recording};
 use std::hint::black_box;
 
 use heapzones::{Zone, ZoneAlloc};
 
 #[global_allocator]
-static ALLOC: ZoneAlloc<Spy> = ZoneAlloc::new(Spy);
-
-thread_local!(static LAST_SIZE: Cell<usize> = const { Cell::new(0) });
-
-struct Spy;
-
-// SAFETY: each block is `System`'s.
-unsafe impl GlobalAlloc for Spy {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LAST_SIZE.set(layout.size());
-        // SAFETY: passed on from the caller.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        LAST_SIZE.set(layout.size());
-        // SAFETY: passed on from the caller.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
+static ALLOC: ZoneAlloc<Recording> = ZoneAlloc::new(Recording);
 
 #[test]
 fn blocks_have_no_tag_and_are_not_counted() {

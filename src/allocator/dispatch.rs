@@ -3,11 +3,25 @@
 //! It is written against two traits, so that the loom models and the random histories run this very
 //! file, with faked threads and blocks.
 //!
-//! Each call has a fast path that only adds to the thread's batch, and hands all else to a function
-//! that is not inlined. None of it is a locked instruction or a write to shared memory.
+//! Each call has a fast path that only adds to the thread's batch, with no locked instruction and
+//! no write to shared memory. On x86-64 it takes about 30 instructions to allocate and 20 to free,
+//! and `.ci/instructions` keeps it there. All else is in functions that are not inlined:
 //!
-//! While the allocator is switched off no batch admits anything. So the switch is looked at only off
-//! the fast path, and each call is then left to its `bypass`, which asks the inner allocator directly.
+//! ```text
+//! allocate -+- admitted ---> count_new -+- fast path
+//!           |                           +- count_other (census) -> count_slowly (sample, flush)
+//!           +- allocate_past_limit -+- as above: a guard was just dropped, or the block is large
+//!                                   +- make_slowly: an alert, a budget, a new thread, `exact`
+//!
+//! free -+- admitted -+- fast path: the current owner's block
+//!       |            +- free_other -+- quick: the owner's counters are at hand
+//!       |                           +- credit_and_free
+//!       +- free_past_limit: the block is large, or the batch is closed
+//! ```
+//!
+//! While the allocator is switched off no batch admits anything. So the switch is looked at only
+//! off the fast path, and each call is then left to its `bypass`, which asks the inner allocator
+//! directly.
 
 use crate::ledger::{Amount, Batch, LARGE, Ledger, Tag, Unowned, Writer, fallback};
 use std::alloc::Layout;
@@ -22,7 +36,8 @@ pub(crate) trait Heap {
     type Block: Copy;
 
     fn is_exact(&self) -> bool;
-    /// Comes before the first block is made. From then on [`Self::is_switched_off`] never changes.
+    /// Decides whether the process counts, unless that has been done. It precedes the first block,
+    /// and from then on [`Self::is_switched_off`] never changes.
     fn decide_switch(&self);
     /// Whether blocks are neither tagged nor counted.
     fn is_switched_off(&self) -> bool;
@@ -38,12 +53,15 @@ pub(crate) trait Heap {
     unsafe fn set_tag(&self, block: Self::Block, size: usize, tag: Tag) -> Self::Block;
 }
 
-/// The calling thread. Nothing here unwinds.
+/// The calling thread. No method unwinds.
+///
+/// Dropping a zone's guard doesn't move the writer, since another guard often follows. Until the
+/// next allocation or guard, the writer *lags* behind the guards.
 pub(crate) trait Host: Copy {
     fn ledger(self) -> &'static Ledger;
-    /// The thread's batch, or one that admits nothing.
+    /// The batch for frees: the thread's own, or one that admits nothing.
     fn freeing_batch(self) -> &'static Batch;
-    /// The same, but also one that admits nothing while the writer lags behind the guards.
+    /// The batch for allocations. It also admits nothing while the writer lags.
     fn allocating_batch(self) -> &'static Batch;
     /// Takes a writer that lags to the current zone.
     fn catch_up(self);
@@ -51,7 +69,8 @@ pub(crate) trait Host: Copy {
     fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R>;
     /// Calls `f`, which must not allocate. `None` if the thread can have no writer.
     fn with_writer<R>(self, f: impl FnOnce(&mut Writer) -> R) -> Option<R>;
-    /// The same with no cold path, for a thread whose batch has just admitted an event.
+    /// Calls `f` with the writer of a thread whose batch has just admitted an event. Such a thread
+    /// has one already, so this needs no slow path.
     fn with_ready_writer<R>(self, f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
         self.with_writer(f)?
     }
@@ -63,14 +82,14 @@ pub(crate) trait Host: Copy {
     fn wait_for_memory(self, _pauses: u32) -> bool {
         false
     }
-    /// Hears of an allocation that gives null, and of the budget if one refused it.
+    /// Records an allocation that gives null, with the budget if one refused it.
     fn failed(self, size: usize, budget: Option<u64>);
     /// The bytes until the next sample.
     fn sample_gap(self) -> i64;
-    /// Hears of an allocation off the fast path, and returns the tag that the block is to have.
+    /// Records an allocation off the fast path, and returns the tag that the block is to have.
     /// `peak` is the number of the process's last peak, if the block is to be sampled.
     fn allocated(self, tag: Tag, size: usize, peak: Option<i64>) -> Tag;
-    /// Hears of a free off the fast path, and returns what [`Self::owner_tag`] would.
+    /// Records a free off the fast path, and returns what [`Self::owner_tag`] would.
     fn freed(self, tag: Tag, size: usize) -> Tag;
     /// The tag that a block would have if it were not sampled.
     fn owner_tag(self, tag: Tag) -> Tag;
@@ -99,7 +118,8 @@ pub(crate) unsafe fn allocate<const ZEROED: bool, H: Heap>(
     }
 }
 
-/// The two common reasons to be here are that a guard was just dropped, and that the block is large.
+/// Allocates a block that the batch did not admit as small. Usually a guard was just dropped or the
+/// block is large, and it can still be counted on the fast path.
 #[cold]
 #[inline(never)]
 unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
@@ -164,7 +184,7 @@ unsafe fn count_new<H: Heap>(
     block: Option<H::Block>,
     size: usize,
 ) -> Option<H::Block> {
-    /// The block is to be put in the census, sampled or published.
+    /// Counts a block that is to be put in the census, sampled or flushed.
     #[inline(never)]
     unsafe fn count_other<H: Heap>(
         heap: &H,
@@ -208,7 +228,7 @@ unsafe fn count_new<H: Heap>(
         match block {
             Some(block) if batch.try_allocate(size) => {
                 note_large(batch, size, 1);
-                Some(heap.set_tag(block, size, batch.tag.get()))
+                Some(heap.set_tag(block, size, batch.current_tag()))
             }
             Some(block) => count_other(heap, host, block, size),
             None => count_slowly(heap, host, None, size),
@@ -295,8 +315,8 @@ pub(crate) unsafe fn free<H: Heap>(
     const SCOPED: u8 = 1;
     const IN_CENSUS: u8 = 2;
 
-    /// It is another owner's, or in the census, or sampled, or to be published. There is a copy for
-    /// each sort of tag, so that each has enough registers.
+    /// Frees a block that is another owner's, in the census or sampled, or that passes the floor.
+    /// There is a copy for each sort of tag, so that each has enough registers.
     #[inline(never)]
     unsafe fn free_other<const SORT: u8, H: Heap>(
         heap: &H,
@@ -388,7 +408,7 @@ pub(crate) unsafe fn free<H: Heap>(
 /// Counts a free on the fast path, if it can.
 #[inline(always)]
 fn try_free(batch: &Batch, tag: Tag, size: usize) -> bool {
-    let is_counted = tag == batch.tag.get() && batch.try_fall(Amount::block(size));
+    let is_counted = tag == batch.current_tag() && batch.try_fall(Amount::block(size));
     if is_counted {
         note_large(batch, size, -1);
     }

@@ -51,17 +51,14 @@ impl Clone for StatsScope {
     }
 }
 
-// The handle does the work. This impl is part of the public API.
-impl Drop for StatsScope {
-    #[inline]
-    fn drop(&mut self) {}
-}
-
 static_assertions::assert_impl_all!(StatsScope: Send, Sync, std::panic::UnwindSafe);
 
 impl StatsScope {
     /// A child of the thread's current scope, if it has one. What is charged to a scope is charged
     /// to its ancestors too.
+    ///
+    /// Scopes nest 256 deep. Past that a new one becomes a sibling of the current one, unless that has
+    /// a budget.
     pub fn new() -> Self {
         Self(ScopeHandle::new(false, None, None))
     }

@@ -1,21 +1,24 @@
-//! Every counter, and every concurrent protocol that keeps one.
+//! Every counter, and every concurrent protocol that keeps one. `docs/architecture.md` follows an
+//! allocation, a free and a read through these files, and has the glossary.
 //!
 //! The [`Ledger`] is an ordinary value with no statics, thread-locals or system calls, so that
-//! `loom-tests/` can run these very files. Its records are never unmapped, only reused, which is why
-//! they refer to each other by `&'static`. Nothing here takes a lock or calls the global allocator,
-//! except the readers that return a `Vec`, and `stop`, which is off the allocation path.
+//! `loom-tests/` can run these very files. Its records are never unmapped, only reused, which is
+//! why they refer to each other by `&'static`. Nothing here takes a lock or calls the global
+//! allocator, except the readers that return a `Vec`, and `stop`, which is off the allocation path.
 //!
-//! Each folder uses only those below it: `read`, `write`, `tree`, `counters`, `base`.
+//! Each folder uses only those after it: `read`, `write`, `tree`, `counters`, `base`.
 //!
 //! # Who may touch what
 //!
 //! | Record | Written by | Read by |
 //! |---|---|---|
 //! | [`Writer`], and every `ThreadCell` field | the one thread that holds it | that thread |
-//! | [`Batch`], [`ZoneCounters`], census parts | that same thread, by plain stores; others may only alert it | anyone |
-//! | `ScopeCounters` | the thread that holds them, by plain stores | anyone who holds the scope |
+//! | [`Batch`], [`ZoneCounters`], census parts | that same thread, without locked instructions; others may only alert it | anyone |
+//! | `ScopeCounters` | the thread that holds them, likewise | anyone who has a reference to the scope |
 //! | `Account`, `ProcessPeak`, `RecentHigh` | anyone, by read-modify-write, about once for each window | anyone |
 //! | nodes, owners and lots | anyone who has a reference, by read-modify-write | the same |
+//!
+//! `write/entered/invariants.rs` asserts, in debug builds, what the fast path relies on.
 
 pub(crate) mod base;
 pub(crate) mod counters;

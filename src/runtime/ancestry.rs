@@ -46,7 +46,7 @@ impl<'a> Entered<'a> {
         unsafe { request_note(self.0) }.filter(|request| !request.signal.has_finished())
     }
 
-    /// As [`Self::request`], for keeping.
+    /// A new reference to the request that has this scope, unless it has finished.
     pub(crate) fn shared_request(self) -> Option<Arc<RequestNote>> {
         // SAFETY: the thread is in the scope.
         self.request().and_then(|_| unsafe { shared_request_note(self.0) })

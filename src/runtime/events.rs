@@ -26,7 +26,7 @@ pub(crate) fn with_writer<R>(f: impl FnOnce(&mut Writer) -> R) -> Option<R> {
     )
 }
 
-/// The same, only between the thread's first event and its exit hook.
+/// Calls `f` with the writer, but only between the thread's first event and its exit hook.
 #[inline(always)]
 pub(crate) fn with_ready_writer<R>(f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
     match registered().map(|thread| thread.state.try_borrow_mut()) {
@@ -44,14 +44,14 @@ pub(crate) fn unowned(exact: bool) -> Option<Unowned> {
     LOCAL.with(|local| local.unowned.get().inspect(|_| local.probe.set(Some(exact))))
 }
 
-/// Hears of a counted allocation, and returns its tag. `peak` is there if it is to be sampled.
+/// Records a counted allocation, and returns its tag. `peak` is given if it is to be sampled.
 #[inline(always)]
 pub(crate) fn allocated(tag: Tag, size: usize, peak: Option<i64>) -> Tag {
     note_if_watched(false, size);
     peak.and_then(|peak| take_sample(tag, size, peak)).unwrap_or(tag)
 }
 
-/// Hears of a free, and returns the tag of the block's owner.
+/// Records a free, and returns the tag of the block's owner.
 #[inline(always)]
 pub(crate) fn freed(tag: Tag, size: usize) -> Tag {
     if tag != Tag::unowned(Unowned::Library) {
@@ -121,7 +121,7 @@ mod sampling {
     }
 }
 
-/// Without the feature, only a garbled tag names a sample.
+/// Without the feature, only a corrupt tag names a sample.
 #[cfg(not(feature = "stacks"))]
 mod sampling {
     use super::Tag;

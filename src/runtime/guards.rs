@@ -1,4 +1,4 @@
-//! Entering and leaving.
+//! Making and ending guards: pushing on the thread's stacks, and moving its writer.
 
 use super::handles::{ParcelHandle, ScopeHandle};
 use super::local::{LOCAL, Local, library};

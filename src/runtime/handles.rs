@@ -84,7 +84,7 @@ pub(super) unsafe fn request_note<'a>(scope: &Scope) -> Option<&'a RequestNote> 
     unsafe { scope.notes[REQUEST].load(Relaxed).cast::<RequestNote>().as_ref() }
 }
 
-/// As [`request_note`], with a reference of the caller's own.
+/// A new reference to the note of a request's scope.
 ///
 /// # Safety
 ///
@@ -118,7 +118,7 @@ impl ScopeName {
         unsafe { note(scope, NAME) }
     }
 
-    /// The same, only if it is the scope's own.
+    /// The scope's name, unless it has only inherited one.
     pub(crate) fn own(scope: &Scope) -> Option<Arc<Self>> {
         let is_named = scope.is_listed && !is_request(scope);
         is_named.then(|| Self::nearest(scope))?
@@ -240,7 +240,7 @@ impl ScopeHandle {
         scope.handles.try_add().then(|| Self(scope))
     }
 
-    /// The caller holds the scope.
+    /// Makes one more handle of a scope that the caller holds.
     pub(crate) fn another(scope: &'static Scope) -> Self {
         scope.handles.add(1);
         Self(scope)
@@ -261,7 +261,8 @@ impl ScopeHandle {
         with_state(|state| run_of_current(state.writer.place().scope?))
     }
 
-    /// For a guard. With `is_owned` it gets a handle of its own; without, it must end before this.
+    /// Lends the scope to a guard. With `is_owned` the guard gets a handle of its own. Without, it
+    /// must end before this handle does.
     #[inline]
     pub(crate) fn hold(&self, is_owned: bool) -> Hold<Scope> {
         if is_owned {
@@ -319,7 +320,7 @@ impl ParcelHandle {
         Self(or_abort(with_state(|state| state.writer.records().add_parcel())))
     }
 
-    /// The caller holds the parcel.
+    /// Makes one more handle of a parcel that the caller holds.
     pub(crate) fn another(parcel: &'static Parcel) -> Self {
         parcel.handles.add(1);
         Self(parcel)
@@ -329,7 +330,7 @@ impl ParcelHandle {
         self.0
     }
 
-    /// As [`ScopeHandle::hold`].
+    /// Lends the parcel to a guard, as [`ScopeHandle::hold`] lends a scope.
     pub(crate) fn hold(&self, is_owned: bool) -> Hold<Parcel> {
         if is_owned {
             self.0.handles.add(1);

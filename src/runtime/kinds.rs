@@ -46,7 +46,7 @@ pub(crate) fn kind_named(name: &str) -> &'static KindRecord {
     })
 }
 
-/// `None` for no kind, or a number from a garbled tag.
+/// `None` for no kind, or a number from a corrupt tag.
 pub(crate) fn kind_by_id(id: KindId) -> Option<&'static KindRecord> {
     if id == OVERFLOW_KIND.id { Some(&OVERFLOW_KIND) } else { BY_ID.find(id.into()) }
 }

@@ -13,19 +13,20 @@ use std::sync::Arc;
 /// path a test.
 static CLOSED: Batch = Batch::new();
 
-/// The same, for allocations while the writer may not be in the current zone.
+/// Stands in for the batch of allocations while the writer *lags*: a zone's guard has been dropped,
+/// and the writer has not been moved yet.
 static LAGGING: Batch = Batch::new();
 
 /// A thread's record, which only `thread` knows the type of.
 pub(super) type Record = NonNull<()>;
 
 pub(super) struct Local {
-    /// The thread's own batch if it is `registered` and counts normally, otherwise `CLOSED`.
+    /// The thread's own batch if it is registered and counts normally, otherwise `CLOSED`.
     batch: Cell<&'static Batch>,
-    /// The same, or else `LAGGING`. A free doesn't depend on the current zone, so only allocations
-    /// use this one.
+    /// `LAGGING` while the writer lags, and otherwise `batch`. A free doesn't depend on the current
+    /// zone, so only allocations use this one.
     allocating_batch: Cell<&'static Batch>,
-    /// Set from the thread's first event until its exit hook.
+    /// The thread's record, from its first event until its exit hook.
     registered: Cell<Option<Record>>,
     own_batch: Cell<&'static Batch>,
     pub(super) has_exited: Cell<bool>,
@@ -103,7 +104,7 @@ impl Local {
         self.allocating_batch.set(&LAGGING);
     }
 
-    /// Says that the writer is where the guards say.
+    /// Records that the writer is where the guards say.
     #[inline(always)]
     pub(super) fn caught_up(&self) {
         self.allocating_batch.set(self.batch.get());

@@ -27,7 +27,7 @@ pub(super) struct Thread {
     pub(super) spare_pages: Cell<SparePages>,
     #[cfg(feature = "stacks")]
     pub(super) sampler: RefCell<Sampler>,
-    /// The exit hook has run once and found guards.
+    /// Whether the exit hook has run once and found guards.
     has_waited: Cell<bool>,
     identity: Identity,
 }
@@ -87,7 +87,7 @@ fn lease_of(record: Record) -> &'static Lease<Thread> {
 /// The use of the calling thread's state for one operation.
 pub(super) struct Visit {
     lease: &'static Lease<Thread>,
-    /// It is the thread's first, or comes after its exit hook.
+    /// Whether the visit is the thread's first, or comes after its exit hook.
     is_special: bool,
 }
 
@@ -153,7 +153,8 @@ impl Drop for Visit {
     }
 }
 
-/// The calling thread's state, unless it has none yet or has exited: a [`Visit`] with no cold path.
+/// The calling thread's record, unless it has none yet or has exited. It is a [`Visit`] with no
+/// slow path.
 #[inline(always)]
 pub(super) fn registered() -> Option<&'static Thread> {
     LOCAL.with(Local::registered).map(|record| &lease_of(record).value)
@@ -184,8 +185,8 @@ pub(super) fn with_state<R>(f: impl FnOnce(&mut State) -> R) -> R {
     )
 }
 
-/// The same inside the allocator. `None` for lack of memory, or in a signal handler that finds the
-/// state in use.
+/// Calls `f` with the calling thread's state, from inside the allocator. `None` for lack of memory,
+/// or in a signal handler that finds the state in use.
 #[inline(always)]
 pub(super) fn try_with_state<R>(f: impl FnOnce(&mut State) -> R) -> Option<R> {
     #[cold]
@@ -237,8 +238,12 @@ pub(super) fn note_block() {
     }
 }
 
-/// std has named a thread of its own by then, and doesn't use the global allocator for this. It
-/// panics late in the teardown of a thread that has asked before, which then can't be its first block.
+/// Stores the calling thread's name, if it has one.
+///
+/// At a thread's first block std has named it already, and `thread::current` doesn't use the global
+/// allocator. That function panics late in the teardown of a thread that has called it before, and
+/// std has no form of it that doesn't. A foreign thread could have its first block then, and the
+/// allocator must not unwind, so the panic is caught. No state is borrowed meanwhile.
 #[cold]
 fn learn_name() {
     if let Some(thread) = registered().filter(|thread| !thread.identity.has_name())

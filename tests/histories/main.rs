@@ -163,7 +163,7 @@ fn owners_without_blocks_are_reused() {
     for _ in 0..1000 {
         let scope = thread.add_scope(None);
         thread.go(ledger.root(), 0, Some(scope));
-        tags.insert(thread.batch().tag.get().0);
+        tags.insert(thread.batch().current_tag().0);
         kept.push_back(thread.allocate(100));
         if kept.len() > 8 {
             thread.free(kept.pop_front().unwrap());

@@ -47,6 +47,14 @@ async fn a_route_is_a_zone_and_the_scope_is_in_the_extensions() {
     assert_eq!(ended("GET /v1/files/{name}").count, 1);
 }
 
+#[tokio::test]
+async fn a_route_with_a_long_pattern_has_its_whole_name() {
+    let pattern = format!("/{}", "ab".repeat(100));
+    let handler = async || Zone::current().name().to_owned();
+    let app = Router::new().route(&pattern, get(handler)).layer(MemoryLayer::new());
+    assert_eq!(text(call(&app, &format!("GET {pattern}")).await).await, format!("GET {pattern}"));
+}
+
 #[test]
 fn no_client_can_make_the_zones_grow() {
     in_child(|| {

@@ -138,7 +138,8 @@ fn excess_of(scope: &Scope) -> Option<(u64, u64)> {
     Some((limit as u64, current as u64))
 }
 
-/// `scopes` are those that the thread is in, innermost first. Call it as the library.
+/// Stops the requests that the budgets of `scopes` demand. Those are the scopes that the thread is
+/// in, innermost first. Call it as the library.
 #[cold]
 fn act(scopes: &[Entered<'_>], stops: &mut Stops) -> Verdict {
     let (mut own_request, mut over) = (None, None);

@@ -1,7 +1,9 @@
-//! A list that any thread may add to, and that only grows.
+//! A lock-free list that only grows. Any thread may add to it, by one compare-and-swap of a
+//! [`Link`].
 //!
-//! Its members are far apart in memory, each in its own thread's part of the heap. It keeps them in
-//! small arrays, so that a reader waits for several at once, and not for one link after another.
+//! Its members are far apart in memory, each in its own thread's part of the heap. It keeps the
+//! links in small arrays, so that a reader's cache misses overlap, which they can't along a linked
+//! list.
 
 use super::counter::Link;
 use super::memory::{Memory, NoMemory};
@@ -11,9 +13,9 @@ use std::iter::successors;
 const ROW: usize = sized(7, 2);
 
 pub(crate) struct AppendList<T> {
-    /// They fill up in order.
+    /// The slots of this row, which fill up in order.
     members: [Link<T>; ROW],
-    /// From the first row it leads to the newest, and from there to the older ones.
+    /// The next row. The first row leads to the newest, and that to the older ones.
     next: Link<AppendList<T>>,
 }
 
@@ -24,7 +26,7 @@ impl<T: Sync + 'static> AppendList<T> {
         }
     }
 
-    /// Returns whether it is the first.
+    /// Adds a member, and returns whether it is the first.
     pub(crate) fn add(&self, member: &'static T, memory: &Memory) -> Result<bool, NoMemory> {
         let mut places = self.rows().take(2).flat_map(|row| &row.members);
         let at =

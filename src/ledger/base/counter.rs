@@ -1,7 +1,10 @@
 //! Numbers and pointers that have one writer at a time and any number of readers.
 //!
-//! Every store releases and every foreign load acquires. So a reader that sees one store has seen
-//! all that its writer did before, and each protocol can be argued from program order alone.
+//! Every store releases, and every load by another thread acquires. So a reader that sees one store
+//! has seen all that its writer did before, and each protocol can be argued from program order
+//! alone. On x86 these are ordinary moves.
+//!
+//! Throughout the ledger, a counter's `get` is for its writer and its `read` is for any thread.
 
 use super::figures::{Count, Stats};
 use crate::sync::{AtomicI64, AtomicPtr, Cell, Ordering, constructor, load_own};
@@ -17,13 +20,13 @@ impl Counter {
         }
     }
 
-    /// The value, for its writer alone.
+    /// Loads the value, for the thread that writes it.
     #[inline(always)]
     pub(crate) fn get(&self) -> i64 {
         load_own(&self.0)
     }
 
-    /// The value, for anyone.
+    /// Loads the value, for any thread.
     #[inline(always)]
     pub(crate) fn read(&self) -> i64 {
         self.0.load(Ordering::Acquire)
@@ -43,7 +46,7 @@ impl Counter {
         sum
     }
 
-    /// It has no branch, since new highs come at random.
+    /// Stores `value` if it is higher. This has no branch, because one would often be mispredicted.
     #[inline(always)]
     pub(crate) fn raise(&self, value: i64) {
         self.set(value.max(self.get()));
@@ -51,10 +54,12 @@ impl Counter {
 }
 
 /// A field of a shared record that only the thread which holds the record touches.
-pub(crate) struct ThreadCell<T>(Cell<T>);
+///
+/// The compiler can't check that rule, so no such field is visible outside the ledger, and inside
+/// it the loom models check every access.
+pub(in crate::ledger) struct ThreadCell<T>(Cell<T>);
 
 // SAFETY: one thread holds a record at a time, and it changes hands by a Release and an Acquire.
-// Loom's `Cell` checks that in the models.
 unsafe impl<T: Send> Sync for ThreadCell<T> {}
 
 impl<T: Copy> ThreadCell<T> {
@@ -90,12 +95,12 @@ impl Amount {
         Self { bytes: size as i64, blocks: 1 }
     }
 
-    /// As a figure that only ever grows.
+    /// Converts a cumulative amount, which is never negative.
     pub(crate) fn total(self) -> Count {
         Count { blocks: self.blocks as u64, bytes: self.bytes as u64 }
     }
 
-    /// As a difference, which a racing read can find below zero.
+    /// Converts a balance. A racing read can find one below zero, which becomes zero.
     pub(crate) fn live(self) -> Count {
         Count { blocks: self.blocks.max(0) as u64, bytes: self.bytes.max(0) as u64 }
     }
@@ -167,14 +172,14 @@ impl AmountCounter {
         }
     }
 
-    /// Returns the sum of bytes.
+    /// Adds to both counters, and returns the new number of bytes.
     #[inline(always)]
     pub(crate) fn add(&self, amount: Amount) -> i64 {
         self.blocks.add(amount.blocks);
         self.bytes.add(amount.bytes)
     }
 
-    /// For its writer alone.
+    /// Loads both counters, for the thread that writes them.
     #[inline(always)]
     pub(crate) fn get(&self) -> Amount {
         Amount { bytes: self.bytes.get(), blocks: self.blocks.get() }
@@ -185,7 +190,8 @@ impl AmountCounter {
         Amount { bytes: self.bytes.read(), blocks: self.blocks.read() }
     }
 
-    /// For a tally of frees. A reader that is overtaken finds out by the bytes, so they come last.
+    /// Reads a counter of frees, the bytes last. A reader that has been overtaken by the writer
+    /// detects that from the bytes, so they must be no older than the blocks.
     #[inline]
     pub(crate) fn read_frees(&self) -> Amount {
         Amount { blocks: self.blocks.read(), bytes: self.bytes.read() }
@@ -198,7 +204,7 @@ impl AmountCounter {
     }
 }
 
-/// An `Option<&'static T>` that can be changed.
+/// An atomic `Option<&'static T>`.
 pub(crate) struct Link<T>(AtomicPtr<T>);
 
 impl<T: Sync + 'static> Link<T> {
@@ -225,7 +231,7 @@ impl<T: Sync + 'static> Link<T> {
         earlier.and_then(Self::target).unwrap_or(to)
     }
 
-    /// Like `set`, but it may race with other changes. Returns what the link held.
+    /// Stores `to`, and returns what the link held. Unlike `set`, it may race with other changes.
     pub(crate) fn swap(&self, to: Option<&'static T>) -> Option<&'static T> {
         Self::target(self.0.swap(Self::pointer(to), Ordering::AcqRel))
     }
@@ -236,7 +242,8 @@ impl<T: Sync + 'static> Link<T> {
         self.0.compare_exchange(from, to, Ordering::AcqRel, Ordering::Acquire).is_ok()
     }
 
-    /// Puts `node`, whose own link is `next`, in front of a chain that any thread may push to.
+    /// Pushes `node` on a lock-free list that has this link as its head. `next` is the node's own
+    /// link.
     pub(crate) fn push(&self, node: &'static T, next: &Self) {
         let node = Self::pointer(Some(node));
         // AcqRel: whoever follows the chain sees each node as its pusher left it.

@@ -1,4 +1,4 @@
-//! A lock for short work off the allocation path.
+//! A spin lock for short work off the allocation path.
 //!
 //! The standard mutex allocates on some platforms, and cannot be taken in one fork handler and
 //! released in another.
@@ -23,7 +23,7 @@ impl Lock {
         Held(self)
     }
 
-    /// Acquire pairs with the Release in [`Self::release`].
+    /// Takes the lock. Acquire pairs with the Release in [`Self::release`].
     #[inline]
     pub(crate) fn acquire(&self) {
         while self.0.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_err() {

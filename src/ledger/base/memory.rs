@@ -5,7 +5,8 @@ use crate::sync::{AtomicUsize, Ordering, System, constructor, repeat};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::NonNull;
 
-/// `System` refused a record of this size. It is one word, so that results fit in registers.
+/// The error when `System` refuses a record of this size. It is one word, so that results fit in
+/// registers.
 #[derive(Debug)]
 pub(crate) struct NoMemory(pub(crate) usize);
 
@@ -15,9 +16,10 @@ impl NoMemory {
     }
 }
 
-/// The source of records. It goes round the global allocator, which is what it is a part of.
+/// The source of records. It bypasses the global allocator, so that the allocator never calls
+/// itself.
 pub(crate) struct Memory {
-    /// Relaxed: a statistic that orders nothing.
+    /// The bytes taken so far. Relaxed: a statistic that orders nothing.
     taken: AtomicUsize,
 }
 
@@ -32,7 +34,7 @@ impl Memory {
         self.taken.load(Ordering::Relaxed) as u64
     }
 
-    /// Keeps a value for good.
+    /// Moves a value to memory that is never freed.
     pub(crate) fn leak<T>(&self, value: T) -> Result<&'static T, NoMemory> {
         let place = self.take(Layout::new::<T>())?.cast::<T>();
         // SAFETY: `place` is fresh, fits a `T`, and is never freed.
@@ -42,7 +44,7 @@ impl Memory {
         }
     }
 
-    /// Keeps an array for good, building it in place: the host's stack may be small.
+    /// Leaks an array, building it in place because the host's stack may be small.
     pub(crate) fn leak_array<T, const N: usize>(
         &self,
         mut make: impl FnMut(usize) -> T,
@@ -55,7 +57,7 @@ impl Memory {
         }
     }
 
-    /// Keeps a value that is all zeros for good, building it in place.
+    /// Leaks a value that is all zeros, building it in place.
     ///
     /// # Safety
     ///
@@ -70,7 +72,7 @@ impl Memory {
         }
     }
 
-    /// Keeps an empty page for good.
+    /// Leaks an empty page.
     pub(crate) fn leak_page<T: Sync + 'static, const N: usize>(
         &self,
     ) -> Result<&'static Page<T, N>, NoMemory> {
@@ -79,7 +81,7 @@ impl Memory {
         Ok(unsafe { &*links.cast() })
     }
 
-    /// Keeps a copy of some values for good.
+    /// Leaks a copy of some values.
     pub(crate) fn leak_slice<T: Copy>(&self, values: &[T]) -> Result<&'static [T], NoMemory> {
         let place = self.take(Layout::for_value(values))?.cast::<T>();
         // SAFETY: `place` is fresh, fits the values, and is never freed.
@@ -89,7 +91,7 @@ impl Memory {
         }
     }
 
-    /// Keeps a copy of a name for good.
+    /// Leaks a copy of a name.
     pub(crate) fn leak_str(&self, text: &str) -> Result<&'static str, NoMemory> {
         // SAFETY: the bytes are a copy of valid UTF-8.
         self.leak_slice(text.as_bytes()).map(|bytes| unsafe { str::from_utf8_unchecked(bytes) })
@@ -115,14 +117,14 @@ impl<T: Sync + 'static, const N: usize> Page<T, N> {
         }
     }
 
-    /// Any index is safe, also one from a garbled tag.
+    /// The entry at `index`. Any index is safe, also one from a corrupt tag.
     #[inline]
     pub(crate) fn get(&self, index: usize) -> Option<&'static T> {
         self.0.get(index)?.get()
     }
 
-    /// The entry, made if there is none. Of two that race, one's is left unused. An index past the
-    /// end is like a lack of memory.
+    /// The entry at `index`, made if there is none. If two threads race, the loser's is left
+    /// unused. An index past the end fails as a lack of memory does.
     #[inline]
     pub(crate) fn get_or_insert(
         &self,

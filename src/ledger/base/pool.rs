@@ -1,4 +1,8 @@
-//! Records that one thread takes, gives back when it ends, and another takes again.
+//! A pool of per-thread records. A thread leases one, and gives it back at its exit for a later
+//! thread.
+//!
+//! An entry is taken or free. Only the thread that has taken it may write its value. Taking
+//! acquires and giving back releases, which orders one holder's writes before the next one's.
 
 use super::counter::Link;
 use super::memory::{Memory, NoMemory};
@@ -41,7 +45,7 @@ impl<T: Sync + 'static> Pool<T> {
         Ok(lease)
     }
 
-    /// Every entry, taken or not.
+    /// Every value in the pool, taken or not.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &'static T> + use<T> {
         self.leases().map(|lease| &lease.value)
     }
@@ -52,7 +56,7 @@ impl<T: Sync + 'static> Pool<T> {
 }
 
 impl<T> Lease<T> {
-    /// The holder must not touch the value afterwards.
+    /// Ends the lease. The holder must not touch the value afterwards.
     pub(crate) fn give_back(&self) {
         self.taken.store(false, Ordering::Release);
     }

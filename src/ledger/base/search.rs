@@ -1,5 +1,7 @@
-//! A search tree that any thread may add to. The bits of a hash choose the branches, so it needs no
-//! balancing, and no memory but two links in each member.
+//! A digital search tree that any thread may add to, by one compare-and-swap of an empty [`Link`].
+//!
+//! The bits of a hash choose the branches, so it needs no balancing, and no memory but two links in
+//! each member. Members are never removed one by one.
 
 use super::counter::Link;
 
@@ -7,7 +9,7 @@ pub(crate) trait Branches: Sync + Sized + 'static {
     fn branches(&self) -> &[Link<Self>; 2];
 }
 
-/// The member that `is_wanted`, or the empty link where it belongs.
+/// Finds the member that `is_wanted`, or else the empty link where it belongs.
 #[inline]
 pub(crate) fn search<T: Branches>(
     mut link: &Link<T>,
@@ -26,7 +28,8 @@ pub(crate) fn search<T: Branches>(
     }
 }
 
-/// Adds `new`, unless another thread has added a member that `is_wanted`. Returns the one that is in.
+/// Adds `new`, unless another thread has added a member that `is_wanted`. Returns the one that is
+/// in the tree.
 pub(crate) fn insert<T: Branches>(
     root: &Link<T>,
     key: u64,
@@ -42,8 +45,8 @@ pub(crate) fn insert<T: Branches>(
     }
 }
 
-/// Visits each member after those below it, so `visit` may let go of it. Most trees have one member,
-/// which takes no call.
+/// Visits each member after those below it, so `visit` may release it. Most trees have one member,
+/// which is handled inline.
 #[inline(always)]
 pub(crate) fn each<T: Branches>(root: &Link<T>, mut visit: impl FnMut(&'static T)) {
     fn walk<T: Branches>(member: &'static T, visit: &mut impl FnMut(&'static T)) {

@@ -1,7 +1,8 @@
 //! Numbered records that any thread may take and give back, without a lock.
 //!
-//! Spare records are on one stack that all threads share. Each thread keeps a few in a [`LocalFreeList`], so
-//! that work which makes and drops them in turn writes nothing shared.
+//! Free records are on one Treiber stack that all threads share. A push releases and a pop
+//! acquires, so the taker sees a record as it was given back. Each thread also keeps a few in a
+//! [`LocalFreeList`], so that work which makes and drops them in turn writes nothing shared.
 
 use super::counter::unlikely;
 use super::memory::{Memory, NoMemory, Page};
@@ -15,7 +16,8 @@ const PAGE: usize = sized(256, 2);
 pub(crate) struct Entry<T> {
     value: T,
     pub(crate) number: u32,
-    /// One more than the number of the next spare record, or 0. Relaxed: the top orders it.
+    /// While the record is on the shared stack: one more than the next one's number, or 0. Relaxed:
+    /// the stack's top orders it.
     next: AtomicU32,
 }
 
@@ -30,17 +32,18 @@ impl<T> Deref for Entry<T> {
 
 type Chunks<T, const CHUNK: usize> = Page<[Entry<T>; CHUNK], PAGE>;
 
-/// It grows by `CHUNK` records at a time, at most 128, so that numbers stay below 2³¹.
+/// A table of records, which grows by `CHUNK` at a time. That is at most 128, so numbers stay below
+/// 2³¹.
 pub(crate) struct Slab<T, const CHUNK: usize> {
     table: Page<Page<Chunks<T, CHUNK>, PAGE>, PAGE>,
-    /// Relaxed: it only hands out numbers.
+    /// How many chunks have been started. Relaxed: it only hands out numbers.
     chunks: AtomicU64,
-    /// One more than the number of the top spare record, or 0. The upper half counts changes, so a
-    /// thread that slept while the record was taken and given back doesn't trust the `next` it read.
+    /// One more than the number of the top free record, or 0. The upper half counts changes,
+    /// against the ABA problem.
     top: AtomicU64,
 }
 
-/// Up to `N` spare records of one thread.
+/// Up to `N` free records that one thread keeps for itself.
 pub(crate) struct LocalFreeList<T: 'static, const N: usize = { sized(4, 1) }> {
     entries: [Option<&'static Entry<T>>; N],
     len: usize,
@@ -67,14 +70,14 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
         }
     }
 
-    /// Any number is safe, also one from a garbled tag.
+    /// The record with this number. Any number is safe, also one from a corrupt tag.
     #[inline]
     pub(crate) fn get(&self, number: u32) -> Option<&'static Entry<T>> {
         let chunk = number as usize / CHUNK;
         Some(&self.table.find(chunk / PAGE)?.get(chunk % PAGE)?[number as usize % CHUNK])
     }
 
-    /// Every record, spare or not.
+    /// Every record, free or in use.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &'static Entry<T>> {
         self.table.entries().flat_map(|(_, chunks)| chunks.iter()).flat_map(|(_, chunk)| chunk)
     }
@@ -89,7 +92,7 @@ impl<T: Sync + 'static, const CHUNK: usize> Slab<T, CHUNK> {
         all.strict_sub(spare.take(all + 1).count())
     }
 
-    /// A record as its last user left it, or as `make` did.
+    /// Takes a record, which is as its last user left it, or as `make` made it.
     #[inline(always)]
     pub(crate) fn take<const N: usize>(
         &self,

@@ -1,19 +1,20 @@
-//! The eight bytes kept for each block: who owns it, and when it was born.
+//! The eight bytes kept for each block: who owns it, and in which census generation it was
+//! allocated.
 //!
 //! ```text
 //! 63        62..32       31   30..13   12..0
 //! counted   generation   0    zone     kind       allocated in no scope
 //! counted   generation   1    owner record        allocated in a scope or a parcel
-//! 0         1            sample               the sample has the block's own tag
+//! 0         1            sample                   sampled: that record has the block's real tag
 //! ```
 //!
-//! Otherwise the upper half is zero unless the census counted the block.
+//! `counted` is set if the census counted the block. If not, the generation is zero.
 
 const KIND_BITS: u32 = 13;
 const SCOPED: u32 = 1 << 31;
 const IN_CENSUS: u32 = 1 << 31;
 
-/// The last two pairs stand for [`Unowned`].
+/// The two highest values of a zone and kind are reserved for the variants of [`Unowned`].
 const FIRST_UNOWNED: u32 = SCOPED - 2;
 
 /// Zones' numbers are below this.
@@ -48,7 +49,7 @@ pub(crate) enum Unowned {
     Uncounted,
 }
 
-/// What a tag says of its block. After an overrun the numbers may be anything.
+/// A decoded tag. If the host has overrun its block, the numbers may be anything.
 pub(crate) enum Meaning {
     Unscoped(ZoneAndKind),
     Scoped(u32),
@@ -62,7 +63,7 @@ pub(crate) struct Tag(pub(crate) u64);
 static_assertions::assert_eq_size!(Tag, [u8; 8]);
 
 impl Tag {
-    /// The tag of no block: it has a generation without the census bit.
+    /// A tag that no block has, since it has a generation without the census bit.
     pub(crate) const NONE: Self = Self(0x5bd1_e995_7fed_3c21);
 
     #[inline]
@@ -99,13 +100,13 @@ impl Tag {
         }
     }
 
-    /// Whether it names a zone, and has no birth in it.
+    /// Whether the tag names a zone directly, and the block is neither sampled nor in the census.
     #[inline(always)]
     pub(crate) fn is_plain_zone(self) -> bool {
         self.0 < FIRST_UNOWNED.into()
     }
 
-    /// That zone, or else a number that no zone has.
+    /// The zone's number if [`Self::is_plain_zone`], and otherwise a number that no zone has.
     #[inline(always)]
     pub(crate) fn plain_zone(self) -> u64 {
         self.0 >> KIND_BITS

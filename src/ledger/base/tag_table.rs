@@ -1,7 +1,9 @@
-//! The tags of large blocks, by address. Two such blocks can't start in the same KiB.
+//! The tags of large blocks, in a radix tree by address. Two such blocks can't start in the same
+//! KiB.
 //!
-//! An entry belongs to whoever has the block at that address, and the inner allocator orders one
-//! holder before the next. So only the pages need a protocol: whoever installs one first wins.
+//! An entry is written only by the thread that has just got the block at that address, and the
+//! inner allocator orders one such thread before the next. So only the pages need a protocol: a
+//! compare-and-swap installs each, and it is never removed.
 
 use super::counter::{Counter, Link};
 use super::limits::LARGE;
@@ -15,7 +17,8 @@ type Leaf = [Counter; PAGE];
 type Lower = [Link<Leaf>; PAGE];
 type Upper = [Link<Lower>; PAGE];
 
-/// It covers 48 bits. Those above are flags on some processors, and unused unless asked for.
+/// The tree's root. It covers 48 bits of address: those above are flags on some processors, and
+/// otherwise unused unless a program asks for them.
 pub(crate) struct TagTable([Link<Upper>; sized(2048, 1)]);
 
 /// The pages that one new entry can need. A `realloc` has them ready before it moves a block, since
@@ -40,7 +43,7 @@ fn no_tag() -> Counter {
     Counter::new(Tag::NONE.0 as i64)
 }
 
-/// The spare page, made if there is none.
+/// Returns the spare page, and makes one first if there is none.
 #[inline]
 fn ready<T>(
     spare: &mut Option<&'static [T; PAGE]>,
@@ -50,7 +53,8 @@ fn ready<T>(
     Ok(*spare.insert(spare.map_or_else(|| memory.leak_array(|_| empty()), Ok)?))
 }
 
-/// The page behind a link. A thread that loses the race to install one keeps its own as the spare.
+/// Returns the page behind a link, and installs one first if there is none. A thread that loses the
+/// race keeps its own page as the spare.
 fn install<T: Sync>(
     link: &Link<[T; PAGE]>,
     spare: &mut Option<&'static [T; PAGE]>,

@@ -1,4 +1,11 @@
-//! What all threads share of a zone or a scope.
+//! What all threads share of a zone or a scope: its published balance, its budgets and its reported
+//! `max`.
+//!
+//! Any thread may write any field, always by one atomic operation, and nobody waits. Each field
+//! says why its orderings suffice.
+//!
+//! A scope *trips* once, when it is first found above a budget: `passed_limit` then goes from
+//! `UNLIMITED` to that budget, and stays.
 
 use super::batch::{NETS, SCOPES, Tree};
 use super::shared::{Part, SharedBalance, Sum};
@@ -6,7 +13,7 @@ use crate::ledger::base::counter::Amount;
 use crate::ledger::base::limits::{UNLIMITED, WINDOW};
 use crate::sync::{AtomicI64, Ordering, constructor};
 
-/// The low bits of `reported` are those of the number of resets.
+/// How many low bits of `reported` hold the number of resets that it belongs to.
 const RESET_BITS: u32 = 3;
 
 #[derive(Clone, Copy)]
@@ -17,20 +24,22 @@ pub(crate) enum Budget {
 
 pub(crate) struct Account {
     pub(crate) balance: SharedBalance,
-    /// The balance plus the room that is reserved. Relaxed: admission needs only the order of this
-    /// one word.
+    /// The balance plus the bytes that are reserved under a budget. Relaxed: admission needs only
+    /// the order of changes to this one word.
     committed: AtomicI64,
-    /// By [`Budget`]. Relaxed: a change reaches other threads through an alert.
+    /// The budgets, by [`Budget`]. Relaxed: a change reaches other threads through an alert.
     limits: [AtomicI64; 2],
-    /// How many threads' counters there are. Relaxed: it is raised before they count anything.
+    /// How many local balances the account has. Relaxed: it is raised before a new one counts
+    /// anything.
     parts: AtomicI64,
-    /// The highest `max` that a reader has reported, so that no later one reports less.
+    /// The highest `max` that a reader has returned, so that no later reader returns less.
     reported: AtomicI64,
     /// Frees by threads that had no memory for counters.
     freed_without_counters: SharedBalance,
-    /// The first limit that a scope passed, and its live bytes then. Those are stored first, and
-    /// Release and Acquire on the limit pass them on.
+    /// The budget that a scope tripped on. Release and Acquire pass on `passed_with`, which is
+    /// stored first.
     passed_limit: AtomicI64,
+    /// The scope's live bytes when it tripped.
     passed_with: AtomicI64,
 }
 
@@ -50,7 +59,7 @@ impl Account {
         }
     }
 
-    /// For a record that nobody else can reach.
+    /// Zeroes a reused record, which nobody else can reach yet.
     #[inline]
     pub(crate) fn reset(&self) {
         self.reset_figures();
@@ -62,22 +71,22 @@ impl Account {
         self.passed_with.store(0, Ordering::Relaxed);
     }
 
-    /// The same for a scope's net, which uses nothing else.
+    /// Zeroes only the balance and the reported `max`, which are all that a scope's net uses.
     #[inline]
     pub(crate) fn reset_figures(&self) {
         self.balance.reset();
         self.reported.store(0, Ordering::Relaxed);
     }
 
-    /// Notes counters beyond the first.
+    /// Notes that the account has one more local balance. The first needs no call.
     pub(crate) fn add_part(&self) {
         self.parts.fetch_add(1, Ordering::Relaxed);
     }
 
     /// The live bytes, if they are above `limit`.
     ///
-    /// Most often what is published rules that out, or else one pass over the parts does. A race can
-    /// make such a pass too high, so only the whole sum can say that they are above.
+    /// Usually the published balance rules that out, or else one pass over the parts does. A race
+    /// can make such a pass too high, so only the full [`Self::sum`] may say yes.
     #[inline]
     pub(crate) fn live_above<I: Iterator<Item = Part>>(
         &self,
@@ -108,10 +117,11 @@ impl Account {
         self.commit(-amount.bytes);
     }
 
-    /// The `max` to report, which is never below an earlier one since the same reset.
+    /// The `max` to report, which is never below one reported earlier since the same reset.
     ///
-    /// `recorded` is a peak that later readers will find too, and `pending` one that they may not.
-    /// `is_latest` says whether `resets` is still the number of resets.
+    /// `recorded` is a peak that later readers will find too, and `pending` one that they may not,
+    /// which must therefore be stored. `is_latest` says whether `resets` is still the number of
+    /// resets.
     #[inline]
     pub(crate) fn max(
         &self,
@@ -133,7 +143,7 @@ impl Account {
         max as u64
     }
 
-    /// `UNLIMITED` if there is no such budget.
+    /// One budget in bytes, or `UNLIMITED` if there is none.
     #[inline]
     pub(crate) fn limit(&self, budget: Budget) -> i64 {
         self.limits[budget as usize].load(Ordering::Relaxed)
@@ -149,7 +159,8 @@ impl Account {
         self.limits[budget as usize].store(limit, Ordering::Relaxed);
     }
 
-    /// Notes that `limit` was passed with so many live bytes, unless an earlier one was.
+    /// Records that `limit` was passed with so many live bytes, unless the scope has tripped
+    /// before.
     pub(crate) fn trip(&self, limit: i64, live: i64) {
         if self.tripped().is_none() {
             self.passed_with.fetch_max(live, Ordering::Relaxed);
@@ -158,15 +169,15 @@ impl Account {
         }
     }
 
-    /// What [`Self::trip`] noted.
+    /// The limit and the live bytes that [`Self::trip`] recorded.
     #[inline]
     pub(crate) fn tripped(&self) -> Option<(i64, i64)> {
         let limit = self.passed_limit.load(Ordering::Acquire);
         (limit != UNLIMITED).then(|| (limit, self.passed_with.load(Ordering::Relaxed)))
     }
 
-    /// The limit near which each allocation must be looked at: a hard budget, or a scope's soft one
-    /// until it has tripped.
+    /// The limit near which each allocation must take the slow path: a hard budget, or a scope's
+    /// soft one until it has tripped.
     #[inline(always)]
     pub(crate) fn watched_limit(&self, tree: Tree) -> i64 {
         match tree {
@@ -188,13 +199,14 @@ impl Account {
         self.committed.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    /// Claims bytes ahead of their allocation, unless that takes the claims above `most`.
+    /// Commits bytes ahead of their allocation, unless that takes the committed bytes above `most`.
     pub(crate) fn try_commit(&self, bytes: i64, most: i64) -> bool {
         let fit = |committed: i64| committed.checked_add(bytes).filter(|&sum| sum <= most);
         self.committed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok()
     }
 
-    /// In a forked child, whose other threads will never give back what they reserved.
+    /// Drops all reservations. It is for a forked child, whose other threads will never give theirs
+    /// back.
     pub(crate) fn forget_reservations(&self) {
         if self.committed() != self.balance.bytes() {
             self.committed.store(self.balance.bytes(), Ordering::Relaxed);

@@ -1,9 +1,35 @@
 //! A thread's running totals, and the fast path that adds to them.
 //!
-//! The *level* is the bytes that the thread has allocated, less those that it has freed of the owner
-//! that was current at the time. Such events move every account that the thread is in alike, so the
-//! fast path counts them here alone. It stops where the level would pass a ceiling or a floor, beyond
-//! which some account has more than a window unpublished.
+//! The *level* is the bytes that the thread has allocated, less those that it has freed of the
+//! owner that was current at the time. Such events change every account that the thread is in by
+//! the same amount, so the fast path counts them here alone. It gives up where the level would pass
+//! a ceiling or a floor, beyond which some account would have more than a window unpublished.
+//!
+//! # Alerts
+//!
+//! Only the batch's thread writes its counters. Another thread that changes a setting *alerts* the
+//! batch, which sends its next event down the slow path.
+//!
+//! ```text
+//!         alert, by any thread             take_alert and open_or_close, by its own
+//! open  ------------------------> closed ------------------------------------------> open
+//! ```
+//!
+//! An alert sets the flag and then closes. Opening opens and then checks the flag. Each has a
+//! SeqCst fence between its two steps, so either the opener sees the flag, or the close lands last.
+//! A late close only costs one more slow event. The thread also closes its own fast path near a
+//! budget.
+//!
+//! # Parking
+//!
+//! ```text
+//!           park                try_supersede, by a thread that enters one of its scopes
+//! ACTIVE ----------> PARKED ------------------------------------------------> SUPERSEDED
+//!    ^------------------+------------------- unpark -------------------------------+
+//! ```
+//!
+//! `park` releases and `try_supersede` acquires, so the second thread sees all that the first
+//! counted in the scope. `write/entered/moves.rs` says what parking is for.
 
 use super::meter::{Flow, FlowCounter};
 use crate::ledger::base::counter::{Amount, AmountCounter, Counter, ThreadCell, unlikely};
@@ -11,14 +37,16 @@ use crate::ledger::base::limits::LARGE;
 use crate::ledger::base::tag::Tag;
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Ordering, constructor, fence, repeat};
 
-/// The four trees of accounts that a thread is in a branch of.
+/// One of the four trees of accounts. In each, a thread is in one account and all its ancestors.
 pub(crate) type Tree = usize;
-/// Each zone without its descendants. A branch is one balance, whose parent is in `ZONES`.
+/// The tree of zones without their descendants. A thread is in just one such account.
 pub(crate) const OWN: Tree = 0;
-/// The zones above that.
+/// The tree of zones with their descendants.
 pub(crate) const ZONES: Tree = 1;
+/// The tree of scopes, each as the account of the blocks that were allocated in it.
 pub(crate) const SCOPES: Tree = 2;
-/// Each scope again, as an account of its `net`.
+/// The tree of scopes again, each as the account of its `net`, in which every free by a thread
+/// inside counts.
 pub(crate) const NETS: Tree = 3;
 
 /// The states of [`Batch::parking`].
@@ -26,44 +54,51 @@ const ACTIVE: u32 = 0;
 const PARKED: u32 = 1;
 const SUPERSEDED: u32 = 2;
 
-/// It outlives its thread, and the next thread goes on counting in it.
+/// One thread's running totals. It outlives its thread, and a later thread goes on counting in it.
 #[repr(C, align(64))]
 pub(crate) struct Batch {
-    /// Sizes below this take the fast path: `LARGE` or 0. Relaxed: see [`Self::alert`].
+    /// Sizes below this take the fast path. It is `LARGE` while the batch is open, and 0 while it
+    /// is closed. Relaxed: the fences of an alert order it.
     small_limit: AtomicUsize,
-    /// The tag of the current owner.
-    pub(crate) tag: ThreadCell<Tag>,
+    /// The tag that new blocks get, which names the current owner.
+    pub(in crate::ledger) tag: ThreadCell<Tag>,
+    /// What the thread has allocated, and what it has freed of the current owner's.
     pub(crate) totals: FlowCounter,
-    /// The highest level since the thread last changed its place.
+    /// The highest level since the last checkpoint. The peaks of the entered accounts may not
+    /// include it yet.
     pub(crate) high_water: Counter,
-    /// The fast path takes the total of allocated bytes no further than just below this.
-    pub(crate) total_limit: ThreadCell<i64>,
+    /// An allocation leaves the fast path if it takes the total of allocated bytes to this. That is
+    /// how a sample comes due. It is `i64::MIN` while the census is on or the thread is parked.
+    pub(in crate::ledger) total_limit: ThreadCell<i64>,
 
-    pub(crate) floor: ThreadCell<i64>,
-    pub(crate) ceiling: ThreadCell<i64>,
-    /// By [`Tree`]: frees of other owners that count for all of the thread's accounts in that tree.
-    /// None counts for `OWN`, and every one for `NETS`, which so gives the thread's own figures.
+    /// The lowest level that the fast path may reach.
+    pub(in crate::ledger) floor: ThreadCell<i64>,
+    /// The highest level that the fast path may reach.
+    pub(in crate::ledger) ceiling: ThreadCell<i64>,
+    /// By [`Tree`]: the frees of other owners' blocks that count for every account that the thread
+    /// is in there. None counts for `OWN`. All count for `NETS`, which therefore gives the thread's
+    /// own figures.
     pub(crate) credited: [AmountCounter; 4],
 
-    /// Budgets let sizes below this be allocated unchecked.
-    pub(crate) size_limit: ThreadCell<i64>,
+    /// Sizes below this need no check against a budget beforehand. It is 0 near a budget,
+    /// `UNCHECKED` under a distant hard one, and otherwise `UNLIMITED`.
+    pub(in crate::ledger) size_limit: ThreadCell<i64>,
     is_alerted: AtomicBool,
-    /// Whether the thread has left its scopes and done nothing since, and whether another thread has
-    /// entered one of them meanwhile. Release and Acquire pass on what it counted there.
+    /// `ACTIVE`, `PARKED` or `SUPERSEDED`, as the module's comment draws them.
     parking: AtomicU32,
-    /// Large blocks and charges made, less those freed: they have no tag behind them.
+    /// Large blocks and charges made, less those freed. They have no tag behind them.
     pub(crate) untagged: Counter,
     /// Bytes of charges made, less those dropped.
     pub(crate) charged: Counter,
-    /// Blocks in no zone, by `Unowned`.
+    /// The blocks that belong to no zone, by `Unowned`.
     pub(crate) unowned: [FlowCounter; 2],
-    /// Nonzero while the thread may have room reserved under a budget.
+    /// Nonzero while the thread may have bytes reserved under a budget.
     pub(crate) is_reserving: Counter,
 }
 
 impl Batch {
     constructor! {
-        /// It admits nothing, and is alerted.
+        /// A batch that is closed and alerted.
         pub(crate) fn new() -> Self {
             Self {
                 small_limit: AtomicUsize::new(0),
@@ -85,7 +120,13 @@ impl Batch {
         }
     }
 
-    /// The one test before the fast path.
+    /// The tag that new blocks get. A batch that has admitted an event is the caller's own.
+    #[inline(always)]
+    pub(crate) fn current_tag(&self) -> Tag {
+        self.tag.get()
+    }
+
+    /// Whether the batch is open and the block is small. This is the one test before the fast path.
     #[inline(always)]
     pub(crate) fn admits_small(&self, size: usize) -> bool {
         let is_admitted = size < self.small_limit.load(Ordering::Relaxed);
@@ -94,11 +135,13 @@ impl Batch {
         is_admitted
     }
 
+    /// Whether a block of any size may be allocated without a check against a budget.
     #[inline(always)]
     pub(crate) fn admits(&self, size: usize) -> bool {
         self.admits_small(size) || (self.is_open() && (size as i64) < self.size_limit.get())
     }
 
+    /// Whether events may take the fast path.
     #[inline(always)]
     pub(crate) fn is_open(&self) -> bool {
         self.admits_small(0)
@@ -109,26 +152,27 @@ impl Batch {
         self.totals.allocated.bytes.get().wrapping_sub(self.totals.freed.bytes.get())
     }
 
-    /// The level in blocks.
+    /// The level, counted in blocks.
     #[inline(always)]
     pub(crate) fn blocks(&self) -> i64 {
         self.totals.allocated.blocks.get().wrapping_sub(self.totals.freed.blocks.get())
     }
 
-    /// A level less all other owners' frees: the thread's *net* at that level.
+    /// The thread's net at a level: that level less all its frees of other owners' blocks.
     #[inline(always)]
     pub(crate) fn net(&self, level: i64) -> i64 {
         level.wrapping_sub(self.credited[NETS].bytes.get())
     }
 
-    /// What the meters of the thread's accounts in one tree follow.
+    /// The totals that the meters in one tree follow, for the batch's own thread.
     #[inline(always)]
     pub(crate) fn now(&self, tree: Tree) -> Flow {
         let own = self.totals.get();
         if tree == OWN { own } else { Flow { freed: own.freed + self.credited[tree].get(), ..own } }
     }
 
-    /// Counts an allocation, unless it is to be sampled, put in the census or published.
+    /// Counts an allocation on the fast path. Returns false, and counts nothing, if it is to be
+    /// sampled, put in the census or flushed.
     #[inline(always)]
     pub(crate) fn try_allocate(&self, size: usize) -> bool {
         let total = self.totals.allocated.bytes.get().wrapping_add(size as i64);
@@ -153,7 +197,7 @@ impl Batch {
         true
     }
 
-    /// Counts a free of the current owner's, unless it passes the floor.
+    /// Counts a free of the current owner's block, unless it passes the floor.
     #[inline(always)]
     pub(crate) fn try_fall(&self, amount: Amount) -> bool {
         let freed = self.totals.freed.bytes.get().wrapping_add(amount.bytes);
@@ -166,7 +210,7 @@ impl Batch {
         true
     }
 
-    /// [`Self::now`] for a reader.
+    /// The totals that the meters in one tree follow, for any thread.
     #[inline(always)]
     pub(crate) fn flow(&self, tree: Tree) -> Flow {
         let own = self.totals.read();
@@ -178,46 +222,48 @@ impl Batch {
         self.parking.store(PARKED, Ordering::Release);
     }
 
-    /// A thread that passes just now is inside together with this one, or in a scope that this one is
-    /// leaving.
+    /// Whether another thread has entered one of the scopes that this one is parked in. Relaxed: a
+    /// thread that does so at this very moment is inside together with this one, or in a scope that
+    /// this one is leaving.
     #[inline(always)]
     pub(crate) fn was_superseded(&self) -> bool {
         self.parking.load(Ordering::Relaxed) == SUPERSEDED
     }
 
-    /// Follows the move, so that nobody takes the thread to be in the scopes that it had left.
+    /// Ends parking. It must follow the thread's move, or others would take the thread to be at
+    /// work in scopes that it has left.
     #[inline(always)]
     pub(crate) fn unpark(&self) {
         self.parking.store(ACTIVE, Ordering::Release);
     }
 
-    /// From a thread that enters one of this thread's scopes: whether this one is parked.
+    /// Tells the batch's thread that the caller is entering one of its scopes. Returns whether that
+    /// thread is parked, and so is not really inside.
     pub(crate) fn try_supersede(&self) -> bool {
         let pass = |state| (state == PARKED).then_some(SUPERSEDED);
         self.parking.fetch_update(Ordering::Acquire, Ordering::Acquire, pass) != Err(ACTIVE)
     }
 
-    /// From any thread: makes this one leave the fast path and look at something that was changed.
-    ///
-    /// The fence pairs with the one in [`Self::open_or_close`]. If that comes first, the stores
-    /// here land after its own; if not, it sees the flag. Release passes the change on.
+    /// Makes the batch's thread leave the fast path and look at the settings. Any thread may call
+    /// it. Release passes on the change of setting.
     pub(crate) fn alert(&self) {
         self.is_alerted.store(true, Ordering::Release);
         fence(Ordering::SeqCst);
         self.small_limit.store(0, Ordering::Relaxed);
     }
 
-    /// Whether there is an alert, or a late one has left the fast limit below what it was set to.
+    /// Whether there is an alert, or a late one has closed a batch that should be open.
     #[inline(always)]
     pub(crate) fn has_alert(&self) -> bool {
         self.is_alerted.load(Ordering::Relaxed) || self.is_open() != (self.size_limit.get() != 0)
     }
 
-    /// Acquire: the thread then sees every change whose alert this takes.
+    /// Clears the alert. Acquire: the thread then sees every change whose alert this takes.
     pub(crate) fn take_alert(&self) {
         self.is_alerted.swap(false, Ordering::Acquire);
     }
 
+    /// Sets the size limit, and opens or closes the batch if it changes from or to zero.
     #[inline(always)]
     pub(crate) fn set_size_limit(&self, limit: i64) {
         let before = self.size_limit.get();
@@ -230,7 +276,7 @@ impl Batch {
         }
     }
 
-    /// Opens first and looks afterwards, so that no alert is lost.
+    /// Opens the batch, unless the size limit is zero or there is an alert.
     #[cold]
     pub(crate) fn open_or_close(&self) {
         let limit = if self.size_limit.get() == 0 { 0 } else { LARGE };

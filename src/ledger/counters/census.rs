@@ -1,9 +1,13 @@
-//! The census's counters: a zone has a line for each size class and each cohort, and each thread that
-//! uses a line has a part of it.
+//! The census's counters. A zone has a bucket for each size class and each cohort, and each thread
+//! that uses a bucket has a part of it.
 //!
-//! A cohort is the blocks of one kind that were born in one generation. Each kind has a ring of lines
-//! for them, so ending a generation only adds one to a number. When a thread finds its part of a line
-//! still on an earlier cohort, it notes that all of the balance so far is of the highest age.
+//! A cohort is the blocks of one kind that were allocated in one generation. Each kind has a ring
+//! of buckets for its cohorts, so ending a generation only adds one to a number. When a thread
+//! finds its part of a bucket still on an earlier cohort, it records that all of the balance so far
+//! is of the highest age.
+//!
+//! Only its thread writes a part, and publishes it to the bucket's shared balance as for any
+//! account.
 
 use super::meter::FlowCounter;
 use super::shared::{Part, SharedBalance, Sum, is_due, keep_after};
@@ -14,10 +18,10 @@ use crate::ledger::base::tag::KindId;
 use crate::sync::sized;
 use std::iter::successors;
 
-/// The number of ages. The last is for good.
+/// The number of ages. A block that reaches the last one stays there.
 pub(crate) const AGES: usize = sized(8, 4);
 
-/// What a line counts.
+/// What a bucket counts: a size class, or a cohort of one kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct BucketKey(pub(crate) u32);
 
@@ -25,7 +29,7 @@ impl BucketKey {
     const PER_KIND: u32 = 2 * AGES as u32;
     const FIRST_KIND: u32 = u64::BITS;
 
-    /// The blocks whose sizes have the same logarithm as this.
+    /// The key of the size class, a power of two, that `size` is in.
     #[inline(always)]
     pub(crate) fn size(size: usize) -> Self {
         Self((size | 1).ilog2())
@@ -36,13 +40,13 @@ impl BucketKey {
         Self(Self::FIRST_KIND + u32::from(kind) * Self::PER_KIND + birth as u32 % AGES as u32)
     }
 
-    /// The frees of blocks of the highest age.
+    /// The key under which frees of a kind's oldest blocks are counted.
     #[inline(always)]
     pub(crate) fn oldest(kind: KindId) -> Self {
         Self(Self::cohort(kind, 0).0 + AGES as u32)
     }
 
-    /// The kind, or else the least size of the class.
+    /// The kind of a cohort, or else the least size of a size class.
     pub(crate) fn kind(self) -> Result<KindId, u64> {
         let rest = self.0.checked_sub(Self::FIRST_KIND).ok_or_else(|| 1_u64 << self.0)?;
         Ok((rest / Self::PER_KIND) as KindId)
@@ -53,7 +57,7 @@ pub(crate) struct Bucket {
     pub(crate) key: BucketKey,
     balance: SharedBalance,
     pub(crate) parts: Link<BucketPart>,
-    /// All frees up to the end of the last generation. Readers take turns at it.
+    /// All frees up to the end of the last generation. Readers take turns to write it.
     pub(crate) freed_before: AmountCounter,
     branches: [Link<Bucket>; 2],
 }
@@ -85,12 +89,14 @@ impl Bucket {
         self.parts().fold(Amount::ZERO, |sum, part| sum + part.totals.freed.read())
     }
 
-    /// Rises with each free, and again when that is published, which can change [`Self::sum`] too.
+    /// A figure that rises with each free, and again when that is published. Either can change
+    /// [`Self::sum`].
     pub(crate) fn losses(&self) -> i64 {
         self.freed().bytes.wrapping_sub(self.balance.bytes())
     }
 
-    /// The part of the balance that is not of the cohort born in generation `birth`.
+    /// The blocks that are older than the cohort `birth`. The generation stands still during a
+    /// read, and the writer can only catch up with it, so the loop ends.
     pub(crate) fn born_before(&self, birth: i64) -> Amount {
         self.parts().fold(Amount::ZERO, |sum, part| sum + part.born_before(birth))
     }
@@ -107,9 +113,9 @@ impl Branches for Bucket {
 pub(crate) struct BucketPart {
     totals: FlowCounter,
     published: AmountCounter,
-    /// The generation of the cohort that it now counts.
+    /// The generation of the cohort that the part now counts.
     birth: Counter,
-    /// The balance when it began to.
+    /// The part's balance when it began to count that cohort.
     earlier: AmountCounter,
     pub(crate) bucket: &'static Bucket,
     pub(crate) next: Link<BucketPart>,
@@ -129,8 +135,8 @@ impl BucketPart {
         }
     }
 
-    /// Goes on to the cohort born in generation `birth`, which is the present one's or a later.
-    /// The balance goes first: a reader that finds the new birth must find it too.
+    /// Moves on to the cohort born in generation `birth`, if it is not there yet. The balance is
+    /// stored first, since a reader that finds the new birth must find that too.
     #[inline(always)]
     pub(crate) fn follow(&self, birth: i64) {
         if self.birth.get() != birth {

@@ -1,13 +1,19 @@
-//! How a reader finds an account's `max`, with the highs that its threads have yet to apply.
+//! How a reader finds an account's `max`, including high-water marks that are not yet in any peak.
+//!
+//! A writer updates its balance's peak before it restarts the high-water mark, lowers an offset or
+//! stops the meter. A reader goes the other way: first the mark, then the offset, and the peak
+//! last. So it finds each high in one place or the other.
 
 use super::account::Account;
 use super::batch::{Batch, Tree};
 use super::local::LocalBalance;
 use super::meter::Flow;
 
-/// What a reader finds in one balance. The two sorts are as for [`Account::max`].
+/// What a reader finds in one local balance.
 pub(crate) struct Peaks {
+    /// The balance's `peak`.
     recorded: i64,
+    /// The estimate at the batch's high-water mark, if the balance is entered.
     pending: i64,
 }
 
@@ -18,11 +24,8 @@ impl LocalBalance {
         Peaks { recorded: self.peak.read(), pending }
     }
 
-    /// For a reader: the peak that the present stay will leave. With `peak`, read afterwards, that
-    /// covers all that the thread has done.
-    ///
-    /// The highs are read before the base, which only falls during a stay, and not before `peak` has
-    /// any high that it matters to.
+    /// The estimate at the batch's high-water mark, or `None` if the meter was not running
+    /// throughout.
     #[inline]
     fn open_peak(&self) -> Option<i64> {
         self.meter.while_running(|| {
@@ -32,8 +35,8 @@ impl LocalBalance {
         })
     }
 
-    /// For the thread that holds a scope's balance, and so has no race to allow for: its flow and its
-    /// peak.
+    /// The totals and the peak of a scope's balance, for the thread that holds it, which has no
+    /// race to allow for.
     #[inline(always)]
     pub(crate) fn read_own(&'static self, batch: &Batch, tree: Tree) -> (Flow, u64) {
         if !self.meter.is_running() {
@@ -47,8 +50,8 @@ impl LocalBalance {
     }
 }
 
-/// For a reader: an account's `max`, from its threads' peaks and a figure that it has `reached`.
-/// The last two arguments are as for [`Account::max`].
+/// An account's `max`, from its threads' peaks and a figure that it is known to have `reached`. The
+/// last two arguments go to [`Account::max`].
 #[inline(always)]
 pub(crate) fn highest(
     account: &Account,

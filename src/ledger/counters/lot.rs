@@ -1,11 +1,20 @@
 //! A lot: the live blocks of a parcel that one zone and scope hold.
 //!
-//! Every change is *booked* by one atomic addition. An adopter *seals* the lot and takes what was
-//! booked. Whoever books later is told so, and delivers that change to the new holder itself. So each
-//! byte moves exactly once, and nobody waits.
+//! ```text
+//!          book, by any thread                   book: too late, so the caller
+//!            +------+                  +------+  moves that change itself
+//!            v      |   seal, by the   v      |
+//!            open --+----------------> sealed +
+//!                       adopter
+//! ```
 //!
-//! The thread that allocates into a lot books nothing on its fast path. It runs a meter, and anyone
-//! may book what that shows.
+//! To *book* a change is to add it to the lot's sum. An adopter seals the lot, and moves that sum
+//! to its own accounts. The seal is a bit in the same word as the sum, so each booking is either in
+//! what the adopter takes, or is told that it came late. Each byte moves exactly once, and nobody
+//! waits.
+//!
+//! The thread that allocates into a lot books nothing on its fast path. It runs a [`LotMeter`], and
+//! anyone may book what that shows.
 
 use super::batch::Batch;
 use super::meter::{Flow, Meter};
@@ -29,14 +38,14 @@ impl LotMeter {
         Self { meter: Meter::new(), batch: Link::null(), taken: [0; 4].map(AtomicI64::new) }
     }
 
-    /// For a record that nobody else can reach.
+    /// Zeroes a reused meter, which nobody else can reach yet, for the thread that has `batch`.
     pub(crate) fn reset(&self, batch: &'static Batch) {
         self.meter.resting.set(Flow::default());
         self.batch.set(Some(batch));
         self.taken.iter().for_each(|word| word.store(0, Ordering::Relaxed));
     }
 
-    /// What the meter shows beyond what has been taken before. The caller must book it.
+    /// Takes what the meter shows beyond what has been taken before. The caller must book it.
     pub(crate) fn take_unbooked(&self) -> Amount {
         let Flow { allocated, freed } = self.meter.read(|| Some(self.batch.get()?.totals.read()));
         let take = |index: usize, total: i64| {
@@ -60,12 +69,12 @@ impl Lot {
         Self { booked: [0; 2].map(AtomicI64::new) }
     }
 
-    /// For a record that nobody else can reach.
+    /// Zeroes a reused lot, which nobody else can reach yet.
     pub(crate) fn reset(&self) {
         self.booked.iter().for_each(|word| word.store(0, Ordering::Relaxed));
     }
 
-    /// Returns the part that came after the seal.
+    /// Books a change, and returns the part of it that came after the seal.
     #[inline]
     pub(crate) fn book(&self, change: Amount) -> Amount {
         let late = |word: &AtomicI64, change: i64| {
@@ -78,7 +87,7 @@ impl Lot {
         }
     }
 
-    /// Returns all that was booked. Only one thread calls it, once.
+    /// Seals the lot, and returns all that was booked. Only one thread calls it, once.
     pub(crate) fn seal(&self) -> Amount {
         let seal = |word: &AtomicI64| word.fetch_add(SEALED, Ordering::AcqRel) >> 1;
         Amount { bytes: seal(&self.booked[0]), blocks: seal(&self.booked[1]) }

@@ -1,7 +1,19 @@
-//! Totals that follow a thread's own while the thread is inside something.
+//! Totals that follow a thread's batch while the thread is inside an account.
 //!
 //! A thread counts each event once, in its batch. A running meter's value is the batch's plus an
-//! offset, so an event costs the same however many meters run, and nothing is ever in transit.
+//! offset, as a trip meter follows an odometer. So an event costs the same however many meters run.
+//!
+//! # States
+//!
+//! | `state` | The meter is | Its value is |
+//! |---|---|---|
+//! | even | stopped | `resting` |
+//! | odd | running | `offset` plus the batch's totals |
+//!
+//! Only the batch's thread writes. It fills in the field that the next state uses, and then raises
+//! `state`, so a reader finds a whole value wherever the writer is preempted. A reader checks
+//! `state` before and after, as with a seqlock, but never retries: if the meter has stopped
+//! meanwhile, `resting` has all that came before the read.
 
 use crate::ledger::base::counter::{Amount, AmountCounter, Counter};
 use crate::sync::constructor;
@@ -51,12 +63,13 @@ impl FlowCounter {
         }
     }
 
-    /// For its writer alone.
+    /// Loads the totals, for the thread that writes them.
     #[inline(always)]
     pub(crate) fn get(&self) -> Flow {
         Flow { allocated: self.allocated.get(), freed: self.freed.get() }
     }
 
+    /// The meter's value, for any thread. `now` reads the batch's totals.
     #[inline(always)]
     pub(crate) fn read(&self) -> Flow {
         Flow { allocated: self.allocated.read(), freed: self.freed.read_frees() }
@@ -69,15 +82,15 @@ impl FlowCounter {
     }
 }
 
-/// The writer fills in the totals that the next state uses, and then changes the state. So a
-/// reader finds a whole value wherever the writer is stopped. What a free needs comes first.
+/// One thread's totals in one account. The fields that a free needs come first, to share a cache
+/// line.
 #[repr(C)]
 pub(crate) struct Meter {
     /// Counts starts and stops, so it is odd while the meter runs.
     state: Counter,
     /// The value at the last stop.
     pub(crate) resting: FlowCounter,
-    /// While it runs: the value less the batch's.
+    /// While the meter runs: its value less the batch's totals.
     offset: FlowCounter,
 }
 
@@ -91,22 +104,23 @@ impl Meter {
         self.state.read() & 1 != 0
     }
 
-    /// Starts at the batch's totals `now`, and returns [`Self::balance_offset`]. Without `counts_blocks` the
-    /// blocks that it shows while it runs mean nothing.
+    /// Starts the meter at the batch's totals `now`, and returns [`Self::balance_offset`]. Without
+    /// `counts_blocks`, only its bytes are valid while it runs.
     #[inline(always)]
     pub(crate) fn start(&self, now: Flow, counts_blocks: bool) -> i64 {
         debug_assert!(!self.is_running());
         self.change_state(&self.offset, &self.resting, now, counts_blocks, i64::wrapping_sub)
     }
 
-    /// Stops likewise.
+    /// Stops the meter at the batch's totals `now`.
     #[inline(always)]
     pub(crate) fn stop(&self, now: Flow, counts_blocks: bool) {
         debug_assert!(self.is_running());
         self.change_state(&self.resting, &self.offset, now, counts_blocks, i64::wrapping_add);
     }
 
-    /// Returns the balance of `to`, in bytes. One word at a time takes the fewest registers.
+    /// Sets `to` from `from` and `now`, switches the state, and returns the net bytes of `to`. It
+    /// goes one word at a time, which takes the fewest registers.
     #[inline(always)]
     fn change_state(
         &self,
@@ -130,20 +144,20 @@ impl Meter {
         allocated.wrapping_sub(freed)
     }
 
-    /// While it runs: its balance in bytes, less the batch's.
+    /// While the meter runs: its net bytes less the batch's.
     #[inline(always)]
     pub(crate) fn balance_offset(&self) -> i64 {
         self.offset.allocated.bytes.read().wrapping_sub(self.offset.freed.bytes.read())
     }
 
-    /// For its writer, while it runs: the value, at the batch's totals `now`.
+    /// The value of a running meter at the batch's totals `now`, for its writer.
     #[inline(always)]
     pub(crate) fn at(&self, now: Flow) -> Flow {
         debug_assert!(self.is_running());
         self.offset.get() + now
     }
 
-    /// For a reader: what `read` gives, if the meter ran all the while.
+    /// Returns what `read` gives, if the meter ran throughout that call.
     #[inline(always)]
     pub(crate) fn while_running<R>(&self, read: impl FnOnce() -> Option<R>) -> Option<R> {
         let state = Some(self.state.read()).filter(|state| state & 1 != 0)?;

@@ -1,4 +1,4 @@
-//! A thread's counters, and an account's shared balance.
+//! The counters themselves: those of one thread, and those that all threads share for an account.
 
 pub(crate) mod account;
 pub(crate) mod batch;

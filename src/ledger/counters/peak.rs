@@ -1,7 +1,13 @@
 //! The peaks of the whole process, numbered in the order in which they happened.
 //!
-//! Who held what at the peak needs no scan when it happens. Whoever changes a figure first saves it,
-//! if there has been a new peak since the last change: see [`AtPeak`].
+//! One word holds how far the process is below its peak, and that peak's number. Any thread reports
+//! to it by compare-and-swap, which puts all reports in one order. A report that goes above the
+//! peak raises the number.
+//!
+//! Who held what at the peak needs no scan when it happens. A balance that has not changed since
+//! the peak still has its value from then, and the first change under a new number saves that
+//! value: see [`AtPeak`]. The word is written with Release and read with Acquire, so a reader that
+//! sees a number has seen the figures that were saved before it.
 
 use crate::ledger::base::counter::{Counter, unlikely};
 use crate::sync::{AtomicI64, AtomicU64, Ordering, constructor, sized};
@@ -11,17 +17,15 @@ const NUMBERS: i64 = 1 << NUMBER_BITS;
 
 #[repr(align(64))]
 pub(crate) struct ProcessPeak {
-    /// How far the process is below its peak, and then the low bits of that peak's number. One word
-    /// puts all threads' reports in one order, and tells each which peak it follows. Release and
-    /// Acquire: a reader that sees a number has seen the figures that were saved before it.
+    /// The distance below the peak, and in the low `NUMBER_BITS` the low bits of the peak's number.
     word: AtomicU64,
-    /// A number that is less than `NUMBERS` behind, from which the high bits follow.
+    /// A peak's full number that is less than `NUMBERS` behind, from which the high bits follow.
     recent: AtomicI64,
     /// How often the peaks have been reset. It is raised before the word changes for that.
     resets: AtomicI64,
 }
 
-/// The process at one moment.
+/// One reading of the [`ProcessPeak`].
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct PeakState {
     word: u64,
@@ -48,6 +52,7 @@ impl ProcessPeak {
         }
     }
 
+    /// Whether no thread has reported since `seen` was read.
     #[inline(always)]
     pub(crate) fn is_unchanged(&self, seen: PeakState) -> bool {
         self.word.load(Ordering::Relaxed) == seen.word
@@ -65,8 +70,8 @@ impl ProcessPeak {
         }
     }
 
-    /// Says that the process went up by `rise`, which may be negative, and then down by `fall`.
-    /// Returns it just before and just after.
+    /// Reports that the process went up by `rise`, which may be negative, and then down by `fall`.
+    /// Returns the state just before and just after.
     #[inline]
     pub(crate) fn report(&self, rise: i64, fall: i64) -> [PeakState; 2] {
         self.change(|before| {
@@ -81,7 +86,8 @@ impl ProcessPeak {
         self.change(|before| PeakState::new(0, before.number + 1));
     }
 
-    /// Relaxed: a thread learns of a reset through the word, an alert or an account's `max`.
+    /// How often the peaks have been reset. Relaxed: a thread learns of a reset through the word,
+    /// an alert or an account's `max`.
     #[inline]
     pub(crate) fn resets(&self) -> i64 {
         self.resets.load(Ordering::Relaxed)
@@ -92,7 +98,8 @@ impl ProcessPeak {
         loop {
             let before = self.load();
             let after = change(before);
-            // Before the swap, so that a thread which sleeps after it holds nobody's numbers back.
+            // This precedes the swap, so that a thread which is preempted after it can't leave
+            // `recent` too far behind.
             if after.number != before.number && after.number % (NUMBERS / 4) == 0 {
                 self.recent.fetch_max(before.number, Ordering::Release);
             }
@@ -128,9 +135,10 @@ impl AtPeak {
         self.balance.add(change);
     }
 
-    /// For a reader: the balance at the peak numbered `peak`, or at a later one.
+    /// The balance at the peak numbered `peak`, or at a later one, for any thread.
     pub(crate) fn read(&self, peak: i64) -> i64 {
-        // The reverse of the order in `add`: a balance from after the peak implies its saving.
+        // This reverses the order in `add`: a balance from after the peak implies that it was
+        // saved.
         let balance = self.balance.read();
         if self.saved_for.read() < peak { balance } else { self.saved.read() }
     }

@@ -1,10 +1,13 @@
 //! The process's high-water mark since it was last restarted, from which the peak during a phase's
 //! run follows.
+//!
+//! Any thread raises the mark, before it publishes. So the process's level has never been far above
+//! the larger of this mark and the present level. Restarts take turns, and each raises `period`
+//! before it takes the mark.
 
 use crate::sync::{AtomicI64, AtomicU64, Ordering, constructor};
 
-/// A thread notes the process's level before it publishes. So the level has never been far above the
-/// larger of this mark and the present level.
+/// The mark, on a cache line of its own.
 #[repr(align(64))]
 pub(crate) struct RecentHigh {
     bytes: AtomicI64,
@@ -26,7 +29,8 @@ impl RecentHigh {
         }
     }
 
-    /// Relaxed: the publishing that follows passes it on to whoever reads the lower level.
+    /// Raises the mark to `level`. Relaxed: the publishing that follows passes it on to whoever
+    /// reads a lower level.
     #[inline]
     pub(crate) fn note(&self, level: i64) {
         if level > self.bytes.load(Ordering::Relaxed) {

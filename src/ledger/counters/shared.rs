@@ -1,4 +1,8 @@
-//! The balance that threads publish to, and how a reader adds up their parts.
+//! The shared balance that threads publish to, and how a reader adds up their local balances.
+//!
+//! Any thread adds to a shared balance, by read-modify-write. It is never more than a window from
+//! the truth for each active thread, so it bounds the error of a read that races with allocation.
+//! At rest the local balances alone give the exact figure.
 
 use super::meter::Flow;
 use crate::ledger::base::counter::{Amount, unlikely};
@@ -6,7 +10,7 @@ use crate::ledger::base::limits::WINDOW;
 use crate::sync::{AtomicI64, Ordering, constructor};
 
 /// An [`Amount`] that any thread may add to. AcqRel on the bytes: whoever sees an addition has seen
-/// its blocks, the counts behind it, and the report of a rise to the process's peak.
+/// its blocks, the local counts behind it, and any rise that was reported to the process's peak.
 pub(crate) struct SharedBalance {
     bytes: AtomicI64,
     blocks: AtomicI64,
@@ -15,7 +19,8 @@ pub(crate) struct SharedBalance {
 /// One thread's share in an account, as a reader finds it.
 pub(crate) struct Part {
     pub(crate) flow: Flow,
-    /// Whether the thread may have something unpublished. One that has only entered has not.
+    /// Whether the thread may have something unpublished. Merely entering the account doesn't make
+    /// it so.
     pub(crate) is_active: bool,
 }
 
@@ -23,21 +28,23 @@ pub(crate) struct Part {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sum {
     pub(crate) total: Amount,
-    /// Exact at rest. In a race it may be low, within the bound, but is never high.
+    /// The live blocks, exact at rest. In a race they may be too few, within the bound, but never
+    /// too many.
     pub(crate) live: Amount,
-    /// The most that all threads together have not published.
+    /// The most bytes that all threads together may have unpublished.
     pub(crate) slack: i64,
 }
 
-/// Whether a thread that has stopped to look should publish, to be left with `keep` bytes
-/// unpublished. It does so well before it must, so that its accounts don't each stop it in turn.
+/// Whether a thread that is on the slow path anyway should publish, and be left with `keep` bytes
+/// unpublished. It does so well before it must, so that its accounts don't each interrupt it in
+/// turn.
 #[inline]
 pub(crate) fn is_due(unpublished: i64, keep: i64) -> bool {
     unpublished.abs() > WINDOW || (unpublished - keep).abs() > WINDOW / 8
 }
 
-/// How many of its unpublished bytes a balance keeps, if it is due. Without `keep` it has to publish
-/// everything.
+/// How many of its unpublished bytes a balance keeps, or `None` if publishing is not due. Without
+/// `keep`, anything unpublished is due.
 #[inline(always)]
 pub(crate) fn to_keep(unpublished: Amount, keep: Option<i64>) -> Option<i64> {
     let bytes = unpublished.bytes;
@@ -46,7 +53,7 @@ pub(crate) fn to_keep(unpublished: Amount, keep: Option<i64>) -> Option<i64> {
         return Some(keep);
     }
     unlikely();
-    // It keeps only of what it has, so one that has never moved has nothing unpublished.
+    // It keeps no more than it has, so a balance that has never changed has nothing unpublished.
     Some(keep.clamp(bytes.min(0), bytes.max(0))).filter(|&keep| is_due(bytes, keep))
 }
 
@@ -57,7 +64,7 @@ pub(crate) fn keep_after(change: i64) -> i64 {
     if change.abs() > 2 * WINDOW { 0 } else { change / 2 }
 }
 
-/// One side of all parts, and how many of them are moving.
+/// Adds up one side, allocations or frees, of all parts. Also returns how many parts are active.
 #[inline(always)]
 fn add_up(parts: impl Iterator<Item = Part>, side: impl Fn(Flow) -> Amount) -> (Amount, i64) {
     let (mut sum, mut active) = (Amount::ZERO, 0);
@@ -74,7 +81,7 @@ impl SharedBalance {
         }
     }
 
-    /// For a record that nobody else can reach.
+    /// Zeroes a reused record, which nobody else can reach yet.
     #[inline]
     pub(crate) fn reset(&self) {
         self.bytes.store(0, Ordering::Relaxed);
@@ -91,7 +98,7 @@ impl SharedBalance {
         Amount { bytes: self.bytes(), blocks: self.blocks.load(Ordering::Relaxed) }
     }
 
-    /// Returns the sum of bytes.
+    /// Adds an amount, and returns the new number of bytes.
     #[inline]
     pub(crate) fn add(&self, amount: Amount) -> i64 {
         if amount.blocks != 0 {
@@ -100,20 +107,20 @@ impl SharedBalance {
         self.bytes.fetch_add(amount.bytes, Ordering::AcqRel).wrapping_add(amount.bytes)
     }
 
-    /// Adds up the parts, without the help of any thread.
+    /// Adds up the parts, without the help of any thread. `freed_elsewhere` gives the frees that
+    /// are in no part.
     ///
-    /// It reads all allocations before any free. The other order would invent peaks; this one falls
-    /// short if the reader is overtaken, and the shared balance limits by how much.
-    ///
-    /// `freed_elsewhere` gives the frees that are in no part.
+    /// It reads all allocations before any free. The other order would invent peaks. This one falls
+    /// short if writers overtake the reader, and the shared balance limits by how much.
     #[inline(always)]
     pub(crate) fn sum<I: Iterator<Item = Part>>(
         &self,
         parts: impl Fn() -> I,
         freed_elsewhere: impl Fn() -> Amount,
     ) -> Sum {
-        // A thread publishes all that it has before it stops moving, and moves before it publishes.
-        // So each that has something unpublished at the moment between the passes is seen by one.
+        // A thread is active from before it first publishes until after it has published
+        // everything. So one of the two passes sees each thread that has something unpublished
+        // between them.
         let (total, active_before) = add_up(parts(), |flow| flow.allocated);
         let shared = self.read();
         let (freed, active_after) = add_up(parts(), |flow| flow.freed);

@@ -26,7 +26,8 @@ pub(crate) struct SizeReading {
 }
 
 impl Ledger {
-    /// Each kind in order. With `ends_generation`, the frees that it reports are in no later reading.
+    /// Reads each kind's blocks by age, in order of kind. With `ends_generation`, the frees that it
+    /// reports are in no later reading.
     pub(crate) fn read_ages(
         &self,
         zone: &ZoneRecord,
@@ -40,7 +41,7 @@ impl Ledger {
         kinds.filter_map(read).collect()
     }
 
-    /// Each size class in order, by its least size.
+    /// Reads each size class, with its least size, smallest first.
     pub(crate) fn read_sizes(&self, zone: &ZoneRecord) -> Vec<(u64, SizeReading)> {
         let read = |bucket: &Bucket| {
             let (least, sum) = (bucket.key.kind().err()?, bucket.sum());
@@ -57,7 +58,7 @@ fn buckets(zone: &ZoneRecord) -> Vec<&'static Bucket> {
     buckets
 }
 
-/// From the lines of one kind.
+/// Adds up the buckets of one kind.
 fn read_kind(buckets: &[&Bucket], generation: i64, ends_generation: bool) -> AgeReading {
     const OLDEST: usize = AGES - 1;
     let age_of = |bucket: &Bucket| {
@@ -75,8 +76,8 @@ fn read_kind(buckets: &[&Bucket], generation: i64, ends_generation: bool) -> Age
         }
         (total, live)
     };
-    // The lines are read one after another, so old blocks that are replaced meanwhile could count
-    // twice or not at all. There are only so many, so there comes a reading in which few are.
+    // The buckets are read one after another, so old blocks that are replaced meanwhile could count
+    // twice or not at all. There are only so many old blocks, so retrying ends.
     let losses_of_older = || {
         let older = buckets.iter().filter(|bucket| age_of(bucket) != Some(0));
         older.map(|bucket| bucket.losses()).fold(0, i64::wrapping_add)

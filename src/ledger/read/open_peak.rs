@@ -1,19 +1,21 @@
-//! Who held the process's peak, when the thread that reached it has not recorded that yet.
+//! Who held the process's peak, when the thread that reached it has not reported that yet.
 //!
-//! A thread records the holders only when it changes zone or has moved its balance by a whole window.
-//! An idle thread does neither, so a reader on another thread would find a peak that nobody held. But
-//! since that peak the thread has changed only its present zone, so the holders follow from the present
-//! figures. This only reads, and it changes nothing unless the result agrees with every zone's `max`.
+//! A thread reports a peak only when it changes zone or has moved its balance by a whole window. An
+//! idle thread does neither, so a reader on another thread would find a peak that nobody held. But
+//! since that peak the thread has changed only its present zone, so each zone's share follows from
+//! the present figures. This only reads, and it changes nothing unless the result agrees with every
+//! zone's `max`.
 
 use super::zones::ZoneReading;
 use crate::ledger::tree::zone::ZoneRecord;
 
-/// Makes the `at_peak` of a survey's rows add up to the process's peak, if that is still unrecorded.
+/// Makes the `at_peak` of the zones' readings add up to the process's peak, if that is still
+/// unreported.
 pub(crate) fn attribute_open_peak(rows: &mut [ZoneReading]) {
     let Some(root) = rows.first().filter(|root| root.at_peak < root.stats.max) else { return };
     let freed = root.stats.max.saturating_sub(root.stats.current);
     let falls = rows.iter().map(|row| (fall_from_high(row.zone), row.zone.id as usize));
-    // With a smaller fall the peak is an older one, whose holders are as exact as threads allow.
+    // With a smaller fall the peak is an older one, which has been reported.
     let Some((_, holder)) = falls.max().filter(|&(fall, _)| fall >= freed) else { return };
 
     let mut own: Vec<_> = rows.iter().map(|row| row.own_current).collect();
@@ -32,7 +34,7 @@ pub(crate) fn attribute_open_peak(rows: &mut [ZoneReading]) {
     }
 }
 
-/// The most that a thread now in `zone` is below its highest level since it last recorded anything.
+/// The most that any thread now in `zone` is below its high-water mark.
 fn fall_from_high(zone: &ZoneRecord) -> u64 {
     let falls = zone.counters().filter_map(|counters| {
         counters.own.meter.while_running(|| {

@@ -6,7 +6,7 @@ use crate::ledger::counters::batch::{Batch, NETS, SCOPES};
 use crate::ledger::counters::highest::highest;
 use crate::ledger::tree::records::Scope;
 
-/// The caller holds the scope.
+/// A scope's figures. The caller has a reference to the scope.
 impl Scope {
     #[inline(never)]
     pub(crate) fn stats(&self) -> ScopeStats {
@@ -17,8 +17,8 @@ impl Scope {
         self.figures(Stats::of(sum.total, sum.live, max), net, max_net)
     }
 
-    /// The same for the thread that has `batch`. Most scopes are read by the only thread that has used
-    /// them, which has no race to allow for.
+    /// The scope's figures, for the thread that has `batch`. Most scopes are read by the only
+    /// thread that has used them, which has no race to allow for and needs one pass.
     #[inline(always)]
     pub(crate) fn stats_for(&self, batch: &Batch) -> ScopeStats {
         self.stats_if_alone(batch).unwrap_or_else(|| self.stats())
@@ -26,7 +26,8 @@ impl Scope {
 
     #[inline(always)]
     fn stats_if_alone(&self, batch: &Batch) -> Option<ScopeStats> {
-        // Read first: the block of such a free may have come from counters that are added meanwhile.
+        // These are read first: the block of such a free may have come from counters that are added
+        // meanwhile.
         let freed_elsewhere = self.owned.freed_elsewhere();
         let counters = self.counters.get().filter(|it| it.listing.next.get().is_none())?;
         same(counters.listing.holder.get(), Some(batch)).then_some(())?;

@@ -1,4 +1,4 @@
-//! Reading zones, and what belongs to none.
+//! Reading zones, and the blocks that belong to none.
 
 use crate::ledger::base::counter::Amount;
 use crate::ledger::base::figures::{Count, Stats};
@@ -10,7 +10,7 @@ use crate::ledger::tree::ledger::Ledger;
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 
-/// How often to read the holders again when a new peak spoils the reading.
+/// How often to read the zones' bytes at the peak again, when a new peak spoils the reading.
 const HOLDER_ATTEMPTS: usize = sized(3, 1);
 
 /// One zone's figures.
@@ -24,30 +24,33 @@ pub(crate) struct ZoneReading {
 }
 
 impl Ledger {
-    /// It takes no memory, and time in proportion to the threads that have used the zone.
+    /// One zone's figures. It allocates nothing, and takes time in proportion to the threads that
+    /// have used the zone.
     pub(crate) fn zone_stats(&self, zone: &ZoneRecord) -> Stats {
         let resets = self.peak.resets();
         let sum = zone.sum();
         Stats::of(sum.total, sum.live, self.zone_max(zone, sum.live.bytes, resets))
     }
 
-    /// `reached` is a figure that the zone is known to have had since that many resets.
+    /// A zone's `max`. `reached` is a figure that it is known to have had since that many resets.
     fn zone_max(&self, zone: &ZoneRecord, reached: i64, resets: i64) -> u64 {
         let counters = zone.counters().filter(|it| it.resets.read() == resets);
         let peaks = counters.map(|it| it.read_all(LocalBalance::peaks));
         highest(&zone.account, peaks, reached, resets, || self.peak.resets() == resets)
     }
 
-    /// Follows a reset of the peaks: a zone's `max` starts from what it holds now, even if no thread
-    /// uses it again.
+    /// Completes a reset of the peaks: each zone's `max` starts from what it holds now, even if no
+    /// thread uses it again.
     pub(crate) fn note_reset(&'static self) {
         self.zones().for_each(|zone| _ = self.zone_stats(zone));
     }
 
-    /// Every zone, by number. The holders at the peak leave out stays that have not ended.
+    /// Every zone's figures, by number. `at_peak` is for the last peak that a thread has reported;
+    /// `open_peak.rs` deals with a later one.
     pub(crate) fn read_zones(&'static self) -> Vec<ZoneReading> {
         let (number, resets) = (self.peak.load().number, self.peak.resets());
-        // The holders are read while the zone's counters are in the cache, which takes half the time.
+        // The bytes at the peak are read while the zone's counters are in the cache, which takes
+        // half the time.
         let row = |zone| {
             let (stats, own_at_peak) = (self.zone_stats(zone), held_at(zone, number, resets));
             ZoneReading { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak }
@@ -84,7 +87,8 @@ impl Ledger {
         rows
     }
 
-    /// Returns whether the process had no new peak meanwhile.
+    /// Reads each zone's own bytes at the peak again. Returns whether the process had no new peak
+    /// meanwhile.
     fn read_holders(&self, rows: &mut [ZoneReading]) -> bool {
         let (number, resets) = (self.peak.load().number, self.peak.resets());
         rows.iter_mut().for_each(|row| row.own_at_peak = held_at(row.zone, number, resets));
@@ -119,7 +123,7 @@ fn held_at(zone: &ZoneRecord, number: i64, resets: i64) -> u64 {
     zone.counters().map(held).sum::<i64>().max(0) as u64
 }
 
-/// A zone's sum without its descendants. `None` if no thread has used any yet.
+/// A zone's sum without its descendants. `None` if no thread has used a descendant yet.
 fn own_sum(zone: &ZoneRecord) -> Option<Sum> {
     let parts = || zone.counters().map(|counters| counters.own.part());
     zone.is_split.load(Ordering::Relaxed).then(|| zone.own.sum(parts))

@@ -30,8 +30,8 @@ pub(crate) struct Source<'a> {
     pub(crate) zone: u32,
     /// Return addresses, innermost first.
     pub(crate) addresses: &'a [usize],
-    /// Stands for the addresses, which are not compared. Among all the stacks that fit, two have
-    /// the same hash in one process of 500 million.
+    /// A hash that stands for the addresses, which are not compared. Among all the stacks that fit,
+    /// two have the same hash in one process of 500 million.
     pub(crate) hash: u64,
 }
 
@@ -51,7 +51,8 @@ pub(crate) struct Sample {
     pub(crate) weight: Amount,
     /// The bytes of the block alone.
     pub(crate) size: i64,
-    /// Names the last allocation of the thread. The block is temporary if its free names the same.
+    /// Identifies the thread's latest allocation. If that is still the same at the free, the block
+    /// was temporary.
     pub(crate) moment: i64,
 }
 
@@ -101,7 +102,7 @@ impl Samples {
         Some(number)
     }
 
-    /// The tag that a sample keeps. Any number is safe, also one from a garbled tag.
+    /// The real tag of a sampled block. Any number is safe, also one from a corrupt tag.
     #[inline]
     pub(crate) fn tag_of(&self, number: u32) -> Option<Tag> {
         self.records.get(number).map(|(_, sample)| sample.tag)

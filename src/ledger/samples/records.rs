@@ -1,5 +1,9 @@
 //! A numbered record for each live sample. Records are reused, so there are as many as there have
 //! been live samples at once.
+//!
+//! A record is unused while its `row` is empty, and live otherwise. The allocating thread fills it
+//! in and sets `row` last; the freeing thread clears `row` and pushes the record on a Treiber
+//! stack. The push releases and the pop acquires, which orders one use before the next.
 
 use super::{Row, Sample};
 use crate::ledger::base::counter::{Amount, Counter, Link, same};
@@ -10,7 +14,7 @@ use crate::sync::{AtomicI64, Ordering, constructor, sized};
 /// The records in a chunk, and the chunks on a shelf.
 const WIDTH: usize = sized(1 << 10, 2);
 
-/// With these, every number is below 2³¹.
+/// How many shelves there are. This keeps every number below 2³¹.
 const SHELVES: usize = sized(1 << 11, 1);
 
 type Shelf = Page<[Record; WIDTH], WIDTH>;

@@ -1,13 +1,15 @@
-//! The figures of one zone and call stack.
+//! The figures of one zone and call stack. Any thread adds to them, by read-modify-write.
 //!
 //! A new peak visits no row. It only raises a number, and a row that has not changed since then
-//! still holds what it held at that peak. So the first change under a new number saves that.
+//! still holds what it held at that peak. So the first change under a new number saves that:
+//! `saved_for` goes from an older number to `SAVING` by compare-and-swap, and the winner stores the
+//! figures and then the new number.
 
 use crate::ledger::base::counter::{Amount, Counter, Link};
 use crate::ledger::base::figures::Count;
 use crate::sync::{AtomicI64, Ordering};
 
-/// In the place of a peak's number while one thread saves the figures.
+/// The value of `saved_for` while one thread saves the figures.
 const SAVING: i64 = i64::MAX;
 
 /// An [`Amount`] that any thread adds to.
@@ -28,6 +30,7 @@ impl Sum {
         self.blocks.fetch_add(amount.blocks, Ordering::Release);
     }
 
+    /// Reads the row. `peak` is the number of the process's last peak.
     #[inline]
     fn read(&self) -> Amount {
         let bytes = self.bytes.load(Ordering::Acquire);
@@ -35,17 +38,19 @@ impl Sum {
     }
 }
 
-/// A sample mostly finds its row out of the cache, so all that it needs is in the first line.
+/// The figures of one zone and stack. A sample usually misses the cache here, so all that it needs
+/// is in the first cache line.
 #[repr(C, align(64))]
 pub(crate) struct Row {
-    /// Stands for the zone and the addresses.
+    /// A hash that stands for the zone and the addresses.
     pub(super) key: u64,
     pub(super) next: Link<Row>,
     live: Sum,
     total: Sum,
     /// How many samples it has had. Relaxed: a statistic.
     samples: AtomicI64,
-    /// The number of the peak that the next two belong to. Only who made it `SAVING` writes them.
+    /// The number of the peak that the saved figures belong to. Only the thread that made it
+    /// `SAVING` writes them.
     saved_for: AtomicI64,
     saved_bytes: Counter,
     saved_blocks: Counter,
@@ -105,7 +110,7 @@ impl Row {
         if saved_for >= peak {
             return;
         }
-        // Read before the claim. Whoever loses it, or sees it, changes the row only afterwards.
+        // This is read before the swap. Whoever loses that, or sees it, changes the row afterwards.
         let live = self.live.read();
         let (won, lost) = (Ordering::AcqRel, Ordering::Acquire);
         if self.saved_for.compare_exchange(saved_for, SAVING, won, lost).is_ok() {

@@ -69,7 +69,7 @@ impl Ledger {
         self.alert_all();
     }
 
-    /// In a forked child: ends the catch-alls of the vanished threads, which would never close them.
+    /// Ends the catch-alls of the threads that have vanished in a fork, and would never close them.
     pub(crate) fn forget_catch_alls(&self, survivor: &Batch) {
         if self.catch_all.get().is_some() {
             self.unlist_catch_alls(|it| !same(it.opener.get(), Some(survivor)));

@@ -1,4 +1,8 @@
 //! The value that holds everything, and the settings that reach all threads.
+//!
+//! Any thread may change a setting. It stores the new value, passes a SeqCst fence, and alerts
+//! every batch. A new thread adds its batch, passes a fence, and reads the settings. So either the
+//! change finds the batch, or the thread finds the change.
 
 use super::catch_all::CatchAll;
 use super::lifetimes::Slabs;
@@ -22,16 +26,17 @@ pub(crate) struct Ledger {
     pub(crate) recent_high: RecentHigh,
     /// The newest of the open catch-alls.
     pub(crate) catch_all: Link<CatchAll>,
-    /// Relaxed, as the next: a change reaches a thread through an alert.
+    /// Relaxed: a change reaches a thread through an alert.
     is_census_on: AtomicBool,
     /// Whether every block so far has come from an exact allocator. A program may call one by hand
     /// beside one that is not. Relaxed: it is cleared before any other is counted, and read after a
     /// count has been seen.
     is_exact: AtomicBool,
-    /// Relaxed: all that matters is that it never goes back along a chain of events.
+    /// How many census generations have ended. Relaxed: all that matters is that it never goes back
+    /// along a chain of events.
     generation: AtomicI64,
-    /// None is given back. They lie side by side, since at the same offset in each thread's part of the
-    /// heap they would drive one another out of a reader's cache.
+    /// Every thread's batch. They lie side by side, because at the same offset in each thread's
+    /// part of the heap they would evict one another from a reader's cache.
     batches: Slab<Batch, { sized(8, 1) }>,
     /// All zones but the root.
     zones: ByZone<ZoneRecord>,
@@ -79,7 +84,7 @@ impl Ledger {
         Ok(zone)
     }
 
-    /// Any number is safe, also one from a garbled tag.
+    /// The zone with this number. Any number is safe, also one from a corrupt tag.
     #[inline]
     pub(crate) fn zone(&'static self, id: u32) -> Option<&'static ZoneRecord> {
         if id == 0 { Some(&self.root) } else { self.zones.find(id as usize) }
@@ -90,7 +95,7 @@ impl Ledger {
         (0..=self.last_zone.read() as u32).map_while(|id| self.zone(id))
     }
 
-    /// A batch for one more thread. It starts out alerted, so it misses no setting.
+    /// Adds a batch for one more thread. It starts out alerted, so it misses no setting.
     pub(crate) fn add_batch(&self) -> Result<&'static Batch, NoMemory> {
         let batch =
             self.batches.take(&mut LocalFreeList::<_>::default(), &self.memory, Batch::new)?;
@@ -99,7 +104,7 @@ impl Ledger {
         Ok(batch)
     }
 
-    /// Those too that no thread has had yet.
+    /// Every batch, including those that no thread has had yet.
     pub(crate) fn batches(&self) -> impl Iterator<Item = &'static Batch> {
         self.batches.iter().map(|batch| &**batch)
     }
@@ -119,7 +124,8 @@ impl Ledger {
         self.is_census_on.load(Ordering::Relaxed)
     }
 
-    /// Comes before each new block. Under the exact allocator every event is published.
+    /// Records whether the allocator of a new block is exact. It must precede the counting of that
+    /// block.
     #[inline(always)]
     pub(crate) fn note_allocator(&self, exact: bool) {
         if !exact && self.is_exact() {
@@ -136,7 +142,8 @@ impl Ledger {
         self.generation.load(Ordering::Relaxed)
     }
 
-    /// Callers take turns with each other and with the census's readers.
+    /// Starts the next generation. Callers take turns with each other and with the census's
+    /// readers.
     pub(crate) fn end_generation(&self) {
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
@@ -148,7 +155,7 @@ impl Ledger {
         }
     }
 
-    /// In a forked child: gives back the room that the vanished threads had reserved.
+    /// Gives back what vanished threads had reserved under budgets, in a forked child.
     pub(crate) fn forget_reservations(&'static self) {
         if self.batches().any(|batch| batch.is_reserving.read() != 0) {
             self.zones().for_each(|zone| zone.account.forget_reservations());
@@ -158,7 +165,7 @@ impl Ledger {
     }
 }
 
-/// For these the caller holds the scope.
+/// A scope's budgets. The caller has a reference to the scope.
 impl Scope {
     pub(crate) fn set_budget(&self, budget: Budget, bytes: Option<u64>) {
         self.look_for_trip();
@@ -170,7 +177,7 @@ impl Scope {
         self.look_for_trip();
     }
 
-    /// Trips if the live bytes are above a budget now.
+    /// Trips the scope if its live bytes are above a budget now.
     #[inline]
     pub(crate) fn look_for_trip(&self) {
         let limit = self.owned.lowest_limit();

@@ -10,7 +10,8 @@
 //! ```
 //!
 //! A scope's counters are large, and are reused as soon as it is retired and no thread holds them.
-//! Only the owner, and for a time the node, remain for as long as its blocks do.
+//! Only the owner, and for a time the node, remain for as long as its blocks do. `lifetimes/` has
+//! the rules.
 
 use crate::ledger::base::counter::{Counter, Link, ThreadCell};
 use crate::ledger::base::limits::UNLIMITED;
@@ -34,32 +35,33 @@ pub(crate) type ParcelLot = Entry<LotRecord>;
 pub(crate) type Parcel = Entry<ParcelRecord>;
 
 pub(crate) struct ScopeRecord {
-    /// The blocks that were allocated in it.
+    /// The account of the blocks that were allocated in the scope.
     pub(crate) owned: Account,
-    /// All that was allocated or freed by threads inside it.
+    /// The account of all that threads inside the scope allocated or freed.
     pub(crate) net: Account,
-    /// Handles and guards.
+    /// Counts the scope's handles and guards. At zero it can be retired.
     pub(crate) handles: RefCount,
-    /// The node's link to it, and the counters that threads hold.
+    /// Counts the node's link to the scope, pins, and counters that threads hold. At zero the
+    /// record is reused.
     pub(crate) users: RefCount,
     pub(crate) node: Link<Node>,
-    /// One more than the parent's at creation; it stays when ancestors drop out.
+    /// One more than the number of ancestors that the scope had when it was made, or more.
     pub(crate) depth: Counter,
-    /// As many as threads have held at once.
+    /// The head of a list of counters, as many as threads have held at once.
     pub(crate) counters: Link<ScopeCounters>,
-    /// The root of a search tree, by zone and kind.
+    /// The root of a search tree of the scope's owners, by zone and kind.
     pub(crate) owners: Link<Owner>,
-    /// The counters that were entered last, until it is crowded.
+    /// The counters that were entered last. It is not kept up once the scope `is_concurrent`.
     pub(crate) last_inside: Link<ScopeCounters>,
-    /// Two threads have been inside at once, so its peaks are owed only within the bound. Relaxed: it
-    /// only spares work.
+    /// Whether two threads have been inside at once, so that its peaks need only be within the
+    /// bound. Relaxed: it only spares work.
     pub(crate) is_concurrent: AtomicBool,
     /// Set by [`Self::keep_for_descendants`]. Relaxed: the release of a handle passes it on.
     pub(crate) is_kept: AtomicBool,
-    /// Of the bytes that arenas use, and of those that they reserve.
+    /// The rise of the bytes that arenas use, and of those that they reserve.
     pub(crate) arenas: [Rise; 2],
-    /// What the runtime keeps with a scope: its name, its run and its request. They are set before it
-    /// is shared.
+    /// What the runtime attaches to a scope: its name, its run and its request. They are set before
+    /// the scope is shared.
     pub(crate) notes: [AtomicPtr<()>; 3],
     /// Whether readers can find it without a handle, as they do named scopes and requests.
     pub(crate) is_listed: bool,
@@ -96,7 +98,7 @@ impl ScopeRecord {
         self.handles.set(1);
     }
 
-    /// Returns whether it was the last.
+    /// Drops a handle, and returns whether it was the last.
     #[inline]
     pub(crate) fn release_handle(&self) -> bool {
         self.handles.release(1)
@@ -118,7 +120,7 @@ impl ScopeRecord {
         self.owned.lowest_limit() != UNLIMITED || self.is_kept.load(Ordering::Relaxed)
     }
 
-    /// Of the blocks that it owns.
+    /// Each thread's share of the blocks that were allocated in the scope.
     #[inline]
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
         self.counters().map(|counters| counters.owned.part())
@@ -135,8 +137,8 @@ impl ScopeRecord {
     }
 }
 
-/// How far a sum is above its lowest so far, and the most that it has been. Relaxed: each word's own
-/// order is all that counts.
+/// How far a sum is above its lowest value so far, and the most that it has been. Relaxed: only the
+/// order of changes to each word counts.
 pub(crate) struct Rise([AtomicU64; 2]);
 
 impl Rise {
@@ -157,24 +159,27 @@ impl Rise {
     }
 }
 
-/// One thread's counters for a scope. They outlast a visit, and serve frees from outside too.
+/// One thread's counters for a scope. They outlast a visit, and also take the frees that the thread
+/// makes from outside.
 #[repr(C)]
 pub(crate) struct ScopeCountersRecord {
     pub(crate) owned: LocalBalance,
     pub(crate) net: LocalBalance,
-    pub(crate) scope: ThreadCell<&'static Scope>,
-    /// The same thread's for an ancestor. None that lies between is still in use.
-    pub(crate) parent: ThreadCell<Option<&'static ScopeCounters>>,
-    /// The thread's reasons to hold them: it is inside, or a cached owner or other counters lead here.
-    pub(crate) holds: ThreadCell<u32>,
+    pub(in crate::ledger) scope: ThreadCell<&'static Scope>,
+    /// The same thread's counters for the nearest ancestor, leaving out any that are retired.
+    pub(in crate::ledger) parent: ThreadCell<Option<&'static ScopeCounters>>,
+    /// The thread's private reference count: for being inside, for cached owners, and for
+    /// children's counters.
+    pub(in crate::ledger) holds: ThreadCell<u32>,
     /// Whether the thread has entered them since it took them.
-    pub(crate) was_entered: ThreadCell<bool>,
+    pub(in crate::ledger) was_entered: ThreadCell<bool>,
     pub(crate) listing: Listing,
 }
 
 /// What other threads read to find their own counters, on a cache line that is seldom written.
 #[repr(align(64))]
 pub(crate) struct Listing {
+    /// The batch of the thread that holds the counters. Without one, any thread may take them.
     pub(crate) holder: Link<Batch>,
     pub(crate) next: Link<ScopeCounters>,
 }
@@ -200,7 +205,7 @@ impl ScopeCountersRecord {
     }
 }
 
-/// `innermost`, then the same thread's counters for each ancestor.
+/// Yields `innermost`, and then the same thread's counters for each ancestor.
 #[inline]
 pub(crate) fn outwards(
     innermost: Option<&'static ScopeCounters>,
@@ -222,14 +227,14 @@ impl Iterator for ScopeChain {
     }
 }
 
-/// A scope's place in the tree.
+/// A scope's place in the tree. It outlives the scope, so that frees can still find the ancestors.
 pub(crate) struct NodeRecord {
     pub(crate) refs: RefCount,
-    /// One while the scope has a handle, and one for each child for which this is above zero.
+    /// One while the scope has a handle, plus one for each child whose own count is above zero.
     pub(crate) live_count: RefCount,
-    /// An ancestor. All that lie between are retired.
+    /// An ancestor's node. All scopes that lie between are retired.
     pub(crate) parent: Link<Node>,
-    /// Empty once the scope is retired.
+    /// The scope, until it is retired.
     pub(crate) scope: Link<Scope>,
 }
 
@@ -246,14 +251,16 @@ impl NodeRecord {
 
 /// What the tag of a block in a scope or a parcel stands for.
 pub(crate) struct OwnerRecord {
-    /// Its blocks, the search tree that it is in, and threads' caches.
+    /// Counts the owner's live blocks, the search tree that it is in, and references in threads'
+    /// caches.
     pub(crate) refs: RefCount,
-    /// The scope's, or an ancestor's once that is retired.
+    /// The node of the owner's scope, or of an ancestor once that scope is retired.
     pub(crate) node: Link<Node>,
+    /// The owner's lot, if it is in a parcel.
     pub(crate) lot: Link<ParcelLot>,
     pub(crate) zone_and_kind: Counter,
     pub(crate) branches: [Link<Owner>; 2],
-    /// It has had to make way in some thread's cache. Relaxed: it only guides the caches' size.
+    /// Whether some thread's cache has evicted the owner. Relaxed: it only guides the caches' size.
     pub(crate) was_evicted: AtomicBool,
 }
 
@@ -305,17 +312,18 @@ pub(crate) struct LotRecord {
     pub(crate) lot: Lot,
     /// Set while the owner is among its round's members, and used only under a pin of that round.
     pub(crate) meter: Link<Entry<LotMeter>>,
-    /// Empty in a round's own lot, which the parcel leads to.
+    /// The lot's parcel. It is empty in a round's own lot, since the parcel has a reference to
+    /// that.
     pub(crate) parcel: Link<Parcel>,
 }
 
 pub(crate) struct ParcelRecord {
-    /// Handles and guards.
+    /// Counts the parcel's handles and guards.
     pub(crate) handles: RefCount,
     /// One for all the handles, and one for each lot that leads here.
     pub(crate) refs: RefCount,
-    /// The time since the last adoption, as an owner that no tag names. Its zone and scope are the
-    /// adopter's, and its lot has the adopted blocks.
+    /// The present *round*, which is the time since the last adoption. It is stored as an owner
+    /// that no tag names: its zone and scope are the adopter's, and its lot has the adopted blocks.
     pub(crate) round: Link<Owner>,
     /// All lots' bytes, as far as they are booked. Relaxed: it orders nothing.
     pub(crate) bytes: AtomicI64,

@@ -1,4 +1,9 @@
-//! A zone, and each thread's counters for it. Both are kept for good.
+//! A zone, and each thread's counters for it. Neither is ever freed.
+//!
+//! A zone has two accounts: with its descendants, and without. While a thread has used no child of
+//! the zone, the two would have equal balances, so it keeps one for both and a guard has half as
+//! much to enter. When it first uses a child, it *splits* off the balance with descendants. It
+//! fills that in before it links it, and a reader checks the link again after reading.
 
 use crate::ledger::base::append_list::AppendList;
 use crate::ledger::base::counter::{Counter, Link, ThreadCell};
@@ -29,14 +34,14 @@ pub(crate) type ByZone<T> = Page<Page<T, PAGE>, { ZONES.div_ceil(PAGE) }>;
 
 #[repr(C, align(64))]
 pub(crate) struct ZoneRecord {
-    /// With all descendants.
+    /// The zone's account with all its descendants.
     pub(crate) account: Account,
-    /// Without.
+    /// The zone's account without its descendants.
     pub(crate) own: Account,
     pub(crate) counters: AppendList<ZoneCounters>,
     /// Whether a thread has used a child. Relaxed: it is set before anything is counted there.
     pub(crate) is_split: AtomicBool,
-    /// The root of a search tree.
+    /// The root of a search tree of the zone's census buckets.
     pub(crate) census: Link<Bucket>,
     /// Zones are numbered in order of creation, so a parent's number is below its children's.
     pub(crate) id: u32,
@@ -69,7 +74,7 @@ impl ZoneRecord {
         }
     }
 
-    /// This zone, then its ancestors.
+    /// Yields this zone, and then its ancestors.
     pub(crate) fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
         successors(Some(self), |zone| zone.parent)
     }
@@ -80,7 +85,7 @@ impl ZoneRecord {
         self.counters.iter()
     }
 
-    /// With all descendants.
+    /// Each thread's share of the zone with all its descendants.
     #[inline]
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
         self.counters().map(|counters| counters.read_all(LocalBalance::part))
@@ -94,21 +99,22 @@ impl ZoneRecord {
 /// One thread's counters for one zone. The next thread inherits them with its `Writer`.
 #[repr(C, align(64))]
 pub(crate) struct ZoneCounters {
-    /// With all descendants. Until the thread first uses a child that would be equal to `own`, which
-    /// then stands for both, so a guard has half as much to enter.
+    /// The balance with all descendants, once it has been split off. Until then `own` stands for
+    /// it.
     pub(crate) subtree: Link<LocalBalance>,
-    /// The own balance once more, for the holders at the process's peak.
+    /// The zone's own bytes once more, in the form that remembers them at the process's peak.
     pub(crate) at_peak: AtPeak,
-    /// Without descendants. Its first fields end the two cache lines that a free needs.
+    /// The balance without descendants. Its first fields end the two cache lines that a free needs.
     pub(crate) own: LocalBalance,
-    /// The number of resets of the peaks that the peak in [`Self::all`] is from.
+    /// How many resets of the peaks the peak in [`Self::all`] has followed.
     pub(crate) resets: Counter,
-    /// A copy of the zone's, to spare guards a cache line.
+    /// A copy of the zone's number, to spare guards a cache line.
     pub(crate) id: u32,
-    /// Whether the present thread has used them.
-    pub(crate) is_open: ThreadCell<bool>,
-    pub(crate) next_open: ThreadCell<Option<&'static ZoneCounters>>,
-    /// The root of a search tree.
+    /// Whether the thread that now has these counters has used them.
+    pub(in crate::ledger) is_open: ThreadCell<bool>,
+    /// The next in that thread's list of the counters that it has used.
+    pub(in crate::ledger) next_open: ThreadCell<Option<&'static ZoneCounters>>,
+    /// The root of a search tree of this thread's parts of the census buckets.
     pub(crate) census: Link<BucketPart>,
     pub(crate) zone: &'static ZoneRecord,
     pub(crate) parent: Option<&'static ZoneCounters>,
@@ -133,13 +139,14 @@ impl ZoneCounters {
         }
     }
 
-    /// For their thread: the balance with all descendants.
+    /// The balance with all descendants, for the thread that has the counters.
     #[inline(always)]
     pub(crate) fn all(&'static self) -> &'static LocalBalance {
         self.subtree.get().unwrap_or(&self.own)
     }
 
-    /// For a reader: what `read` finds in that. It reads again if `own` has ceased to stand for it.
+    /// Applies `read` to the balance with all descendants, for any thread. It reads again if that
+    /// was split off meanwhile.
     #[inline(always)]
     pub(crate) fn read_all<R>(&self, read: impl Fn(&LocalBalance) -> R) -> R {
         if let Some(all) = self.subtree.get() {

@@ -14,12 +14,14 @@ pub(crate) struct Accounts {
 }
 
 impl Accounts {
+    /// The balance of the blocks that were allocated in the scope, if there is a scope.
     #[inline(always)]
     pub(super) fn owned(self) -> Option<&'static LocalBalance> {
         self.scope.map(|scope| &scope.owned)
     }
 
-    /// Publishes what is due in those that are not entered.
+    /// Publishes the balances that frees have taken far enough down, among those that are not
+    /// entered.
     #[inline]
     pub(super) fn publish_frees(self, keep: Option<i64>) {
         publish_resting(&self.zone.own, keep);

@@ -1,4 +1,9 @@
-//! Budgets: whether accounts have room for more, and whether they are above a limit.
+//! Budgets: whether accounts can take more bytes, and whether they are above a limit.
+//!
+//! Threads that check a hard budget at the same moment may each pass, and overshoot by a block. The
+//! bound allows for that with small blocks. A large one first reserves its bytes, by a
+//! compare-and-swap of the account's one `committed` word, so only one of two can get the last
+//! room.
 
 use super::accounts::Accounts;
 use crate::ledger::base::limits::{RESERVING, UNCHECKED, UNLIMITED};
@@ -9,10 +14,10 @@ use crate::ledger::tree::records::{Scope, ScopeCounters, outwards};
 use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 use std::iter::successors;
 
-/// An account that is above a budget, or that a request would have taken there.
+/// An account that is above a budget, or that an allocation would have taken there.
 #[derive(Clone, Copy)]
 pub(crate) struct OverLimit {
-    /// A scope is the thread's to look at until its next event.
+    /// The zone, or else the scope. The thread may look at that scope until its next event.
     pub(crate) account: Result<&'static ZoneRecord, &'static Scope>,
     pub(crate) limit: u64,
     pub(crate) current: u64,
@@ -51,7 +56,7 @@ impl AccountCounters {
         }
     }
 
-    /// A scope trips by it.
+    /// Describes an excess, and trips the account if it is a scope.
     #[cold]
     fn over_limit(self, limit: i64, current: i64) -> OverLimit {
         let account = match self {
@@ -64,14 +69,14 @@ impl AccountCounters {
 }
 
 impl Accounts {
-    /// The zones, innermost first, and then the scopes.
+    /// Yields the counters of the zones, innermost first, and then of the scopes.
     #[inline]
     fn each_account(self) -> impl Iterator<Item = AccountCounters> {
         let zones = successors(Some(self.zone), |zone| zone.parent).map(AccountCounters::Zone);
         zones.chain(outwards(self.scope).map(AccountCounters::Scope))
     }
 
-    /// Those that have a limit, with it.
+    /// Yields the accounts for which `limit` gives one, each with that limit.
     #[inline]
     fn budgets(
         self,
@@ -82,7 +87,7 @@ impl Accounts {
         self.each_account().map(with_limit).filter(|&(_, limit)| limit != UNLIMITED)
     }
 
-    /// The first that is above either of its budgets.
+    /// The first account that is above either of its budgets.
     #[inline]
     pub(super) fn over_limit(self) -> Option<OverLimit> {
         self.budgets(Account::lowest_limit).find_map(|(account, limit)| {
@@ -90,8 +95,9 @@ impl Accounts {
         })
     }
 
-    /// Whether `bytes` more fit under each `limit`, in place of the block `old` in the accounts that
-    /// have that. [`Self::end_reservations`] must follow, once they are counted or given up.
+    /// Checks that `bytes` more fit under each `limit`. For a `realloc`, `old` is the old block's
+    /// accounts and size, which those accounts get back. [`Self::end_reservations`] must follow,
+    /// once the bytes are counted or given up.
     pub(super) fn admit(
         self,
         bytes: i64,
@@ -112,9 +118,8 @@ impl Accounts {
                 return Err(account.over_limit(limit, live.saturating_add(growth)));
             }
         }
-        // Threads that pass that test together overshoot by a block each, which the bound allows for
-        // small blocks only. Larger ones reserve. As a hopeless request never gets this far, it can't
-        // crowd out another. The slack covers frees that are not yet published.
+        // A hopeless allocation has failed above, so its reservation can't crowd out another. The
+        // slack covers frees that are not yet published.
         for (account, limit) in self.budgets(limit).filter(|_| bytes >= RESERVING) {
             let (balance, growth) = (account.balance(), growth(account));
             if !balance.reserve(growth, limit)
@@ -141,7 +146,7 @@ impl Accounts {
         }
     }
 
-    /// Whether a budget is so near that each allocation must be looked at.
+    /// Whether a budget is so near that each allocation must take the slow path.
     pub(super) fn is_any_near(self) -> bool {
         self.each_account().any(|account| {
             let balance = account.balance();

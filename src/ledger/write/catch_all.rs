@@ -51,7 +51,7 @@ impl Writer {
         self.catch_all.is_some()
     }
 
-    /// Follows a change of the catch-all that is in force.
+    /// Switches to the catch-all that is in force, if that has changed.
     pub(super) fn follow_catch_all(&mut self) {
         let link = &self.thread.ledger.catch_all;
         if !same(link.get(), self.catch_all) {
@@ -60,7 +60,8 @@ impl Writer {
         }
     }
 
-    /// Takes over a pin of `new`, and lets go of the old one once the writer has left its scope.
+    /// Takes over a pin of `new`, and releases the old catch-all once the writer has left its
+    /// scope.
     pub(super) fn set_catch_all(&mut self, new: Option<&'static CatchAll>) {
         let old = std::mem::replace(&mut self.catch_all, new);
         // Without memory for an owner, the thread's blocks are in no scope or parcel.
@@ -82,7 +83,8 @@ impl Writer {
         self.position.go(&mut self.thread, zone, place)
     }
 
-    /// `None` if there is none for this thread, or no memory to enter it.
+    /// Moves the writer to the catch-all. `None` if there is none for this thread, or no memory to
+    /// enter it.
     fn enter_catch_all(&mut self) -> Option<()> {
         let catch_all = self.catch_all.filter(|it| !same(it.opener.get(), Some(self.batch())))?;
         let zone = self.open_zone(catch_all.zone.get()?).ok()?;

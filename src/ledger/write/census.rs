@@ -1,4 +1,4 @@
-//! Counting a block's birth and death in the census.
+//! Counting a block's allocation and free in the census.
 
 use crate::ledger::base::counter::ThreadCell;
 use crate::ledger::base::memory::Memory;
@@ -10,11 +10,12 @@ use crate::sync::sized;
 
 const RECENT: usize = sized(128, 2);
 
-/// A part, with its zone's number and its subject.
+/// A cache entry: a zone's number and a bucket's key in one word, and the thread's part of that
+/// bucket.
 type Recent = ThreadCell<Option<(u64, &'static BucketPart)>>;
 
 pub(super) struct Census {
-    /// The parts that were used last. There are none until the thread first counts in the census.
+    /// A direct-mapped cache of parts. There is none until the thread first counts in the census.
     recent: Option<&'static [Recent; RECENT]>,
     memory: &'static Memory,
 }
@@ -24,8 +25,8 @@ impl Census {
         Self { recent: None, memory }
     }
 
-    /// Returns the block's tag, with its birth in it. Without memory for its counters, the census
-    /// leaves the block out.
+    /// Counts an allocation, and returns the block's tag with the generation in it. Without memory
+    /// for its counters, the census leaves the block out.
     #[inline(always)]
     pub(super) fn note_birth(
         &mut self,
@@ -45,6 +46,7 @@ impl Census {
         tag.born_in(generation)
     }
 
+    /// Counts the free of a block of this age.
     #[inline(always)]
     pub(super) fn note_death(
         &mut self,

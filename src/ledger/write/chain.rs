@@ -1,8 +1,10 @@
-//! The balances that a thread has entered in one tree, from the innermost to the top.
+//! The balances that a thread has entered in one tree, from the innermost to the root.
 //!
-//! Entering and leaving touch only the balances that change, and each passes its limits inwards when
-//! it is entered. A high that is above the room raises the peaks of all zones at once. Scopes may be
-//! thousands deep, so there it waits in the innermost, and moves outwards as each is left.
+//! A move touches only the balances that change. Each one, as it is entered, combines its parent's
+//! limits and peak threshold with its own. So the innermost alone says whether an event needs
+//! attention, however long the chain is.
+//!
+//! Levels here leave out the frees that the batch has credited to the whole tree.
 
 use crate::ledger::base::counter::{Amount, same, unlikely};
 use crate::ledger::base::limits::UNLIMITED;
@@ -19,14 +21,14 @@ pub(super) struct Chain<const TREE: Tree> {
 
 /// Peaks.
 impl<const TREE: Tree> Chain<TREE> {
-    /// A level of the batch, as one of this tree.
+    /// Converts a level of the batch to a level of this tree.
     #[inline(always)]
     fn level(batch: &Batch, level: i64) -> i64 {
         level.wrapping_sub(batch.credited[TREE].bytes.get())
     }
 
-    /// Applies the batch's high and any that waits, unless they make a peak above the innermost.
-    /// Returns whether it has.
+    /// Updates the innermost peak from the batch's high-water mark. Returns false, and does
+    /// nothing, if an ancestor may have a new peak too.
     #[inline(always)]
     pub(super) fn try_update_peaks(&self, batch: &Batch, high_water: i64) -> bool {
         let Some(innermost) = self.innermost else { return true };
@@ -42,7 +44,7 @@ impl<const TREE: Tree> Chain<TREE> {
         high_water <= above
     }
 
-    /// The room, as a level of the batch.
+    /// The level of the batch up to which no balance here has a new peak.
     #[inline(always)]
     pub(super) fn peak_threshold(&self, batch: &Batch) -> Option<i64> {
         let innermost = self.innermost?;
@@ -52,13 +54,14 @@ impl<const TREE: Tree> Chain<TREE> {
         Some(peak_threshold.wrapping_add(batch.credited[TREE].bytes.get()))
     }
 
-    /// Frees in other branches make room there, which the innermost doesn't hear of.
+    /// The threshold of the innermost's parent. Frees in sibling accounts raise that, and not the
+    /// innermost's copy.
     #[inline(always)]
     fn parent_peak_threshold(innermost: &LocalBalance) -> i64 {
         innermost.parent.get().map_or(UNLIMITED, |parent| parent.peak_threshold.get())
     }
 
-    /// Raises every peak that has been passed, and works out the room again.
+    /// Raises every peak that the batch's high-water mark has passed.
     #[inline(always)]
     pub(super) fn update_peaks(&self, batch: &Batch, high_water: i64) {
         if let Some(innermost) =
@@ -72,7 +75,8 @@ impl<const TREE: Tree> Chain<TREE> {
     #[inline(never)]
     fn raise_peaks(innermost: &'static LocalBalance, high_water: i64) {
         let raise = |balance: &LocalBalance| {
-            // The least that is sure for this balance and those above it.
+            // This level is safe for this balance and all above it. The two innermost get better
+            // ones below.
             balance.peak_threshold.set(high_water);
             balance.raise_peak(high_water)
         };
@@ -83,7 +87,7 @@ impl<const TREE: Tree> Chain<TREE> {
     }
 }
 
-/// Moving. The batch's high has been noted, and is not above its level.
+/// Moving. The peaks are up to date, and the high-water mark has been restarted.
 impl<const TREE: Tree> Chain<TREE> {
     #[inline(always)]
     pub(super) fn is_at(&self, balance: Balance) -> bool {
@@ -115,7 +119,8 @@ impl<const TREE: Tree> Chain<TREE> {
         }
     }
 
-    /// Enters below a balance with this room and these limits. Returns its own.
+    /// Enters a balance, given its parent's peak threshold and limits. Returns those that it passes
+    /// inwards.
     #[inline(always)]
     fn enter(balance: &LocalBalance, batch: &Batch, above: (i64, Limits)) -> (i64, Limits) {
         Self::set_limits(balance, batch, balance.enter(TREE, batch.now(TREE)), above)
@@ -135,7 +140,7 @@ impl<const TREE: Tree> Chain<TREE> {
         (peak_threshold, limits)
     }
 
-    /// The room and the limits that an entered balance passes inwards.
+    /// The peak threshold and the limits that an entered balance passes inwards.
     #[inline(always)]
     fn limits_below(balance: Balance) -> (i64, Limits) {
         balance.map_or((UNLIMITED, Limits::NONE), |it| (it.peak_threshold.get(), it.limits.get()))
@@ -150,8 +155,8 @@ impl<const TREE: Tree> Chain<TREE> {
         self.move_to(batch, innermost);
     }
 
-    /// Publishes what is due, if the batch has gone past a limit, and leaves `keep` bytes of it. With
-    /// `None` it publishes everything.
+    /// Publishes the balances that are due, if the batch has passed this chain's limits. Each keeps
+    /// `keep` bytes unpublished; with `None`, everything is published.
     #[inline(never)]
     pub(super) fn flush(&self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
@@ -168,7 +173,7 @@ impl<const TREE: Tree> Chain<TREE> {
         }
     }
 
-    /// Moves blocks between two branches. The accounts that contain both see nothing.
+    /// Moves blocks from one account to another. The ancestors that they share see no change.
     pub(super) fn transfer(&mut self, batch: &Batch, from: Balance, to: Balance, amount: Amount) {
         let chain = |end: Balance| end.into_iter().flat_map(LocalBalance::chain);
         // With the extra levels of the longer chain skipped, the two meet at the same step.
@@ -187,12 +192,12 @@ impl<const TREE: Tree> Chain<TREE> {
     }
 }
 
-/// Other owners' frees. A free makes no peak, but it lowers bases, so the highs have been applied,
-/// unless it counts for a whole chain of scopes.
+/// Frees of other owners' blocks. A free makes no peak, but it lowers offsets, so the caller has
+/// updated the peaks first.
 impl<const TREE: Tree> Chain<TREE> {
-    /// Counts a free for `owner` and all above it. Returns `None` if those are the very ones that are
-    /// entered, and otherwise whether one that is not must publish. The batch's floor watches over the
-    /// others.
+    /// Counts a free for `owner` and its ancestors. If those are exactly the entered ones, one
+    /// addition to the batch serves them all, and this returns `None`. Otherwise it returns whether
+    /// one that is not entered must be published.
     #[inline(always)]
     pub(super) fn credit(&self, batch: &Batch, owner: Balance, amount: Amount) -> Option<bool> {
         if self.is_at(owner) {

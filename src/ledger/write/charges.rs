@@ -10,7 +10,7 @@ use crate::ledger::counters::account::Account;
 use crate::ledger::tree::records::ScopeCounters;
 
 impl Writer {
-    /// Returns the tag.
+    /// Counts a new charge for the current owner, and returns its tag.
     pub(crate) fn add_charge(&mut self, bytes: i64, exact: bool) -> Tag {
         self.thread.ledger.note_allocator(exact);
         self.thread.entered.allocate(bytes, exact);
@@ -19,7 +19,8 @@ impl Writer {
         self.batch().tag.get()
     }
 
-    /// With `is_checked`, growth past a budget of either sort changes nothing.
+    /// Adds bytes to a charge. With `is_checked`, growth past a soft or hard budget fails and
+    /// changes nothing.
     pub(crate) fn grow_charge(
         &mut self,
         tag: Tag,
@@ -45,7 +46,7 @@ impl Writer {
         self.go(self.zone(), self.place()).map(|()| admitted)
     }
 
-    /// Credits a charge's bytes, and with one block the charge itself.
+    /// Takes bytes off a charge. If `amount` has one block, the charge ends.
     pub(crate) fn shrink_charge(&mut self, tag: Tag, amount: Amount, exact: bool) {
         self.credit_owner(tag, amount, exact);
         self.note_charged(-amount);

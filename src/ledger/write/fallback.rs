@@ -1,7 +1,7 @@
-//! A free by a thread that has no counters for it, and no memory to make any.
+//! The fallback for a free by a thread that has no counters for it, and no memory to make any.
 //!
-//! It goes straight to the shared balances. So it reaches every `current`, but not `net`, the census
-//! or the holders at the peak.
+//! A free can't fail, so it goes straight to the shared balances. It reaches every `current`, but
+//! not `net`, the census or `at_peak`.
 
 use crate::ledger::base::counter::Amount;
 use crate::ledger::base::tag::{Meaning, Tag, ZoneAndKind};
@@ -25,7 +25,7 @@ pub(crate) fn credit(ledger: &'static Ledger, tag: Tag, amount: Amount) {
     }
 }
 
-/// Credits the owner, or as far as it has been adopted, the round that holds its blocks.
+/// Credits the owner's accounts, or the adopter's for the part that has been adopted.
 fn credit_holder(
     ledger: &'static Ledger,
     records: &mut Records,

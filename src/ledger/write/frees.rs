@@ -10,8 +10,9 @@ use crate::ledger::base::tag::{KindId, Meaning, Tag, ZoneAndKind};
 use crate::ledger::counters::shared::keep_after;
 use crate::ledger::tree::zone::ZoneCounters;
 
-/// Counts another owner's free if that needs no call: the thread has the counters at hand, and no
-/// limit or peak is in the way. Returns whether [`finish_free`] must follow.
+/// Counts the free of another owner's block, if that is quick: the thread has the counters at hand,
+/// and no limit or peak is in the way. `SCOPED` says which sort of tag to expect. Returns whether
+/// [`finish_free`] must follow, or `None` if nothing was counted.
 #[inline(always)]
 pub(super) fn try_credit<const SCOPED: bool>(
     thread: &mut ThreadCounters,
@@ -27,7 +28,7 @@ pub(super) fn try_credit<const SCOPED: bool>(
     Some(is_due | entry.note_freed(amount.blocks))
 }
 
-/// The same for either sort of tag. It also returns the block's zone and kind.
+/// Calls [`try_credit`] for either sort of tag, and also returns the block's zone and kind.
 #[inline(always)]
 pub(super) fn try_credit_any(
     thread: &mut ThreadCounters,
@@ -46,7 +47,8 @@ pub(super) fn try_credit_any(
     Some((thread.zones.find(pair.zone()).unwrap_or(thread.zones.root), pair.kind(), is_due))
 }
 
-/// Publishes what is due, and lets go of owners that have no more blocks.
+/// Does the rare work after a quick free: publishes what is due, and evicts the owner if that was
+/// its last block.
 pub(super) fn finish_free(thread: &mut ThreadCounters, tag: Tag, size: usize) {
     let cached = thread.owners.get_plain(tag).map(|(accounts, _)| accounts);
     if let Some(accounts) = cached.or_else(|| Some(accounts_of(thread, tag)?.0)) {
@@ -55,8 +57,8 @@ pub(super) fn finish_free(thread: &mut ThreadCounters, tag: Tag, size: usize) {
     thread.owners.remove_if_unused(&mut thread.held, tag);
 }
 
-/// Counts the free of any block that is not the current owner's. Returns where it was allocated, if
-/// it was counted in full.
+/// Counts the free of any block that is not the current owner's. Returns its zone and kind, unless
+/// it belongs to none or the fallback had to count it.
 #[inline]
 pub(super) fn credit(
     thread: &mut ThreadCounters,
@@ -102,7 +104,7 @@ fn credit_in_counters(
     }
 }
 
-/// Where a live block is counted now. It stays so until the next event.
+/// Where a live block is counted now. The answer holds until the thread's next event.
 pub(super) fn accounts_of(
     thread: &mut ThreadCounters,
     tag: Tag,

@@ -1,7 +1,15 @@
 //! One thread's counters for scopes: taking them, entering them, and letting them go.
 //!
-//! A thread takes counters with one compare-and-swap, and holds them for as long as it has a use for
-//! them, which is longer than a visit. So polling a task again writes nothing that is shared.
+//! ```text
+//!         take: compare-and-swap of `holder`           enter
+//! free ---------------------------------------> held <-------> entered
+//!      <---------------------------------------        leave
+//!         the last hold is released
+//! ```
+//!
+//! Only the holder writes the counters. Giving them back releases and taking them acquires, so the
+//! next holder goes on from the last one's figures. A thread holds them for as long as it has a use
+//! for them, which is longer than a visit. So polling a task again writes nothing that is shared.
 
 use crate::ledger::base::counter::{Link, same};
 use crate::ledger::base::memory::NoMemory;
@@ -20,11 +28,12 @@ pub(super) struct HeldScopes {
     batch: &'static Batch,
 }
 
-/// The nearest scope along a link.
+/// The nearest scope along a link that is not retired.
 enum Above {
     Nothing,
-    /// With one more hold.
+    /// The thread has counters for it, and they have got one more hold.
     Held(Counters),
+    /// The thread has no counters for it, and has pinned it.
     Pinned(&'static Scope),
 }
 
@@ -33,8 +42,9 @@ impl HeldScopes {
         Self { records: Records::new(&ledger.slabs, &ledger.memory), ledger, batch }
     }
 
-    /// Holds the counters for a scope that the caller has a handle of. Those that are `entered`, or else
-    /// `cached`, may be the ones, which spares a search among those of all threads.
+    /// Holds the thread's counters for a scope that the caller has a handle of, taking some if need
+    /// be. It first tries those that are `entered` or `cached`, which spares a search among all
+    /// threads' counters.
     #[inline(always)]
     pub(super) fn hold_scope(
         &mut self,
@@ -68,7 +78,7 @@ impl HeldScopes {
         }
     }
 
-    /// Gives up one hold.
+    /// Gives up one hold, and gives the counters back if it was the last.
     #[inline]
     pub(super) fn release(&mut self, counters: Option<Counters>) {
         match counters {
@@ -93,7 +103,7 @@ impl HeldScopes {
         next.inspect(|counters| counters.holds.set(counters.holds.get() - 1));
     }
 
-    /// Gets the counters that are not yet entered ready for it.
+    /// Brings the counters that are about to be entered up to date with other threads' visits.
     #[inline(always)]
     pub(super) fn prepare(&mut self, innermost: Counters) {
         for counters in outwards(Some(innermost)).take_while(|it| !it.owned.meter.is_running()) {
@@ -106,8 +116,8 @@ impl HeldScopes {
         }
     }
 
-    /// Takes the counters of retired scopes out from above `innermost`, as far as those are not
-    /// entered. Otherwise they would pile up over a chain of scopes that never ends.
+    /// Unlinks the counters of retired scopes above `innermost`, as far as they are not entered.
+    /// Otherwise they would pile up over a chain of scopes that never ends.
     #[inline]
     pub(super) fn drop_retired(&mut self, innermost: Counters) {
         let mut below = innermost;
@@ -121,7 +131,8 @@ impl HeldScopes {
         }
     }
 
-    /// The counters that this thread holds for a scope. Unless that is pinned, they may be another's.
+    /// The counters that this thread holds for a scope. If the scope is not pinned, its record may
+    /// have been reused, and the caller must check.
     #[inline]
     fn find(&self, scope: &'static Scope) -> Option<Counters> {
         let is_held = |counters: &Counters| same(counters.listing.holder.get(), Some(self.batch));
@@ -210,7 +221,7 @@ pub(super) fn hold(counters: Counters) -> Counters {
     counters
 }
 
-/// Learns what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
+/// Reads what earlier threads left unpublished in a scope. That keeps the peaks exact for a task
 /// that moves between threads, until two are inside at once.
 #[inline(always)]
 fn catch_up_with_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
@@ -243,7 +254,7 @@ fn look_at_others(ledger: &Ledger, counters: Counters, scope: &Scope) {
             net.add_whole(&other.net);
         }
     }
-    // Under the exact allocator all is published at once, so any leeway would only hide a change.
+    // The exact allocator publishes every event at once, so any tolerance would only hide a change.
     let (owned, net) = if ledger.is_exact() { Default::default() } else { (owned, net) };
     counters.owned.refresh_others(owned);
     counters.net.refresh_others(net);

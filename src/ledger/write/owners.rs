@@ -1,8 +1,9 @@
-//! A thread's cache of the owners that it has lately used, by tag.
+//! A thread's direct-mapped cache of the owners that it has lately used, by tag.
 //!
-//! An entry says where an owner's frees are counted, and keeps those counters. It also keeps
-//! references to the owner on the thread's behalf: each free adds its block's, each allocation takes
-//! one, and only what is left goes back when the entry makes way for another.
+//! An entry says where an owner's frees are counted, and holds those counters. It also batches the
+//! owner's reference count: each live block has one reference, so a free adds one to the entry and
+//! an allocation takes one from it. Only the remainder goes back to the shared count, when the
+//! entry is evicted.
 
 use super::accounts::Accounts;
 use super::held_scopes::{HeldScopes, hold};
@@ -14,9 +15,10 @@ use crate::ledger::tree::lifetimes::owners::IN_TREE;
 use crate::ledger::tree::records::{Owner, ParcelLot};
 use crate::sync::{Ordering, sized};
 
-/// The cache has few entries at first, since each can keep an ended scope's records from being reused.
-/// It has many once most owners that it takes in are coming back.
+/// The cache's first size. It is small, since each entry can keep a retired scope's records from
+/// being reused.
 const FEW: usize = sized(64, 1);
+/// The size that the cache grows to once most of its misses are for owners that it has evicted.
 const MANY: usize = sized(2048, 2);
 
 /// How many references an entry takes at once, for allocations to come.
@@ -31,7 +33,7 @@ pub(super) struct CachedOwner {
 }
 
 impl CachedOwner {
-    /// For an owner in a parcel: its own lot, and the one that has its blocks.
+    /// For an owner in a parcel: its own lot, and the lot that has its blocks now.
     #[inline]
     pub(super) fn lots(&self) -> Option<(&'static ParcelLot, &'static Lot)> {
         let own = self.owner.lot.get()?;
@@ -41,10 +43,12 @@ impl CachedOwner {
 
 #[repr(align(64))]
 pub(super) struct Entry {
-    /// The owner's, if its frees need nothing but counting.
+    /// The owner's tag, unless it is in a parcel, whose frees need more than counting.
     plain_tag: ThreadCell<Tag>,
+    /// The references to the owner that this entry has.
     refs: ThreadCell<i64>,
-    /// All the owner's references when the entry last looked. If it has as many, it is spent.
+    /// The owner's whole count when the entry last looked. If `refs` reaches that, no block is
+    /// left.
     all_refs: ThreadCell<i64>,
     cached: ThreadCell<Option<CachedOwner>>,
 }
@@ -59,7 +63,7 @@ impl Entry {
         }
     }
 
-    /// Takes over the references of freed blocks. Returns whether they were the owner's last.
+    /// Takes over the references of freed blocks. Returns whether they seem to be the owner's last.
     #[inline(always)]
     pub(super) fn note_freed(&self, blocks: i64) -> bool {
         self.refs.set(self.refs.get() + blocks);
@@ -67,12 +71,12 @@ impl Entry {
     }
 }
 
-/// It has no entries until the thread first meets an owner.
+/// The cache, which has no entries until the thread first meets an owner.
 #[derive(Default)]
 pub(super) struct OwnerCache {
-    /// A power of two of them.
+    /// The entries, of which there are a power of two.
     entries: &'static [Entry],
-    /// How many more owners have lately come back than were new.
+    /// How many more of the recent misses were for evicted owners than for new ones.
     reloads: usize,
 }
 
@@ -93,14 +97,15 @@ impl OwnerCache {
         self.find(number).map(|(_, cached)| cached)
     }
 
-    /// For a tag of an owner that is in the cache and in no parcel: its accounts and its entry.
+    /// The accounts and the entry for a tag, if its owner is in the cache and in no parcel.
     #[inline(always)]
     pub(super) fn get_plain(&self, tag: Tag) -> Option<(Accounts, &'static Entry)> {
         let entry = self.entry(tag.0 as u32).filter(|entry| entry.plain_tag.get() == tag)?;
         Some((entry.cached.get()?.accounts, entry))
     }
 
-    /// The same for any owner, if it is in the cache. [`Self::remove_if_unused`] must follow.
+    /// Looks up an owner, and takes over the references of so many freed blocks.
+    /// [`Self::remove_if_unused`] must follow.
     #[inline(always)]
     pub(super) fn get_for_free(&self, number: u32, blocks: i64) -> Option<CachedOwner> {
         let (entry, cached) = self.find(number)?;
@@ -129,13 +134,13 @@ impl OwnerCache {
         Ok(())
     }
 
-    /// Puts in an owner that the caller keeps alive, with a hold on its counters and the references
-    /// of so many freed blocks, or less those of allocated ones.
+    /// Puts in an owner that the caller keeps alive, and takes over a hold on its counters.
+    /// `blocks` is how many blocks were freed, or negative for allocated ones.
     #[inline(always)]
     pub(super) fn insert(&mut self, held: &mut HeldScopes, cached: CachedOwner, blocks: i64) {
         let owner = cached.owner;
         let Some(entry) = self.entry(owner.number) else { return };
-        // An owner in a parcel is put in again after each adoption, whatever the room.
+        // An owner in a parcel is put in again after each adoption, whatever the cache's size.
         let is_reload = owner.was_evicted.load(Ordering::Relaxed) && owner.lot.get().is_none();
         self.reloads = if is_reload { self.reloads + 1 } else { self.reloads.saturating_sub(1) };
         let (earlier, refs) = (entry.cached.get(), entry.refs.get());
@@ -144,14 +149,15 @@ impl OwnerCache {
         entry.refs.set(0);
         add_refs(entry, owner, blocks);
         entry.all_refs.set(owner.refs.get());
-        // Last, since it may be the same owner.
+        // This comes last, since the evicted owner may be the same one.
         if let Some(earlier) = earlier {
             earlier.owner.was_evicted.store(true, Ordering::Relaxed);
             release(held, earlier, refs);
         }
     }
 
-    /// Notes that the thread has stayed with an owner, and allocated so many blocks more than it freed.
+    /// Records a visit to an owner, in which the thread allocated so many blocks more than it
+    /// freed.
     #[inline(always)]
     pub(super) fn note_visit(
         &mut self,
@@ -178,15 +184,15 @@ impl OwnerCache {
         self.insert(held, CachedOwner { owner, accounts, round: None }, -blocks);
     }
 
-    /// Lets go of an owner that has no more blocks.
+    /// Evicts the tag's owner if it has no more blocks.
     #[inline]
     pub(super) fn remove_if_unused(&self, held: &mut HeldScopes, tag: Tag) {
         let Meaning::Scoped(number) = tag.meaning() else { return };
         self.entry(number).inspect(|entry| evict_if_unused(held, entry));
     }
 
-    /// Follows the end of an owner's scope. If that `is_retiring`, the frees of blocks that outlive
-    /// it count for its parent.
+    /// Updates an owner's entry when its scope has lost its last handle. If the scope
+    /// `is_retiring`, the frees of blocks that outlive it count for its parent from now on.
     #[inline(always)]
     pub(super) fn end_scope(&self, held: &mut HeldScopes, owner: &Owner, is_retiring: bool) {
         let Some((entry, mut cached)) = self.find(owner.number) else { return };
@@ -205,7 +211,8 @@ impl OwnerCache {
     }
 }
 
-/// An entry always has a reference, so its owner's number stands for nothing else meanwhile.
+/// Adds to an entry's references, and takes more from the owner if they run out. An entry always
+/// has one, so its owner's number is not reused meanwhile.
 #[inline]
 fn add_refs(entry: &Entry, owner: &Owner, refs: i64) {
     let mut refs = entry.refs.get() + refs;

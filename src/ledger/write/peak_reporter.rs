@@ -1,8 +1,8 @@
-//! One thread's side of the process's peak: it reports new ones, and keeps each zone's own balance
-//! in step with their numbers.
+//! One thread's side of the [process's peak](crate::ledger::counters::peak). It reports new peaks,
+//! and keeps each zone's [`AtPeak`] in step with their numbers.
 //!
-//! The thread's *net* is all that it has allocated less all that it has freed. Like any balance, that
-//! is told to the others when it has moved by a window; and also when it makes a new peak.
+//! The thread's *net* is all that it has allocated less all that it has freed. It reports its net
+//! when that has moved by a window, and also when it makes a new peak.
 
 use crate::ledger::base::limits::MARGIN;
 use crate::ledger::counters::account::Account;
@@ -11,19 +11,20 @@ use crate::ledger::counters::local::Limits;
 use crate::ledger::counters::peak::{AtPeak, PeakState, ProcessPeak};
 use crate::ledger::counters::shared::is_due;
 
-/// How many reports in a row a thread must make before it takes itself to be alone again.
+/// How many reports in a row a thread must make before it assumes that no other is reporting.
 const UNCONTENDED_REPORTS: u8 = 4;
 
 pub(super) struct PeakReporter {
     peak: &'static ProcessPeak,
     root: &'static Account,
+    /// The process's peak when this thread last looked.
     seen: PeakState,
     resets: i64,
-    /// The net as the others know it.
+    /// The thread's net as it was last reported.
     reported: i64,
-    /// The net above which there is a peak to report.
+    /// The net above which the process has a new peak to report.
     pub(super) report_threshold: i64,
-    /// The level up to which the current zone's balance has been kept in step.
+    /// The level up to which changes have been added to the current zone's [`AtPeak`].
     synced_level: i64,
     /// Above zero while other threads report too.
     contention: u8,
@@ -43,12 +44,13 @@ impl PeakReporter {
         }
     }
 
-    /// For a new thread, which takes itself to be alone.
+    /// Starts afresh for a new thread, which assumes that no other is reporting.
     pub(super) fn start(&mut self) {
         (self.contention, self.resets) = (0, self.peak.resets());
         self.see(self.peak.load());
     }
 
+    /// The number of the process's last peak, as far as this thread knows.
     #[inline(always)]
     pub(super) fn number(&self) -> i64 {
         self.seen.number
@@ -70,13 +72,13 @@ impl PeakReporter {
         self.peak.is_unchanged(self.seen)
     }
 
-    /// Whether the batch's high is a new peak, or another thread has reported.
+    /// Whether the batch's high-water mark is a new peak, or another thread has reported.
     #[inline(always)]
     pub(super) fn needs_report(&self, batch: &Batch) -> bool {
         batch.net(batch.high_water.get()) > self.report_threshold || !self.is_unchanged()
     }
 
-    /// Brings the current zone up to the batch's level, when there is no news.
+    /// Adds the change of level since the last call to the current zone. No report may be needed.
     #[inline(always)]
     pub(super) fn sync_zone(&mut self, level: i64, zone: &AtPeak) {
         if level != self.synced_level {
@@ -84,7 +86,9 @@ impl PeakReporter {
         }
     }
 
-    /// The same if there is. The batch's high must then start again.
+    /// Catches up with other threads' reports, reports the high-water mark if it is a new peak, and
+    /// brings the current zone up to the batch's level. The caller then restarts the high-water
+    /// mark.
     pub(super) fn report_and_sync(&mut self, batch: &Batch, zone: &AtPeak) {
         let (level, mut high_water) = (batch.level(), batch.high_water.get());
         if !self.is_unchanged() {
@@ -104,8 +108,8 @@ impl PeakReporter {
         self.sync_zone(level, zone);
     }
 
-    /// Notes an event that the batch has just counted outside the fast path, and that changed `zone`
-    /// by `change`. `keep` is as for publishing.
+    /// Handles an event that the batch has just counted on the slow path, and that changed `zone`
+    /// by `change`. It reports if that is due, and leaves `keep` bytes unreported.
     pub(super) fn note_event(
         &mut self,
         batch: &Batch,
@@ -115,7 +119,8 @@ impl PeakReporter {
     ) {
         self.synced_level = batch.level();
         let now = batch.net(self.synced_level);
-        // Before the report, so that a reader who finds the new peak finds the block too.
+        // The zone changes before the report, so that a reader who finds the new peak finds the
+        // block too.
         let assumed = self.seen.number;
         zone.add(change, assumed);
         if now > self.report_threshold || keep.is_none_or(|keep| is_due(now - self.reported, keep))
@@ -131,8 +136,8 @@ impl PeakReporter {
         }
     }
 
-    /// Says that the net has been at `high_water`, and is to be taken as `reported`. Returns the number of the
-    /// peak before that.
+    /// Reports that the net has been at `high_water`, and is now to be taken as `reported`. Returns
+    /// the number of the peak before that.
     fn report(&mut self, high_water: i64, reported: i64) -> i64 {
         let [before, after] = self.peak.report(high_water - self.reported, high_water - reported);
         self.contention = if before == self.seen {
@@ -145,8 +150,10 @@ impl PeakReporter {
         before.number
     }
 
-    /// A thread that is alone reports every peak. Otherwise one must be higher by a thousandth, or
-    /// threads that grow together would fight over the word's cache line at every guard.
+    /// Takes a new reading of the process's peak, and sets the threshold from it.
+    ///
+    /// Without contention every peak is reported. With it, a peak must be higher by a thousandth,
+    /// or threads that grow together would fight over one cache line at every guard.
     fn see(&mut self, now: PeakState) {
         let margin = if self.contention == 0 {
             0

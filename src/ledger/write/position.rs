@@ -1,4 +1,5 @@
-//! Where a thread is: finding the owner and the counters for a place, and entering them.
+//! Where a thread's new blocks are counted: finding the owner and the counters for a place, and
+//! entering them.
 
 use super::thread_counters::ThreadCounters;
 use crate::ledger::base::counter::{same, unlikely};
@@ -8,8 +9,8 @@ use crate::ledger::tree::records::{Owner, Parcel, Scope, ScopeCounters};
 use crate::ledger::tree::zone::ZoneCounters;
 use crate::sync::{Ordering, fence};
 
-/// All that decides a new block's owner but the zone. The caller holds the scope and the parcel for
-/// as long as the thread is there.
+/// All that decides a new block's owner, apart from the zone. The caller holds the scope and the
+/// parcel for as long as the thread is there.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Place {
     pub(crate) kind: KindId,
@@ -18,20 +19,21 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    /// Whether its blocks' tags need no owner record.
+    /// Whether the place has no scope or parcel, so that tags need no owner record.
     #[inline(always)]
     pub(crate) fn is_bare(self) -> bool {
         self.scope.is_none() && self.parcel.is_none()
     }
 }
 
-/// The current owner, in a scope or a parcel.
+/// The owner record that new blocks' tags name, while the thread is in a scope or a parcel.
 #[derive(Clone, Copy)]
 struct CurrentOwner {
     owner: &'static Owner,
-    /// The batch's balance of blocks when the thread came.
+    /// The batch's level in blocks when the thread arrived. The difference at leaving is added to
+    /// the owner's references.
     blocks: i64,
-    /// The parcel, and its round, pinned.
+    /// The parcel, if any, and its round, which is pinned.
     round: Option<(&'static Parcel, &'static Owner)>,
 }
 
@@ -39,11 +41,11 @@ struct CurrentOwner {
 pub(super) struct Position {
     pub(super) place: Place,
     owner: Option<CurrentOwner>,
-    /// The fewest scopes that have been entered since they were last all left.
+    /// The fewest scopes that have been entered at once, since they were last all left.
     least_depth: usize,
 }
 
-/// After a failure the thread is in no scope or parcel.
+/// Each move may fail for lack of memory, and then leaves the thread in no scope or parcel.
 impl Position {
     /// Changes the zone alone.
     #[inline(always)]
@@ -64,7 +66,8 @@ impl Position {
         Ok(())
     }
 
-    /// The arguments are in the order of `move_to_zone`'s, which spares every guard a shuffle.
+    /// Changes the zone in a scope or a parcel. The arguments are in the order of `move_to_zone`'s,
+    /// which spares every guard a shuffle of registers.
     #[inline(never)]
     fn go_to_zone_in_scope(
         thread: &mut ThreadCounters,
@@ -84,6 +87,7 @@ impl Position {
         Ok(())
     }
 
+    /// Changes the zone and the place.
     #[inline(always)]
     pub(super) fn go(
         &mut self,
@@ -109,6 +113,7 @@ impl Position {
         self.go_out(thread, zone);
     }
 
+    /// Goes to a zone in no scope or parcel. The thread stays parked in the scopes that it was in.
     #[inline(always)]
     fn go_out(&mut self, thread: &mut ThreadCounters, zone: &'static ZoneCounters) {
         self.leave_for(thread, zone);
@@ -124,6 +129,8 @@ impl Position {
         }
     }
 
+    /// Ends the visit to the current owner record, if there is one. It precedes every move out of a
+    /// scope.
     #[inline(always)]
     pub(super) fn leave_owner(&mut self, thread: &mut ThreadCounters) {
         let Some(CurrentOwner { owner, blocks, round }) = self.owner.take() else { return };
@@ -184,7 +191,7 @@ impl Position {
         Ok(())
     }
 
-    /// Takes over the caller's hold on the scope's counters.
+    /// Moves to a scope's counters, and takes over the caller's hold on them.
     #[inline(always)]
     fn enter(&mut self, thread: &mut ThreadCounters, scope: Option<&'static ScopeCounters>) {
         let ThreadCounters { entered, held, .. } = thread;
@@ -206,7 +213,8 @@ impl Position {
     }
 }
 
-/// The thread's owner in the parcel's present round, with its meter running, and that round.
+/// Starts the thread's lot meter in the parcel's present round. Returns the thread's owner there,
+/// and the round, pinned.
 fn enter_lot(
     thread: &mut ThreadCounters,
     parcel: &'static Parcel,
@@ -220,7 +228,8 @@ fn enter_lot(
         let owner = owner.inspect_err(|_| records.release_round(round))?;
         let meter = owner.lot_meter().map(|it| &it.meter);
         meter.inspect(|meter| _ = meter.start(batch.totals.get(), true));
-        // Pairs with the adopter's fence.
+        // This pairs with the fence in `adopt`: either that finds the meter running, or this finds
+        // the new round.
         fence(Ordering::SeqCst);
         if same(parcel.round.get(), Some(round)) {
             return Ok((owner, round));

@@ -1,21 +1,19 @@
-//! One thread's way into the ledger: its place, and the events that the fast path doesn't take.
+//! One thread's way into the ledger: its life, its place, and its scopes and parcels.
+//!
+//! `blocks.rs`, `charges.rs` and `catch_all.rs` have the rest of the [`Writer`]'s methods.
 
 use super::accounts::Accounts;
 use super::admission::OverLimit;
 use super::census::Census;
 use super::entered::EnteredAccounts;
-use super::frees;
 use super::held_scopes::HeldScopes;
 use super::owners::OwnerCache;
 use super::position::{Place, Position};
 use super::thread_counters::ThreadCounters;
 use super::zones::Zones;
-use crate::ledger::base::counter::Amount;
-use crate::ledger::base::limits::{RESERVING, UNLIMITED};
 use crate::ledger::base::memory::NoMemory;
 use crate::ledger::base::search::each;
-use crate::ledger::base::tag::{Tag, Unowned, ZoneAndKind};
-use crate::ledger::counters::account::{Account, Budget};
+use crate::ledger::base::tag::{Tag, ZoneAndKind};
 use crate::ledger::counters::batch::Batch;
 use crate::ledger::tree::catch_all::CatchAll;
 use crate::ledger::tree::ledger::Ledger;
@@ -29,16 +27,18 @@ pub(crate) struct Writer {
     pub(super) thread: ThreadCounters,
     /// Where the guards say that the thread is.
     place: Place,
-    /// Where its blocks are counted.
+    /// Where the thread's blocks are counted. It differs from `place` under a catch-all, or for
+    /// lack of memory.
     pub(super) position: Position,
     /// The catch-all that was in force at the last alert. It is pinned.
     pub(super) catch_all: Option<&'static CatchAll>,
     /// Whether the position is that catch-all's.
     pub(super) is_caught: bool,
-    is_census_on: bool,
-    /// The total of allocated bytes that reaches the next sample, unless that is still to be drawn.
-    sample_at: Option<i64>,
-    census: Census,
+    pub(super) is_census_on: bool,
+    /// The total of allocated bytes at which the next sample is due. `None` until the gap has been
+    /// drawn.
+    pub(super) sample_at: Option<i64>,
+    pub(super) census: Census,
 }
 
 /// Beginning and ending.
@@ -73,7 +73,7 @@ impl Writer {
         self.follow_settings();
     }
 
-    /// Ends where it began, and publishes everything.
+    /// Ends the thread, which is back in the root with no scope, and publishes everything.
     pub(crate) fn finish(&mut self) {
         debug_assert!(self.place().is_bare() && std::ptr::eq(self.zone(), self.root()));
         if self.has_catch_all() {
@@ -87,8 +87,8 @@ impl Writer {
         zones.finish();
     }
 
-    /// Ends parking, and looks at what other threads have changed. Every event that the fast path has
-    /// turned away begins with this.
+    /// Ends parking, and follows any settings that other threads have changed. The slow path begins
+    /// with this.
     #[inline(always)]
     pub(crate) fn handle_alerts(&mut self) {
         self.unpark();
@@ -145,7 +145,8 @@ impl Writer {
         self.place
     }
 
-    /// Changes what [`Self::place`] gives, and enters nothing. It is for a process that doesn't count.
+    /// Changes what [`Self::place`] gives, and enters nothing. It is for a process whose allocator
+    /// doesn't count.
     #[inline(always)]
     pub(crate) fn note_place(&mut self, place: Place) {
         self.place = place;
@@ -167,7 +168,7 @@ impl Writer {
 
     /// The accounts whose budgets bind the thread. Those of a catch-all don't.
     #[inline(always)]
-    fn budgeted(&self) -> Accounts {
+    pub(super) fn budgeted(&self) -> Accounts {
         let nowhere = Accounts { zone: self.root(), scope: None };
         if self.is_caught { nowhere } else { self.thread.entered.here }
     }
@@ -178,7 +179,7 @@ impl Writer {
         self.thread.zones.find(zone)
     }
 
-    /// The counters of any zone, valid until [`Self::finish`].
+    /// The thread's counters for any zone. They are valid until [`Self::finish`].
     #[inline]
     pub(crate) fn open_zone(
         &mut self,
@@ -212,7 +213,7 @@ impl Writer {
         self.position.go_to_zone(&mut self.thread, zone)
     }
 
-    /// Changes everything. On failure the thread is in no scope or parcel.
+    /// Changes the zone and the place. On failure the thread is in no scope or parcel.
     #[inline(always)]
     pub(crate) fn go(&mut self, zone: &'static ZoneCounters, place: Place) -> Result<(), NoMemory> {
         self.place = place;
@@ -223,170 +224,6 @@ impl Writer {
     }
 }
 
-/// Blocks.
-impl Writer {
-    /// Whether hard budgets let the thread allocate `size` bytes in place of the smaller block `old`,
-    /// if any. [`Self::end_admission`] must follow, once the allocation is counted or given up.
-    #[inline(always)]
-    pub(crate) fn admit(
-        &mut self,
-        size: usize,
-        old: Option<(Tag, usize)>,
-    ) -> Result<(), OverLimit> {
-        if self.batch().size_limit.get() == UNLIMITED {
-            return Ok(());
-        }
-        let old = old.and_then(|(tag, size)| {
-            Some((frees::accounts_of(&mut self.thread, tag)?.0, size as i64))
-        });
-        self.reserve(self.budgeted(), size as i64, old, |it| it.limit(Budget::Hard))
-    }
-
-    pub(super) fn reserve(
-        &self,
-        accounts: Accounts,
-        bytes: i64,
-        old: Option<(Accounts, i64)>,
-        limit: fn(&Account) -> i64,
-    ) -> Result<(), OverLimit> {
-        self.batch().is_reserving.set((bytes >= RESERVING).into());
-        accounts.admit(bytes, old, limit)
-    }
-
-    /// Gives back what was reserved, and lets the next allocations take the fast path if they may.
-    #[inline(always)]
-    pub(crate) fn end_admission(&mut self) {
-        let here = self.thread.entered.here;
-        if self.batch().size_limit.get() == 0 || self.batch().is_reserving.get() != 0 {
-            self.end_admission_in(here);
-        }
-    }
-
-    pub(super) fn end_admission_in(&mut self, accounts: Accounts) {
-        let entered = &mut self.thread.entered;
-        if entered.batch.is_reserving.get() != 0 {
-            accounts.end_reservations();
-            entered.batch.is_reserving.set(0);
-        }
-        accounts.look_for_trips();
-        if entered.batch.size_limit.get() == 0 && !entered.here.is_any_near() {
-            entered.review_budgets();
-        }
-    }
-
-    /// Whether the allocation that is about to be counted is to be sampled. `gap` draws the bytes
-    /// until the next sample.
-    #[inline(always)]
-    pub(crate) fn is_sampled(&mut self, size: usize, gap: impl FnOnce() -> i64) -> bool {
-        self.unpark();
-        let total = self.batch().totals.allocated.bytes.get();
-        let at = self.sample_at.unwrap_or_else(|| total.saturating_add(gap()));
-        let is_sampled = total.wrapping_add(size as i64) >= at;
-        if is_sampled || self.sample_at.is_none() {
-            self.set_sample_at(Some(at).filter(|_| !is_sampled));
-        }
-        is_sampled
-    }
-
-    #[inline]
-    pub(super) fn set_sample_at(&mut self, at: Option<i64>) {
-        self.sample_at = at;
-        self.thread.entered.set_total_limit(at.filter(|_| !self.is_census_on).unwrap_or(i64::MIN));
-    }
-
-    /// Counts an allocation that only the census has kept from the fast path, and returns its tag.
-    #[inline(always)]
-    pub(crate) fn try_charge_in_census(&mut self, size: usize) -> Option<Tag> {
-        let total = self.batch().totals.allocated.bytes.get().wrapping_add(size as i64);
-        let is_plain =
-            self.is_census_on && !self.thread.entered.is_parked && total < self.sample_at?;
-        (is_plain && self.batch().try_rise(total)).then(
-            #[inline(always)]
-            || self.note_birth(size),
-        )
-    }
-
-    /// Counts an allocation, and returns its tag.
-    #[inline(always)]
-    pub(crate) fn charge(&mut self, size: usize, exact: bool) -> Tag {
-        self.thread.ledger.note_allocator(exact);
-        self.thread.entered.allocate(size as i64, exact);
-        self.end_admission();
-        if self.is_census_on { self.note_birth(size) } else { self.batch().tag.get() }
-    }
-
-    #[inline(always)]
-    fn note_birth(&mut self, size: usize) -> Tag {
-        let (tag, generation) = (self.batch().tag.get(), self.thread.ledger.generation());
-        self.census.note_birth(self.charged_zone(), self.place().kind, tag, size, generation)
-    }
-
-    /// Counts an allocation that belongs to no zone, and returns its tag.
-    #[inline]
-    pub(crate) fn charge_unowned(&mut self, unowned: Unowned, size: usize) -> Tag {
-        self.batch().unowned[unowned as usize].allocated.add(Amount::block(size));
-        Tag::unowned(unowned)
-    }
-
-    /// Counts another owner's free if that is quick. Returns whether [`Self::finish_free`] must follow.
-    #[inline(always)]
-    pub(crate) fn try_credit<const SCOPED: bool>(&mut self, tag: Tag, size: usize) -> Option<bool> {
-        frees::try_credit::<SCOPED>(&mut self.thread, tag, Amount::block(size))
-    }
-
-    /// The same for any owner's block that is in the census.
-    #[inline(always)]
-    pub(crate) fn try_credit_in_census(&mut self, tag: Tag, size: usize) -> Option<bool> {
-        let (generation, owner) = (self.thread.ledger.generation(), tag.without_birth());
-        let (age, amount) = (tag.age(generation)?, Amount::block(size));
-        let (zone, kind, is_due) = if owner == self.batch().tag.get() {
-            self.batch().try_fall(amount).then_some((
-                self.charged_zone(),
-                self.place().kind,
-                false,
-            ))?
-        } else {
-            frees::try_credit_any(&mut self.thread, owner, amount)?
-        };
-        self.census.note_death(zone, kind, age, size, generation);
-        Some(is_due)
-    }
-
-    pub(crate) fn finish_free(&mut self, tag: Tag, size: usize) {
-        frees::finish_free(&mut self.thread, tag.without_birth(), size);
-    }
-
-    /// Counts a free, whatever its tag.
-    #[inline(always)]
-    pub(crate) fn credit(&mut self, tag: Tag, size: usize, exact: bool) {
-        let pair = self.credit_owner(tag.without_birth(), Amount::block(size), exact);
-        if tag != tag.without_birth() {
-            // The allocation happened before this free, so this is no earlier than the birth.
-            let generation = self.thread.ledger.generation();
-            if let Some((age, pair)) = tag.age(generation).zip(pair)
-                && let Ok(Some(zone)) = self.thread.zone(pair.zone())
-            {
-                self.census.note_death(zone, pair.kind(), age, size, generation);
-            }
-        }
-    }
-
-    /// Returns where the block was allocated, if it was counted.
-    #[inline(always)]
-    pub(super) fn credit_owner(
-        &mut self,
-        tag: Tag,
-        amount: Amount,
-        exact: bool,
-    ) -> Option<ZoneAndKind> {
-        if tag != self.batch().tag.get() {
-            return frees::credit(&mut self.thread, tag, amount, exact);
-        }
-        self.thread.entered.free(amount, exact);
-        Some(ZoneAndKind::new(self.charged_zone().id, self.place().kind))
-    }
-}
-
 /// Scopes, parcels and the process.
 impl Writer {
     #[inline]
@@ -394,7 +231,7 @@ impl Writer {
         &mut self.thread.held.records
     }
 
-    /// Follows the release of a scope's last handle.
+    /// Ends a scope whose last handle has gone.
     #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let ThreadCounters { held, owners, .. } = &mut self.thread;
@@ -407,12 +244,12 @@ impl Writer {
         self.records().end_scope(scope);
     }
 
-    /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds it.
+    /// Moves all of a parcel's blocks to the thread's zone and scope. The caller holds the parcel.
     pub(crate) fn adopt(&mut self, parcel: &'static Parcel) -> Result<(), NoMemory> {
         self.thread.adopt(parcel, self.position.place.scope)
     }
 
-    /// The caller holds the parcel.
+    /// The live bytes of a parcel, which the caller holds.
     pub(crate) fn parcel_bytes(&mut self, parcel: &'static Parcel) -> u64 {
         self.thread.parcel_bytes(parcel)
     }
@@ -434,17 +271,17 @@ impl Writer {
         self.thread.entered.process_level().max(0) as u64
     }
 
-    /// The root's `max`, as nearly as [`Self::process_level`] is its `current`.
+    /// The root's `max`, without what other threads have not reported.
     pub(crate) fn process_peak(&mut self) -> u64 {
         self.thread.entered.below_peak() as u64 + self.process_level()
     }
 
-    /// Makes this thread's part of the holders at the peak complete.
+    /// Reports this thread's net, so that a reader finds its whole part of `at_peak`.
     pub(crate) fn report_to_peak(&mut self) {
         self.thread.entered.report_all();
     }
 
-    /// Starts each zone's peak and the holders again from the present.
+    /// Starts each zone's `max` and `at_peak` again from the present.
     pub(crate) fn reset_peaks(&mut self) {
         self.report_to_peak();
         self.thread.ledger.peak.reset();

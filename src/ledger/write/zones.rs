@@ -10,15 +10,16 @@ use crate::ledger::tree::zone::{ByZone, ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 use std::iter::successors;
 
-/// How many counters are found with one load.
+/// The size of the cache in front of the table.
 const RECENT: usize = sized(16, 2);
 
 pub(super) struct Zones {
-    /// Zones' numbers and their open counters, by the low bits of those. The root's fill the gaps.
+    /// A direct-mapped cache: zones' numbers, and their open counters. The root's fill the empty
+    /// slots.
     recent: ([u64; RECENT], [&'static ZoneCounters; RECENT]),
     pub(super) root: &'static ZoneCounters,
     table: &'static ByZone<ZoneCounters>,
-    /// The last that were opened.
+    /// The head of the list of counters that this thread has used.
     open: Option<&'static ZoneCounters>,
     /// The number of resets of the peaks that the open counters have followed.
     resets: i64,
@@ -41,7 +42,8 @@ impl Zones {
         self.begin(self.root);
     }
 
-    /// Publishes everything, so that the bound counts only living threads. No zone is entered.
+    /// Publishes everything at the thread's exit, so that the bound counts only living threads. No
+    /// zone is entered.
     pub(super) fn finish(&mut self) {
         for counters in self.all_open() {
             counters.subtree.get().inspect(|all| all.go_idle());
@@ -66,7 +68,7 @@ impl Zones {
         Some(counters)
     }
 
-    /// The counters of any zone, valid until [`Self::finish`].
+    /// Opens the counters of any zone and its ancestors. They are valid until [`Self::finish`].
     #[cold]
     pub(super) fn open(
         &mut self,
@@ -104,8 +106,9 @@ impl Zones {
         }
     }
 
-    /// An old sight of the others' balances would bring an old peak back. The peak is forgotten
-    /// before readers are told to trust it.
+    /// Refreshes what the counters know of other threads, and clears their peak if there has been a
+    /// reset. A stale view would bring an old peak back. The peak is cleared before readers are
+    /// told to trust it.
     fn catch_up(&self, counters: &'static ZoneCounters) {
         counters.all().refresh_others(OtherThreads::default());
         if self.resets != 0 {

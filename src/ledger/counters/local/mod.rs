@@ -1,11 +1,21 @@
-//! One thread's balance in one account, and the peak that it has seen there.
+//! A local balance: one thread's counters for one account, and the peak that it has seen there.
 //!
-//! The thread's *estimate* of the account is its own balance plus the others' as it last saw them.
-//! That is exact while it alone moves the account, and otherwise off by a window for each thread.
+//! The thread's *estimate* of the account is its own balance plus the other threads' as it last saw
+//! them. That is exact while it alone changes the account, and otherwise off by a window for each
+//! thread. The account's `max` is the highest estimate that any thread has had.
 //!
-//! While the thread is inside the account, the balance is *entered*: its meter runs, and the estimate
-//! is a constant, its *base*, plus the level of the thread's batch. So the highest level is all that
-//! a peak needs. It is applied before the thread leaves, and before the base changes.
+//! While the thread is inside the account, the balance is *entered*: its meter runs, and
+//!
+//! ```text
+//! balance  = level + balance_offset
+//! estimate = level + estimate_offset        where estimate_offset = balance_offset + others
+//! ```
+//!
+//! The fast path changes only the level, so the batch's high-water mark is all that a peak needs.
+//! The peak is updated from that mark before the thread leaves, and before either offset changes.
+//!
+//! Only the thread that holds the balance writes it. Readers use the fields that are not a
+//! [`ThreadCell`], in the order that `highest.rs` and `meter.rs` give.
 
 mod publishing;
 
@@ -19,30 +29,31 @@ use crate::ledger::base::counter::{Amount, AmountCounter, Counter, Link, ThreadC
 use crate::ledger::base::limits::{UNCHECKED, UNLIMITED, WINDOW};
 use std::iter::successors;
 
-/// The value of `reserved` while no room is.
+/// The value of `reserved` while nothing is reserved.
 const NO_RESERVATION: i64 = i64::MIN;
 
-/// How far a thread can go before an entered balance, or one of those above it, needs attention.
+/// How far the fast path may go before an entered balance, or one above it, needs attention.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     /// The highest level at which no more than a window is unpublished.
     pub(crate) ceiling: i64,
-    /// The lowest likewise, as a level less all other owners' frees, which may lower the balance too.
+    /// The lowest such level, as a [net](Batch::net), since frees of other owners' blocks may lower
+    /// the balance too.
     pub(crate) floor: i64,
-    /// What the budgets let through unchecked.
+    /// Sizes below this need no check against a budget.
     pub(crate) size: i64,
 }
 
 impl Limits {
     pub(crate) const NONE: Self = Self { ceiling: UNLIMITED, floor: -UNLIMITED, size: UNLIMITED };
 
-    /// A window either way from a level of the batch.
+    /// The limits that are one window above and below a level.
     #[inline(always)]
     pub(crate) fn around(batch: &Batch, level: i64) -> Self {
         Self { ceiling: level + WINDOW, floor: batch.net(level) - WINDOW, ..Self::NONE }
     }
 
-    /// The narrower of each.
+    /// The stricter of each pair of limits.
     #[inline(always)]
     pub(crate) fn and(self, other: Self) -> Self {
         let (ceiling, floor) = (self.ceiling.min(other.ceiling), self.floor.max(other.floor));
@@ -55,38 +66,44 @@ impl Limits {
     }
 }
 
-/// The thread that holds it writes every field. Readers use those that are not [`ThreadCell`].
+/// One thread's counters for one account.
 #[repr(C)]
 pub(crate) struct LocalBalance {
-    /// Frees by other ways than the meter, less what was adopted.
+    /// The frees that the meter doesn't see, less what the account has adopted.
     pub(crate) credited: AmountCounter,
-    pub(crate) parent: ThreadCell<Option<&'static LocalBalance>>,
-    /// While it is entered: a level up to which neither it nor any above it has a new peak.
-    pub(crate) peak_threshold: ThreadCell<i64>,
+    /// The same thread's balance in the parent account.
+    pub(in crate::ledger) parent: ThreadCell<Option<&'static LocalBalance>>,
+    /// While it is entered: a level up to which neither it nor an ancestor has a new peak. Frees
+    /// that the batch has credited to the whole tree are left out of that level.
+    pub(in crate::ledger) peak_threshold: ThreadCell<i64>,
+    /// The part of the balance that has been added to the account's shared one.
     published: AmountCounter,
     pub(crate) meter: Meter,
-    /// The other threads' balances.
+    /// The other threads' balances, as this thread last saw them.
     others: Counter,
-    /// The highest estimate, but for the highs that are still to be applied.
+    /// The highest estimate, apart from what the batch's high-water mark may still add.
     pub(crate) peak: Counter,
-    /// The entered balance below this one.
-    pub(crate) inner: ThreadCell<Option<&'static LocalBalance>>,
-    /// While it is entered in a chain: its limits, and those of all above it.
-    pub(crate) limits: ThreadCell<Limits>,
-    pub(crate) account: ThreadCell<&'static Account>,
-    /// A second account with the same balance: a zone's own, until the thread uses a child of it.
-    pub(crate) second_account: ThreadCell<Option<&'static Account>>,
-    /// How far `others` may be from what they have published: that of the last [`OtherThreads`].
+    /// The next balance inwards, while a chain is being walked from the outside in.
+    pub(in crate::ledger) inner: ThreadCell<Option<&'static LocalBalance>>,
+    /// While it is entered in a chain: the strictest of its own limits and its ancestors'.
+    pub(in crate::ledger) limits: ThreadCell<Limits>,
+    pub(in crate::ledger) account: ThreadCell<&'static Account>,
+    /// An account that has the same balance and is published to as well. It is a zone's account
+    /// without descendants, until the thread uses a child zone.
+    pub(in crate::ledger) second_account: ThreadCell<Option<&'static Account>>,
+    /// How far `others` may be from what the other threads have published. It comes from the last
+    /// [`OtherThreads`], and is zero for zones.
     tolerance: ThreadCell<i64>,
-    /// How far this thread's claim on the account is ahead of what it has published.
+    /// The bytes that this thread has reserved under a budget and not yet published.
     reserved: ThreadCell<i64>,
-    /// Bytes allocated plus bytes freed, when a thread last ended with nothing unpublished.
+    /// Bytes allocated plus bytes freed, when the balance last went idle. If that sum is still the
+    /// same, a reader knows that nothing is unpublished.
     idle_at: Counter,
     pub(crate) batch: Link<Batch>,
     tree: Tree,
 }
 
-/// `first`, and each balance that its `inner` leads to.
+/// Yields `first`, and then each balance that `inner` leads to.
 #[inline(always)]
 pub(crate) fn inwards(
     first: Option<&'static LocalBalance>,
@@ -116,7 +133,7 @@ impl LocalBalance {
         }
     }
 
-    /// Starts from nothing, in an account whose readers can't reach it yet.
+    /// Zeroes a reused balance, for an account whose readers can't reach it yet.
     #[inline]
     pub(crate) fn reset(&self, account: &'static Account) {
         self.meter.resting.set(Flow::default());
@@ -129,7 +146,9 @@ impl LocalBalance {
         self.account.set(account);
     }
 
-    /// Takes the place of `own`, which is not entered, and leaves it the twin account below.
+    /// Makes this the zone's balance with descendants, as a copy of `own`, which stood for both
+    /// until now. From here on `own` is its child, and counts the zone's own blocks. Neither is
+    /// entered.
     pub(crate) fn split_from(&'static self, own: &Self) {
         self.meter.resting.set(own.meter.resting.get());
         self.credited.set(own.credited.get());
@@ -147,19 +166,19 @@ impl LocalBalance {
         own.parent.set(Some(self));
     }
 
-    /// This balance, then the thread's in each account above.
+    /// Yields this balance, and then the same thread's in each ancestor.
     #[inline(always)]
     pub(crate) fn chain(&'static self) -> impl Iterator<Item = &'static Self> {
         successors(Some(self), |balance| balance.parent.get())
     }
 
-    /// While it is entered: the balance, less the level.
+    /// While it is entered: the balance less the level.
     #[inline(always)]
     pub(crate) fn balance_offset(&self) -> i64 {
         self.meter.balance_offset().wrapping_sub(self.credited.bytes.read())
     }
 
-    /// While it is entered: the estimate, less the level.
+    /// While it is entered: the estimate less the level.
     #[inline(always)]
     pub(crate) fn estimate_offset(&self) -> i64 {
         self.balance_offset().wrapping_add(self.others.read())
@@ -170,8 +189,8 @@ impl LocalBalance {
         self.tree % 4
     }
 
-    /// Counts a free that the meter doesn't see, and returns whether publishing is due. While it is
-    /// entered, the batch's floor watches over that.
+    /// Counts a free that the meter doesn't see, and returns whether the balance must now be
+    /// published. That is never so while it is entered, since the batch's floor sees to it then.
     #[inline(always)]
     pub(crate) fn credit(&self, amount: Amount) -> bool {
         self.credited.add(amount);
@@ -182,7 +201,7 @@ impl LocalBalance {
         self.unpublished().bytes < -WINDOW
     }
 
-    /// Starts the meter at `now`, and returns [`Self::balance_offset`].
+    /// Starts the meter at the batch's totals `now`, and returns [`Self::balance_offset`].
     #[inline(always)]
     pub(crate) fn enter(&self, tree: Tree, now: Flow) -> i64 {
         debug_assert!(self.unpublished().bytes.abs() <= WINDOW);
@@ -194,26 +213,27 @@ impl LocalBalance {
         self.meter.stop(now, tree != NETS);
     }
 
-    /// Its own room, whatever is above it.
+    /// The level up to which this balance has no new peak, without regard to its ancestors.
     #[inline(always)]
     pub(crate) fn own_peak_threshold(&self, balance_offset: i64) -> i64 {
         self.peak.get() - self.others.get() - balance_offset
     }
 
-    /// Makes that its room, for a zone's own balance, which is in no chain.
+    /// Sets the threshold from this balance alone. That suits a zone's own balance, which is in no
+    /// chain.
     #[inline(always)]
     pub(crate) fn reset_peak_threshold(&self, balance_offset: i64) {
         self.peak_threshold.set(self.own_peak_threshold(balance_offset));
     }
 
-    /// The level of the batch at which it would have nothing unpublished.
+    /// The level at which this balance would have nothing unpublished.
     #[inline(always)]
     pub(crate) fn window_middle(&self, batch: &Batch, tree: Tree, balance_offset: i64) -> i64 {
         let shift = if tree == OWN { 0 } else { batch.credited[tree].bytes.get() };
         self.published.bytes.get() - balance_offset + shift
     }
 
-    /// Its own limits, whatever is above it.
+    /// The limits that this balance's window and budget set, without regard to its ancestors.
     #[inline(always)]
     pub(crate) fn own_limits(&self, batch: &Batch, tree: Tree, balance_offset: i64) -> Limits {
         let mut limits = Limits::around(batch, self.window_middle(batch, tree, balance_offset));
@@ -229,7 +249,8 @@ impl LocalBalance {
         limits
     }
 
-    /// While it is entered: raises the peak to a level, and returns the highest that needn't.
+    /// Raises the peak of an entered balance to the estimate at `level`. Returns the level up to
+    /// which it now has no new peak.
     #[inline(always)]
     pub(crate) fn raise_peak(&self, level: i64) -> i64 {
         let estimate_offset = self.estimate_offset();
@@ -237,14 +258,16 @@ impl LocalBalance {
         self.peak.get() - estimate_offset
     }
 
-    /// Whether `growth` more bytes could pass `limit`, going by what is published, reserved or was
-    /// found, and by the most that this thread can have beyond that.
+    /// Whether `growth` more bytes could take the account past `limit`. It allows for what is
+    /// published or reserved, for what this thread has seen of others, and for a full window of its
+    /// own.
     #[inline]
     pub(crate) fn is_near(&self, limit: i64, growth: i64) -> bool {
         let known = self.account.get().committed() + self.tolerance.get();
         growth > limit - WINDOW - known
     }
 
+    /// Adds the frees that the meter doesn't see to what it shows.
     #[inline(always)]
     pub(super) fn flow(&self, metered: Flow) -> Flow {
         Flow { freed: metered.freed + self.credited.read_frees(), ..metered }
@@ -255,14 +278,15 @@ impl LocalBalance {
         flow.allocated.bytes.wrapping_add(flow.freed.bytes)
     }
 
-    /// For a reader.
+    /// This thread's share of the account, for any thread to read.
     #[inline(always)]
     pub(crate) fn part(&self) -> Part {
         let flow = self.flow(self.meter.read(|| Some(self.batch.get()?.flow(self.tree()))));
         Part { flow, is_active: Self::traffic(flow) != self.idle_at.read() }
     }
 
-    /// While it is entered: the account's live bytes, without what other threads have not published.
+    /// While it is entered: the account's live bytes, without what other threads have not
+    /// published.
     #[inline(always)]
     pub(crate) fn known_bytes(&self, batch: &Batch) -> i64 {
         let unpublished =

@@ -1,5 +1,5 @@
-//! Where records come from, and where they go back to. The two modules below say when. Nothing here
-//! takes a lock or waits.
+//! Where the records of scopes and parcels come from, and where they go back to. The two modules
+//! below say when. Nothing here takes a lock or waits.
 
 pub(crate) mod owners;
 mod scopes;
@@ -17,12 +17,12 @@ const FEW: usize = sized(4, 1);
 const MANY: usize = sized(128, 1);
 
 pub(crate) struct Slabs {
-    /// Unlisted and listed ones apart, so that listing takes no time for the others.
+    /// Unlisted and listed scopes are apart, so that listing takes no time for the unlisted ones.
     scopes: [Slab<ScopeRecord, FEW>; 2],
     counters: Slab<ScopeCountersRecord, FEW>,
     nodes: Slab<NodeRecord, MANY>,
     pub(crate) owners: Slab<OwnerRecord, MANY>,
-    /// Apart from the owners, so that no garbled tag can name one.
+    /// Rounds are apart from the other owners, so that no corrupt tag can name one.
     rounds: Slab<OwnerRecord, FEW>,
     lots: Slab<LotRecord, FEW>,
     lot_meters: Slab<LotMeter, FEW>,
@@ -47,12 +47,12 @@ impl Slabs {
         }
     }
 
-    /// Spare records too.
+    /// Every scope's record, including the free ones.
     pub(crate) fn all_scopes(&self) -> impl Iterator<Item = &'static Scope> {
         self.scopes.iter().flat_map(Slab::iter)
     }
 
-    /// How many records are neither spare nor in a thread's stash. No thread may be at work.
+    /// How many records are not on their slab's shared free list. No thread may be at work.
     #[cfg(test)]
     #[allow(dead_code, reason = "the histories and the models compile this file in, and call it")]
     pub(crate) fn in_use(&self) -> usize {
@@ -69,7 +69,7 @@ impl Slabs {
             + self.catch_alls.in_use()
     }
 
-    /// Each listed scope that has a handle, with one more for the caller.
+    /// Yields each listed scope that has a handle, with one more handle for the caller.
     pub(crate) fn listed_scopes(&self) -> impl Iterator<Item = &'static Scope> {
         self.scopes[1].iter().filter(|scope| scope.handles.try_add())
     }
@@ -87,7 +87,7 @@ struct FreeLists {
     parcels: LocalFreeList<ParcelRecord>,
 }
 
-/// One thread's means of making records and of letting go of them.
+/// One thread's means of making records and of releasing them.
 pub(crate) struct Records {
     pub(crate) slabs: &'static Slabs,
     pub(crate) memory: &'static Memory,
@@ -99,7 +99,7 @@ impl Records {
         Self { slabs, memory, spare: FreeLists::default() }
     }
 
-    /// Leaves the thread's spare records to others.
+    /// Gives the thread's free records back to the shared lists.
     pub(crate) fn give_all(&mut self) {
         let Self { slabs, spare, .. } = self;
         slabs

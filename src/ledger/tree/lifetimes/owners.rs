@@ -1,4 +1,10 @@
 //! How owners begin and end, and with them the parcels that they are in.
+//!
+//! An owner is first *listed*: it is in the search tree of its scope or its round, where threads
+//! find it to allocate. When that scope is retired or that round ends, only its live blocks and
+//! threads' caches keep it, and it is reused after the last. Any thread may add an owner to a tree;
+//! if two race, the loser releases its own. A record is set up before its count or a link to it is
+//! stored, and both release.
 
 use super::Records;
 use crate::ledger::base::counter::{Link, same};
@@ -14,12 +20,12 @@ use crate::ledger::tree::records::{
 use crate::sync::{AtomicI64, Ordering};
 
 /// The references that a search tree has to an owner. Blocks may be freed before their thread has
-/// added them to the count, so it takes more than one.
+/// added them to the count, so one would not be enough.
 pub(crate) const IN_TREE: i64 = 1 << 61;
 
 /// Owners. The caller holds the scope and the parcel that it names.
 impl Records {
-    /// A scope's owner for a zone and a kind.
+    /// Finds or adds a scope's owner for a zone and a kind.
     #[inline(always)]
     pub(crate) fn owner_in_scope(
         &mut self,
@@ -42,7 +48,7 @@ impl Records {
         Ok(self.kept(new, insert(&scope.owners, pair.0.into(), is_wanted, new)))
     }
 
-    /// One thread's owner in a parcel's round, which the caller has pinned.
+    /// Finds or adds one thread's owner in a parcel's round, which the caller has pinned.
     pub(crate) fn owner_in_parcel(
         &mut self,
         (parcel, round): (&'static Parcel, &'static Owner),
@@ -66,6 +72,7 @@ impl Records {
         })
     }
 
+    /// Returns the owner that won a race to be inserted, and releases `new` if that lost.
     fn kept(&mut self, new: &'static Owner, found: &'static Owner) -> &'static Owner {
         if !std::ptr::eq(new, found) {
             self.release_owner(new, IN_TREE);
@@ -117,8 +124,8 @@ impl Records {
         }
     }
 
-    /// Empties a search tree that nobody can search any more. `shorten` gets the link of each owner
-    /// that outlives it.
+    /// Empties a search tree that nobody can search any more. `shorten` gets the node link of each
+    /// owner that outlives the tree.
     #[inline(always)]
     pub(super) fn release_tree(
         &mut self,
@@ -154,7 +161,7 @@ impl Records {
 
     #[inline(always)]
     fn close(&mut self, owner: &Owner) {
-        // A swap, since a thread that came by a garbled tag may be shortening the link.
+        // This is a swap, because a thread that came by a corrupt tag may be shortening the link.
         if owner.node.get().is_some() {
             owner.node.swap(None).inspect(|node| self.release_node(node));
         }
@@ -172,7 +179,7 @@ impl Records {
 
 /// Parcels.
 impl Records {
-    /// A parcel with one handle.
+    /// Makes a parcel with one handle.
     pub(crate) fn add_parcel(&mut self) -> Result<&'static Parcel, NoMemory> {
         let make = || ParcelRecord {
             handles: RefCount::new(),
@@ -190,7 +197,7 @@ impl Records {
         Ok(parcel)
     }
 
-    /// Follows the release of a parcel's last handle. Its round stays, for the blocks that it holds.
+    /// Ends a parcel whose last handle has gone. Its round stays, for the blocks that it holds.
     pub(crate) fn end_parcel(&mut self, parcel: &'static Parcel) {
         parcel.round.get().inspect(|round| self.release_members(round));
         self.release_parcel(parcel);
@@ -203,7 +210,7 @@ impl Records {
         }
     }
 
-    /// A round with one reference, whose blocks this zone and scope hold.
+    /// Makes a round with one reference, whose blocks this zone and scope hold.
     pub(crate) fn add_round(
         &mut self,
         scope: Option<&'static Scope>,
@@ -216,7 +223,7 @@ impl Records {
         Ok(round)
     }
 
-    /// The present round, which is kept until [`Self::release_round`].
+    /// Pins a parcel's present round, until [`Self::release_round`].
     pub(crate) fn pin_round(&mut self, parcel: &Parcel) -> Option<&'static Owner> {
         pin(&parcel.round, |round| &round.refs, |round| self.release_round(round))
     }

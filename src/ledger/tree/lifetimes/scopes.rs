@@ -1,8 +1,20 @@
 //! How scopes begin and end.
 //!
-//! A scope is *retired* when its last handle goes, or if it has a budget, when that of its last
-//! descendant does. Its node stays as a signpost to its ancestors, and whoever passes a retired node
-//! shortens the way for the next.
+//! ```text
+//!        last handle               last pin or hold               last link to the node
+//! open ---------------> retired --------------------> only a node -----------------------> reused
+//! ```
+//!
+//! A scope that has a budget, or is kept for its descendants, is retired only when those have lost
+//! their handles too. A node's `live_count` tracks that.
+//!
+//! After retirement, frees of the scope's blocks count for its nearest ancestor that is not
+//! retired. The node stays to lead there, and whoever passes a retired node moves the link past it,
+//! as in path compression. So an endless chain of scopes takes bounded memory.
+//!
+//! Any thread may do any of this, without a lock. The thread whose release takes a count to zero
+//! makes the transition, so each happens once. Links move by compare-and-swap, only ever towards
+//! the root, and whoever follows one pins the target and then checks the link again.
 
 use super::Records;
 use crate::ledger::base::counter::{Link, same};
@@ -14,11 +26,12 @@ use crate::ledger::tree::records::{
 };
 use crate::sync::Ordering;
 
-/// A node's `live_count` once it has also been taken out of its parent's.
+/// A node's `live_count` once it has also been subtracted from its parent's.
 const ENDED: i64 = -1;
 
 impl Records {
-    /// A scope that no other thread finds before [`ScopeRecord::open`]. The caller holds `parent`.
+    /// Makes a scope, which no other thread finds before [`ScopeRecord::open`]. The caller holds
+    /// `parent`.
     #[inline(always)]
     pub(crate) fn add_scope(
         &mut self,
@@ -51,7 +64,7 @@ impl Records {
         Ok(scope)
     }
 
-    /// Follows the release of a scope's last handle.
+    /// Retires a scope whose last handle has gone, or leaves that to its last descendant.
     #[inline(always)]
     pub(crate) fn end_scope(&mut self, scope: &'static Scope) {
         let Some(node) = scope.node.get() else { return };
@@ -71,7 +84,8 @@ impl Records {
         self.release_node(node);
     }
 
-    /// Takes one from `live_count`, and ends each node that this leaves with none.
+    /// Takes one from a node's `live_count`, and retires each scope upwards that this leaves with
+    /// none.
     fn release_live_count(&mut self, node: &'static Node) {
         let mut ending = Some(node).filter(|node| node.live_count.release(1));
         let mut pinned = None;
@@ -85,7 +99,8 @@ impl Records {
         }
     }
 
-    /// The scope keeps its node meanwhile, and the owners that outlive it pass to the node's parent.
+    /// Retires a node's scope, unless that has been done. Owners that outlive it are linked to the
+    /// node's parent.
     #[inline(always)]
     fn retire(&mut self, node: &'static Node) {
         if let Some(scope) = node.scope.get() {
@@ -103,15 +118,15 @@ impl Records {
         }
     }
 
-    /// The nearest scope that is not retired, from an owner's link or that of the node `child`. It is
-    /// kept until [`Self::unpin_scope`].
+    /// Pins the nearest scope that is not retired, until [`Self::unpin_scope`]. `link` is an
+    /// owner's, or else that of the node `child`.
     pub(crate) fn pin_scope(
         &mut self,
         mut link: &'static Link<Node>,
         mut child: Option<&'static Node>,
     ) -> Option<&'static Scope> {
-        // Most links lead straight to it. A link never comes back to a node, so if it is the same
-        // afterwards, it has kept that node all the while.
+        // Most links lead straight to such a scope. A link never returns to a node, so if it is the
+        // same afterwards, it has kept that node all the while.
         let node = link.get()?;
         if let Some(scope) = self.pin_scope_of(node) {
             if same(link.get(), Some(node)) {
@@ -133,7 +148,7 @@ impl Records {
         found
     }
 
-    /// Moves a link past a retired node, so that this can be reused.
+    /// Moves a link past a retired node, so that the node can be reused.
     #[inline]
     pub(super) fn shorten(&mut self, link: &'static Link<Node>, child: Option<&'static Node>) {
         if link.get().is_some_and(|node| node.scope.get().is_none()) {
@@ -187,7 +202,7 @@ impl Records {
         self.slabs.scopes[class].give(&mut self.spare.scopes[class], scope);
     }
 
-    /// New counters that `batch` holds, for a scope that the caller has pinned.
+    /// Adds counters to a scope that the caller has pinned, held by the thread that has `batch`.
     #[inline(always)]
     pub(crate) fn add_counters(
         &mut self,

@@ -1,4 +1,4 @@
-//! The events that the fast path turns away, and publishing what they take out of the window.
+//! The allocations and frees that the fast path turns away, and the flushes that they cause.
 
 use super::EnteredAccounts;
 use crate::ledger::base::counter::{Amount, unlikely};
@@ -9,6 +9,7 @@ use crate::ledger::tree::zone::ZoneCounters;
 use crate::ledger::write::accounts::Accounts;
 
 impl EnteredAccounts {
+    /// Counts an allocation, and flushes if it passes the ceiling.
     #[inline(always)]
     pub(crate) fn allocate(&mut self, bytes: i64, exact: bool) {
         let allocated = &self.batch.totals.allocated;
@@ -19,7 +20,7 @@ impl EnteredAccounts {
         }
     }
 
-    /// Counts a free of the current owner's.
+    /// Counts a free of the current owner's block, and flushes if it passes the floor.
     #[inline(always)]
     pub(crate) fn free(&mut self, amount: Amount, exact: bool) {
         if exact || !self.batch.try_fall(amount) {
@@ -29,8 +30,8 @@ impl EnteredAccounts {
         }
     }
 
-    /// Counts a free of another owner's, unless a limit or a peak needs attention first. Returns
-    /// whether [`Accounts::publish_frees`] must follow.
+    /// Counts a free of another owner's block, unless a limit or a peak needs attention first.
+    /// Returns whether [`Accounts::publish_frees`] must follow, or `None` if nothing was counted.
     #[inline(always)]
     pub(crate) fn try_credit(&mut self, owner: Accounts, amount: Amount) -> Option<bool> {
         let (batch, high_water) = (self.batch, self.batch.high_water.get());
@@ -50,7 +51,7 @@ impl EnteredAccounts {
         Some(self.credit_chains(batch, owner, amount))
     }
 
-    /// Counts any free of another owner's.
+    /// Counts a free of another owner's block, whatever that takes.
     #[inline(never)]
     pub(crate) fn credit(&mut self, owner: Accounts, amount: Amount, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(-amount.bytes)));
@@ -68,6 +69,8 @@ impl EnteredAccounts {
         self.flush(owner.zone, -amount.bytes, exact);
     }
 
+    /// Updates the peaks of the scopes whose offsets a free of `owner`'s block may lower. Returns
+    /// false if that takes more than the innermost.
     #[inline(always)]
     fn try_update_scope_peaks(&self, batch: &Batch, owner: Accounts, high_water: i64) -> bool {
         self.here.scope.is_none()
@@ -75,13 +78,15 @@ impl EnteredAccounts {
                 && (owner.scope.is_none() || self.scopes.try_update_peaks(batch, high_water)))
     }
 
+    /// Adds a free to the owner's balances and to the thread's net. Returns whether a balance that
+    /// is not entered must be published.
     #[inline(always)]
     fn credit_chains(&mut self, batch: &Batch, owner: Accounts, amount: Amount) -> bool {
         batch.credited[NETS].add(amount);
         let own = &owner.zone.own;
         let mut is_due = own.credit(amount);
         if let Some(is_above_due) = self.zones.credit(batch, own.parent.get(), amount) {
-            // The net has fallen, and the innermost may not have.
+            // The thread's net has fallen, while the entered zones may not have.
             self.peak_threshold = self.peak_threshold.wrapping_sub(amount.bytes);
             is_due |= is_above_due;
         }
@@ -91,13 +96,14 @@ impl EnteredAccounts {
         is_due
     }
 
-    /// Follows an event that ended a stay, and changed the own balance of `zone` by `change`.
+    /// Publishes what an event has taken out of the window. The event came just after a checkpoint,
+    /// and changed the own balance of `zone` by `change`.
     ///
-    /// The high takes in a rise only after the balances have looked at the other threads' again: on
-    /// top of an old estimate, a large block would make a peak that never was.
+    /// The high-water mark takes in a rise only after the balances have looked at the other
+    /// threads' again. On top of a stale estimate, a large block would make a peak that never was.
     ///
-    /// The process's peak hears of a rise before the balances, and of a fall after them. So blocks that
-    /// meet in the root's `max` meet in the holders too.
+    /// The process's peak hears of a rise before the balances do, and of a fall after them. So
+    /// blocks that are together in the root's `max` are together in `at_peak` too.
     #[inline(never)]
     fn flush(&mut self, zone: &ZoneCounters, change: i64, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
@@ -121,7 +127,7 @@ impl EnteredAccounts {
         self.set_all_limits();
     }
 
-    /// Counts more bytes for a block of `owner`'s, which need not be where the thread is.
+    /// Counts the growth of a charge of `owner`'s, which need not be where the thread is.
     pub(crate) fn grow(&mut self, owner: Accounts, bytes: i64) {
         self.full_checkpoint();
         self.recent_high.note(self.process_level());

@@ -1,9 +1,14 @@
 //! The accounts that a thread is in: their peaks, and how far the fast path may go in them.
 //!
-//! A *stay* is the time for which the batch's high has run. It ends when the thread changes its place,
-//! when the process has a new peak, and before a *flush*, which publishes what has left the window.
+//! The fast path keeps only the batch's high-water mark. A *checkpoint* updates the peaks from that
+//! mark and restarts it at the present level. There is one when the thread moves, when the process
+//! has a new peak, and before a flush. Usually the mark is below every peak threshold, and a few
+//! comparisons show that there is nothing to update.
+//!
+//! `events.rs` has the allocations and frees, and `moves.rs` the changes of zone and scope.
 
 mod events;
+mod invariants;
 mod moves;
 
 use super::accounts::Accounts;
@@ -18,7 +23,7 @@ use crate::ledger::tree::zone::ZoneCounters;
 
 pub(super) struct EnteredAccounts {
     pub(super) batch: &'static Batch,
-    /// Where the thread is.
+    /// The zone and scope that the thread is in, or parked in.
     pub(super) here: Accounts,
     zones: Chain<ZONES>,
     scopes: Chain<SCOPES>,
@@ -26,13 +31,14 @@ pub(super) struct EnteredAccounts {
     peak_reporter: PeakReporter,
     root: &'static ZoneCounters,
     recent_high: &'static RecentHigh,
-    /// A net up to which neither the process nor one of `zones` has a new peak.
+    /// A [net](Batch::net) up to which neither the process nor a balance in `zones` has a new peak.
     peak_threshold: i64,
-    /// The limits of the holders and of `zones`.
+    /// The combined limits of `peak_reporter` and `zones`.
     zone_limits: Limits,
-    /// Those and the scopes': all but the own balance's, which change most often.
+    /// `zone_limits` combined with the scopes' limits. Only those of the zone's own balance are
+    /// missing, since they change with every guard.
     outer_limits: Limits,
-    /// The batch's limit of that name, unless the thread is parked.
+    /// The value that the batch's `total_limit` has whenever the thread is not parked.
     total_limit: i64,
     pub(super) is_parked: bool,
 }
@@ -60,13 +66,14 @@ impl EnteredAccounts {
         }
     }
 
-    /// The own balance of the thread's zone, which has no chain: its parent is the innermost of `zones`.
+    /// The current zone's balance without descendants. It is in no chain: its parent is the
+    /// innermost of `zones`.
     #[inline(always)]
     fn own(&self) -> &'static LocalBalance {
         &self.here.zone.own
     }
 
-    /// Enters the zone, which is the root.
+    /// Enters the root zone, for a new thread.
     pub(super) fn start(&mut self) {
         self.peak_reporter.start();
         self.enter_zone();
@@ -91,7 +98,8 @@ impl EnteredAccounts {
         self.own().leave(OWN, self.batch.now(OWN));
     }
 
-    /// Leaves the zone, in no scope, and tells the process's peak all that is left to tell.
+    /// Reports all that is left to the process's peak, and leaves the zone. The thread is in no
+    /// scope.
     pub(super) fn finish(&mut self) {
         self.report_all();
         self.recent_high.note(self.process_level());
@@ -104,13 +112,15 @@ impl EnteredAccounts {
         self.root.all().known_bytes(self.batch)
     }
 
+    /// Reports the thread's whole net to the process's peak.
     pub(super) fn report_all(&mut self) {
         self.full_checkpoint();
         self.peak_reporter.note_event(self.batch, &self.here.zone.at_peak, 0, None);
         self.set_all_limits();
     }
 
-    /// Whether a high is no new peak for the process or a zone, and no other thread has reported one.
+    /// Whether a high-water mark makes no new peak for the process or a zone, and no other thread
+    /// has reported one.
     #[inline(always)]
     fn are_peaks_current(&self, batch: &Batch, high_water: i64) -> bool {
         high_water <= self.own().peak_threshold.get()
@@ -127,7 +137,7 @@ impl EnteredAccounts {
         self.peak_threshold = zone_limits.min(self.peak_reporter.report_threshold);
     }
 
-    /// Raises the zones' peaks that the batch's high has passed.
+    /// Raises the zones' peaks that the batch's high-water mark has passed.
     #[inline(always)]
     fn update_peaks(&mut self, batch: &Batch) {
         let high_water = batch.high_water.get();
@@ -142,7 +152,7 @@ impl EnteredAccounts {
         }
     }
 
-    /// Hands the batch's high to all that need it, and starts it again.
+    /// Updates all peaks from the high-water mark, and restarts it.
     #[inline(always)]
     fn checkpoint(&mut self, batch: &Batch) {
         self.make_peaks_current(batch);
@@ -150,6 +160,7 @@ impl EnteredAccounts {
         self.restart_high_water(batch);
     }
 
+    /// Updates the peaks of the process and the zones, if any needs it.
     #[inline(always)]
     fn make_peaks_current(&mut self, batch: &Batch) {
         if !self.are_peaks_current(batch, batch.high_water.get()) {
@@ -157,7 +168,7 @@ impl EnteredAccounts {
         }
     }
 
-    /// The scopes have the high.
+    /// Restarts the high-water mark at the present level. All peaks must include it already.
     #[inline(always)]
     fn restart_high_water(&mut self, batch: &Batch) {
         let level = batch.level();
@@ -175,6 +186,7 @@ impl EnteredAccounts {
         self.refresh_peak_threshold(self.batch);
     }
 
+    /// A checkpoint that also reports to the process's peak, and works out all limits again.
     #[cold]
     #[inline(never)]
     fn full_checkpoint(&mut self) {
@@ -185,6 +197,7 @@ impl EnteredAccounts {
         self.set_all_limits();
     }
 
+    /// Raises the scopes' peaks that the batch's high-water mark has passed.
     #[inline(always)]
     pub(super) fn update_scope_peaks(&self) {
         if self.here.scope.is_some() {
@@ -194,7 +207,7 @@ impl EnteredAccounts {
         }
     }
 
-    /// The number of the process's last peak, this thread's so far included.
+    /// The number of the process's last peak, after reporting any that this thread has made.
     #[inline]
     pub(super) fn peak_number(&mut self) -> i64 {
         if self.peak_reporter.needs_report(self.batch) {
@@ -227,7 +240,7 @@ impl EnteredAccounts {
         self.enter_zone();
     }
 
-    /// Looks at every budget again, and sets the fast limit even if it seems to be right.
+    /// Works out all limits from the present budgets, and opens the fast path if they allow.
     pub(super) fn review_budgets(&mut self) {
         self.outside_zones(|| ());
         self.scopes.while_left(self.batch, || ());
@@ -235,6 +248,7 @@ impl EnteredAccounts {
         self.batch.open_or_close();
     }
 
+    /// Works out the peak threshold and the batch's limits from all the chains.
     #[inline]
     fn set_all_limits(&mut self) {
         let batch = self.batch;
@@ -247,18 +261,16 @@ impl EnteredAccounts {
         self.set_limits(batch, self.own_limits(batch));
     }
 
+    /// Sets the batch's limits, given those of the zone's own balance. `outer_limits` must be up to
+    /// date.
     #[inline(always)]
     fn set_limits(&mut self, batch: &Batch, own: Limits) {
         let limits = own.and(self.outer_limits);
-        self.set_range(batch, limits.ceiling, limits.floor + batch.credited[NETS].bytes.get());
+        batch.ceiling.set(limits.ceiling);
+        batch.floor.set(limits.floor + batch.credited[NETS].bytes.get());
         batch.set_size_limit(limits.size);
-    }
-
-    #[inline(always)]
-    fn set_range(&self, batch: &Batch, ceiling: i64, floor: i64) {
-        batch.ceiling.set(ceiling);
-        batch.floor.set(floor);
-        debug_assert!(self.is_parked || batch.floor.get() <= batch.level());
-        debug_assert!((batch.level()..=batch.ceiling.get()).contains(&batch.high_water.get()));
+        if cfg!(debug_assertions) {
+            self.assert_invariants();
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! Moving to another zone or scope.
 //!
-//! The scopes must have the batch's high before a move. [`EnteredAccounts::update_scope_peaks`] is left to the
-//! caller, so that a guard in no scope needn't ask.
+//! The scopes' peaks must be up to date before a move. The caller sees to that with
+//! [`EnteredAccounts::update_scope_peaks`], so that a guard in no scope needn't ask.
 //!
-//! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast path
-//! is shut, so they stand still. If it next enters a sibling, as an executor does, the ancestors have
-//! cost it nothing. Any other event makes it leave them first.
+//! A thread that leaves its last scope is *parked*: its meters there go on running, but the fast
+//! path is shut, so they stand still. If it next enters a sibling, as an executor does, the
+//! ancestors have cost it nothing. Any other event makes it leave them first.
 
 use super::EnteredAccounts;
 use crate::ledger::base::counter::{same, unlikely};
@@ -15,7 +15,7 @@ use crate::ledger::tree::records::ScopeCounters;
 use crate::ledger::tree::zone::ZoneCounters;
 
 impl EnteredAccounts {
-    /// Each call in it comes last, so it has no registers to save.
+    /// Moves to another zone. Every call in it is a tail call, so it has no registers to save.
     #[inline(never)]
     pub(crate) fn move_to_zone(&mut self, zone: &'static ZoneCounters) {
         #[cold]
@@ -32,6 +32,7 @@ impl EnteredAccounts {
         }
     }
 
+    /// Moves to another zone, once the peaks are up to date.
     #[inline(always)]
     fn switch_zone(&mut self, zone: &'static ZoneCounters) {
         let (batch, left) = (self.batch, self.own());
@@ -49,13 +50,14 @@ impl EnteredAccounts {
         self.set_limits(batch, own.own_limits(batch, OWN, balance_offset));
     }
 
+    /// Completes a move to a zone whose parent differs from the last one's.
     #[inline(never)]
     fn move_among_ancestors(&mut self) {
         self.zones.move_to(self.batch, self.own().parent.get());
         self.set_all_limits();
     }
 
-    /// It ends parking, even if the scope is the same.
+    /// Moves to a scope, or to none. It ends parking, even if the scope is the same.
     #[inline(never)]
     pub(crate) fn move_to_scope(&mut self, scope: Option<&'static ScopeCounters>) {
         let batch = self.batch;
@@ -80,7 +82,9 @@ impl EnteredAccounts {
         self.scopes.len
     }
 
-    /// No allocation is below the limit of the total then, and no free above the floor.
+    /// Shuts the fast path while the thread is between two polls, but keeps its meters running, so
+    /// that polling a sibling next is cheap. It sets limits that every allocation and every free
+    /// passes.
     #[inline(always)]
     pub(crate) fn park(&mut self) {
         if self.here.scope.is_some() && !std::mem::replace(&mut self.is_parked, true) {
@@ -91,7 +95,8 @@ impl EnteredAccounts {
         }
     }
 
-    /// The thread is not parked.
+    /// Sets the total of allocated bytes at which the fast path ends. The thread must not be
+    /// parked.
     #[inline(always)]
     pub(crate) fn set_total_limit(&mut self, limit: i64) {
         self.total_limit = limit;
