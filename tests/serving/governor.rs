@@ -1,6 +1,6 @@
 //! Starting a governor, and what it does besides stopping.
 
-use crate::child::{in_child, is_child, is_native, this_test};
+use crate::child::{in_child, is_child, this_test};
 use crate::{MIB, block, call, run_away, runtime};
 use axum::Router;
 use axum::routing::get;
@@ -61,7 +61,7 @@ fn its_thread_stops_the_largest_request_when_other_work_fills_the_heap() {
 #[test]
 #[cfg(target_os = "linux")]
 fn memory_that_the_allocator_does_not_see_counts_too() {
-    if !is_native() {
+    if !crate::child::is_native() {
         return;
     }
     in_child(|| {

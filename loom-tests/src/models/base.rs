@@ -1,9 +1,9 @@
-//! What the ledger is built from, each part alone. Loom checks every use of an [`Own`].
+//! What the ledger is built from, each part alone. Loom checks every use of an [`ThreadCell`].
 
 use super::keep;
 use crate::explore::{explore, race};
 use crate::ledger::base::append_list::AppendList;
-use crate::ledger::base::counter::{Own, same};
+use crate::ledger::base::counter::{ThreadCell, same};
 use crate::ledger::base::memory::Memory;
 use crate::ledger::base::ref_count::{RefCount, pin};
 use crate::ledger::base::search::{Branches, each, insert};
@@ -12,14 +12,14 @@ use crate::ledger::base::tag_table::TagTable;
 use crate::ledger::{LARGE, Link, Lock, Pool, SparePages};
 use crate::sync::{AtomicI64, Ordering::Relaxed};
 
-fn add_one(count: &Own<u32>) {
+fn add_one(count: &ThreadCell<u32>) {
     count.set(count.get() + 1);
 }
 
 #[test]
 fn the_lock_lets_in_one_at_a_time() {
     explore(3, || {
-        let (lock, count) = (Lock::new(), Own::new(0));
+        let (lock, count) = (Lock::new(), ThreadCell::new(0));
         let add = || {
             let _held = lock.hold();
             add_one(&count);
@@ -32,7 +32,7 @@ fn the_lock_lets_in_one_at_a_time() {
 #[test]
 fn an_exchange_of_a_link_passes_on_all_that_came_before() {
     explore(2, || {
-        let (holder, count) = (Link::null(), Own::new(0));
+        let (holder, count) = (Link::null(), ThreadCell::new(0));
         let add = || {
             if holder.replace(None, Some(&())) {
                 add_one(&count);
@@ -53,7 +53,7 @@ fn whoever_displaces_a_record_from_a_link_finds_it_whole() {
             let node = keep(Node(Link::null()));
             pushed.push(node, &node.0);
             node.0.get().inspect(|older| _ = older.0.get());
-            swapped.swap(Some(keep(Own::new(0)))).inspect(|older| add_one(older));
+            swapped.swap(Some(keep(ThreadCell::new(0)))).inspect(|older| add_one(older));
         };
         race(displace, displace);
     });
@@ -63,14 +63,15 @@ fn whoever_displaces_a_record_from_a_link_finds_it_whole() {
 fn a_lease_has_one_holder_at_a_time() {
     explore(3, || {
         let (pool, memory) = (Pool::new(), Memory::new());
-        pool.add(&memory, Own::new(0)).unwrap().give_back();
+        pool.add(&memory, ThreadCell::new(0)).unwrap().give_back();
         let visit = || {
-            let lease = pool.reuse().unwrap_or_else(|| pool.add(&memory, Own::new(0)).unwrap());
+            let lease =
+                pool.reuse().unwrap_or_else(|| pool.add(&memory, ThreadCell::new(0)).unwrap());
             add_one(&lease.value);
             lease.give_back();
         };
         race(visit, visit);
-        assert_eq!(pool.iter().map(Own::get).sum::<u32>(), 2);
+        assert_eq!(pool.iter().map(ThreadCell::get).sum::<u32>(), 2);
     });
 }
 
@@ -89,7 +90,7 @@ fn racing_additions_to_a_pool_are_both_found() {
 
 /// A row has two places here. So they race for the first row's last, for a new row, and for its last.
 #[test]
-fn racing_additions_to_a_roster_are_both_found() {
+fn racing_additions_to_a_list_are_both_found() {
     for earlier in 1..=3 {
         explore(3, move || {
             let (append_list, memory) = (AppendList::new(), Memory::new());
@@ -106,21 +107,23 @@ fn racing_additions_to_a_roster_are_both_found() {
     }
 }
 
-struct Counts(Slab<Own<u32>, 2>, Memory);
+struct Counts(Slab<ThreadCell<u32>, 2>, Memory);
 
 impl Counts {
     fn new() -> Self {
         Self(Slab::new(), Memory::new())
     }
 
-    fn take(&self) -> &'static Entry<Own<u32>> {
-        let entry =
-            self.0.take(&mut LocalFreeList::<_>::default(), &self.1, || Own::new(0)).unwrap();
+    fn take(&self) -> &'static Entry<ThreadCell<u32>> {
+        let entry = self
+            .0
+            .take(&mut LocalFreeList::<_>::default(), &self.1, || ThreadCell::new(0))
+            .unwrap();
         add_one(entry);
         entry
     }
 
-    fn give(&self, entry: &'static Entry<Own<u32>>) {
+    fn give(&self, entry: &'static Entry<ThreadCell<u32>>) {
         let mut stash = LocalFreeList::<_>::default();
         self.0.give(&mut stash, entry);
         self.0.give_all(&mut stash);

@@ -14,7 +14,7 @@ fn two_large_requests_cannot_both_take_the_last_room() {
         let (first, second) =
             race(|| one.try_allocate(1000, None), || other.try_allocate(1000, None));
         assert_eq!(first.iter().chain(&second).count(), 1);
-        assert_eq!((world.stats(world.parent).max, world.parent.account.claimed()), (1000, 1000));
+        assert_eq!((world.stats(world.parent).max, world.parent.account.committed()), (1000, 1000));
     });
 }
 
@@ -26,7 +26,7 @@ fn requests_that_fit_together_are_never_refused() {
         let hopeless_then_fair = || [3000, 1000].map(|size| one.try_allocate(size, None).is_some());
         let (first, second) = race(hopeless_then_fair, || other.try_allocate(1000, None));
         assert_eq!((first, second.is_some()), ([false, true], true));
-        assert_eq!(world.root.account.claimed(), 2000);
+        assert_eq!(world.root.account.committed(), 2000);
     });
 }
 
@@ -54,7 +54,7 @@ fn two_charges_cannot_both_grow_into_the_last_room() {
             |side: usize| threads[side].writer().grow_charge(tags[side], 1000, true).unwrap();
         let (first, second) = race(|| grow(0), || grow(1));
         assert_ne!(first.is_ok(), second.is_ok());
-        assert_eq!((world.live(world.root), world.root.account.claimed()), ((1000, 2), 1000));
+        assert_eq!((world.live(world.root), world.root.account.committed()), ((1000, 2), 1000));
     });
 }
 

@@ -30,9 +30,8 @@ fn a_zones_high_is_found_while_its_thread_leaves() {
     });
 }
 
-/// Each step outwards can slip past one pass of the reader's.
 #[test]
-fn a_high_deep_inside_a_scope_is_found_while_it_moves_outwards() {
+fn a_high_deep_inside_a_scope_is_found_while_its_thread_leaves() {
     for is_to_the_top in [false, true] {
         explore(3, move |world| {
             let thread = world.thread_in(world.root);
@@ -41,7 +40,6 @@ fn a_high_deep_inside_a_scope_is_found_while_it_moves_outwards() {
             let inner = thread.add_scope(Some(thread.add_scope(Some(child))));
             thread.go(world.root, 0, Some(inner));
             thread.free(thread.allocate(60));
-            thread.writer().report_to_peak();
             let target = if is_to_the_top { outer } else { child };
             assert_eq!(race(|| thread.go(world.root, 0, Some(target)), || max_of(outer)).1, 60);
         });
@@ -145,7 +143,7 @@ fn a_peak_is_neither_lost_nor_raised_while_its_balance_is_published() {
 
 /// The root goes 300, 400, 300, 1300, 1000. The thread learns of the other's block as it publishes.
 #[test]
-fn an_old_high_is_not_added_to_a_new_sight_of_the_others() {
+fn an_old_high_is_not_added_to_a_new_view_of_the_others() {
     explore(2, |world| {
         let [thread, other] = [(); 2].map(|()| world.thread_in(world.root));
         let block = thread.allocate(300);
@@ -155,9 +153,9 @@ fn an_old_high_is_not_added_to_a_new_sight_of_the_others() {
     });
 }
 
-/// The same in a scope, where the high waits in a child.
+/// As above, in the parent of the scope that the thread is in.
 #[test]
-fn an_old_high_inside_a_scope_is_not_added_to_a_new_sight_of_the_others() {
+fn an_old_high_inside_a_scope_is_not_added_to_a_new_view_of_the_others() {
     explore(2, |world| {
         let [thread, other] = [(); 2].map(|()| world.thread_in(world.root));
         let outer = thread.add_scope(None);
@@ -170,7 +168,6 @@ fn an_old_high_inside_a_scope_is_not_added_to_a_new_sight_of_the_others() {
     });
 }
 
-/// A flush passes the high outwards, while every meter runs on.
 #[test]
 fn a_high_inside_a_scope_is_found_during_a_flush() {
     explore(2, |world| {
@@ -196,7 +193,7 @@ fn a_max_that_was_reported_never_falls() {
     });
 }
 
-/// The thread's sight of the other's block is old, and it drops that when it publishes.
+/// The thread's view of the other's block is old, and it drops that when it publishes.
 #[test]
 fn a_scopes_max_that_was_reported_never_falls() {
     explore(2, |world| {

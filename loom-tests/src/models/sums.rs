@@ -3,7 +3,7 @@
 use super::{BOUND, World, assert_among, assert_within, explore};
 use crate::explore::race;
 use crate::fake_thread::FakeThread;
-use crate::ledger::counters::meter::Totals;
+use crate::ledger::counters::meter::FlowCounter;
 use crate::ledger::counters::shared::{Part, SharedBalance};
 use crate::ledger::{Amount, Unowned};
 
@@ -74,7 +74,8 @@ fn a_reader_does_not_take_the_published_balance_for_the_whole() {
 #[test]
 fn a_reader_that_finds_an_addition_finds_the_counts_behind_it() {
     explore(3, |_| {
-        let (balance, [one, other]) = (SharedBalance::new(), [Totals::new(), Totals::new()]);
+        let (balance, [one, other]) =
+            (SharedBalance::new(), [FlowCounter::new(), FlowCounter::new()]);
         let bytes = |bytes| Amount { bytes, blocks: 0 };
         one.allocated.add(bytes(50));
         balance.add(bytes(50));
@@ -83,9 +84,9 @@ fn a_reader_that_finds_an_addition_finds_the_counts_behind_it() {
             other.allocated.add(bytes(1000));
             balance.add(bytes(1000));
         };
-        let part = |(totals, published): (&Totals, i64)| {
+        let part = |(totals, published): (&FlowCounter, i64)| {
             let flow = totals.read();
-            Part { flow, is_moving: flow.net().bytes != published }
+            Part { flow, is_active: flow.net().bytes != published }
         };
         let read =
             || balance.sum(|| [(&one, 50), (&other, 0)].into_iter().map(part), Default::default);

@@ -36,7 +36,7 @@ fn a_task_keeps_an_exact_peak_while_its_last_thread_does_other_work() {
 }
 
 #[test]
-fn a_thread_that_enters_as_another_leaves_knows_all_or_finds_the_scope_crowded() {
+fn a_thread_that_enters_as_another_leaves_knows_all_or_finds_the_scope_concurrent() {
     explore(2, |world| {
         let [last, next] = [(); 2].map(|()| world.thread_in(world.a));
         let scope = last.add_scope(None);
@@ -115,7 +115,7 @@ fn the_only_thread_that_allocates_keeps_an_exact_peak_while_another_takes_its_co
 
 /// The worker loses its counters, and takes some whose last thread saw it hold 50 bytes more.
 #[test]
-fn counters_that_change_hands_forget_what_their_last_thread_saw() {
+fn counters_that_are_reassigned_forget_what_their_last_thread_saw() {
     explore(1, |world| {
         let [worker, first, second] = [(); 3].map(|()| world.thread_in(world.a));
         let (scope, block) = world.scope_with_block(worker, None, 50);
