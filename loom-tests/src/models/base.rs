@@ -1,4 +1,4 @@
-//! What the ledger is built from, each part alone. Loom checks every use of an [`ThreadCell`].
+//! What the ledger is built from, each part alone. Loom checks every use of a [`ThreadCell`].
 
 use super::keep;
 use crate::explore::{explore, race};

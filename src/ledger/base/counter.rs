@@ -57,7 +57,7 @@ impl Counter {
 ///
 /// The compiler can't check that rule, so no such field is visible outside the ledger, and inside
 /// it the loom models check every access.
-pub(in crate::ledger) struct ThreadCell<T>(Cell<T>);
+pub(crate) struct ThreadCell<T>(Cell<T>);
 
 // SAFETY: one thread holds a record at a time, and it changes hands by a Release and an Acquire.
 unsafe impl<T: Send> Sync for ThreadCell<T> {}
