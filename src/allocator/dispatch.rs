@@ -8,18 +8,18 @@
 //! and `.ci/instructions` keeps it there. All else is in functions that are not inlined:
 //!
 //! ```text
-//! allocate -+- admitted ---> count_new -+- fast path
+//! allocate -+- accepted ---> count_new -+- fast path
 //!           |                           +- count_other (census) -> count_slowly (sample, flush)
 //!           +- allocate_past_limit -+- as above: a guard was just dropped, or the block is large
 //!                                   +- make_slowly: an alert, a budget, a new thread, `exact`
 //!
-//! free -+- admitted -+- fast path: the current owner's block
+//! free -+- accepted -+- fast path: the current owner's block
 //!       |            +- free_other -+- quick: the owner's counters are at hand
 //!       |                           +- credit_and_free
 //!       +- free_past_limit: the block is large, or the batch is closed
 //! ```
 //!
-//! While the allocator is switched off no batch admits anything. So the switch is looked at only
+//! While the allocator is switched off no batch accepts anything. So the switch is looked at only
 //! off the fast path, and each call is then left to its `bypass`, which asks the inner allocator
 //! directly.
 
@@ -57,11 +57,11 @@ pub(crate) trait Heap {
 ///
 /// Dropping a zone's guard doesn't move the writer, since another guard often follows. Until the
 /// next allocation or guard, the writer *lags* behind the guards.
-pub(crate) trait Host: Copy {
+pub(crate) trait CallingThread: Copy {
     fn ledger(self) -> &'static Ledger;
-    /// The batch for frees: the thread's own, or one that admits nothing.
+    /// The batch for frees: the thread's own, or one that accepts nothing.
     fn freeing_batch(self) -> &'static Batch;
-    /// The batch for allocations. It also admits nothing while the writer lags.
+    /// The batch for allocations. It also accepts nothing while the writer lags.
     fn allocating_batch(self) -> &'static Batch;
     /// Takes a writer that lags to the current zone.
     fn catch_up(self);
@@ -69,7 +69,7 @@ pub(crate) trait Host: Copy {
     fn visit<R>(self, f: impl FnOnce() -> R) -> Option<R>;
     /// Calls `f`, which must not allocate. `None` if the thread can have no writer.
     fn with_writer<R>(self, f: impl FnOnce(&mut Writer) -> R) -> Option<R>;
-    /// Calls `f` with the writer of a thread whose batch has just admitted an event. Such a thread
+    /// Calls `f` with the writer of a thread whose batch has just accepted an event. Such a thread
     /// has one already, so this needs no slow path.
     fn with_ready_writer<R>(self, f: impl FnOnce(&mut Writer) -> Option<R>) -> Option<R> {
         self.with_writer(f)?
@@ -101,45 +101,45 @@ pub(crate) trait Host: Copy {
 #[inline(always)]
 pub(crate) unsafe fn allocate<const ZEROED: bool, H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     layout: Layout,
     bypass: impl FnOnce(&H, Layout) -> Option<H::Block>,
 ) -> Option<H::Block> {
-    let batch = host.allocating_batch();
+    let batch = thread.allocating_batch();
     // SAFETY: passed on from the caller.
     unsafe {
-        if heap.is_exact() || !batch.admits_small(layout.size()) {
+        if heap.is_exact() || !batch.accepts_small(layout.size()) {
             if heap.is_switched_off() {
                 return bypass(heap, layout);
             }
-            return allocate_past_limit::<ZEROED, H>(heap, host, layout, bypass);
+            return allocate_past_limit::<ZEROED, H>(heap, thread, layout, bypass);
         }
-        count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), layout.size())
+        count_new(heap, thread, batch, heap.allocate::<ZEROED>(layout), layout.size())
     }
 }
 
-/// Allocates a block that the batch did not admit as small. Usually a guard was just dropped or the
+/// Allocates a block that the batch did not accept as small. Usually a guard was just dropped or the
 /// block is large, and it can still be counted on the fast path.
 #[cold]
 #[inline(never)]
 unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     layout: Layout,
     bypass: impl FnOnce(&H, Layout) -> Option<H::Block>,
 ) -> Option<H::Block> {
-    host.catch_up();
-    let (batch, size) = (host.allocating_batch(), layout.size());
+    thread.catch_up();
+    let (batch, size) = (thread.allocating_batch(), layout.size());
     // SAFETY: passed on from the caller.
     unsafe {
-        if heap.is_exact() || !batch.admits(size) {
+        if heap.is_exact() || !batch.accepts(size) {
             heap.decide_switch();
             if heap.is_switched_off() {
                 return bypass(heap, layout);
             }
-            return make_slowly(heap, host, size, None, || heap.allocate::<ZEROED>(layout));
+            return make_slowly(heap, thread, size, None, || heap.allocate::<ZEROED>(layout));
         }
-        count_new(heap, host, batch, heap.allocate::<ZEROED>(layout), size)
+        count_new(heap, thread, batch, heap.allocate::<ZEROED>(layout), size)
     }
 }
 
@@ -149,14 +149,14 @@ unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
 #[inline(always)]
 pub(crate) unsafe fn reallocate<H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     block: H::Block,
     layout: Layout,
     size: usize,
     bypass: impl FnOnce() -> Option<H::Block>,
 ) -> Option<H::Block> {
-    let batch = host.allocating_batch();
-    let is_slow = heap.is_exact() || !batch.admits(size);
+    let batch = thread.allocating_batch();
+    let is_slow = heap.is_exact() || !batch.accepts(size);
     if is_slow && heap.is_switched_off() {
         return bypass();
     }
@@ -165,21 +165,21 @@ pub(crate) unsafe fn reallocate<H: Heap>(
         let tag = heap.tag(block, layout.size());
         let make = move || heap.reallocate(block, layout, size);
         if is_slow {
-            return make_slowly(heap, host, size, Some((tag, layout.size())), make);
+            return make_slowly(heap, thread, size, Some((tag, layout.size())), make);
         }
         let block = make();
         if block.is_some() && !try_free(batch, tag, layout.size()) {
-            credit(host, tag, layout.size(), false);
+            credit(thread, tag, layout.size(), false);
         }
-        count_new(heap, host, batch, block, size)
+        count_new(heap, thread, batch, block, size)
     }
 }
 
-/// Counts and tags a block of `size` bytes that the batch admitted, if the heap has made one.
+/// Counts and tags a block of `size` bytes that the batch accepted, if the heap has made one.
 #[inline(always)]
 unsafe fn count_new<H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     batch: &Batch,
     block: Option<H::Block>,
     size: usize,
@@ -188,11 +188,11 @@ unsafe fn count_new<H: Heap>(
     #[inline(never)]
     unsafe fn count_other<H: Heap>(
         heap: &H,
-        host: impl Host,
+        thread: impl CallingThread,
         block: H::Block,
         size: usize,
     ) -> Option<H::Block> {
-        let tag = host.with_ready_writer(
+        let tag = thread.with_ready_writer(
             #[inline(always)]
             |writer| {
                 writer.try_charge_in_census(size).inspect(|_| note_large(writer.batch(), size, 1))
@@ -202,7 +202,7 @@ unsafe fn count_new<H: Heap>(
         unsafe {
             match tag {
                 Some(tag) => Some(heap.set_tag(block, size, tag)),
-                None => count_slowly(heap, host, Some(block), size),
+                None => count_slowly(heap, thread, Some(block), size),
             }
         }
     }
@@ -211,16 +211,16 @@ unsafe fn count_new<H: Heap>(
     #[inline(never)]
     unsafe fn count_slowly<H: Heap>(
         heap: &H,
-        host: impl Host,
+        thread: impl CallingThread,
         block: Option<H::Block>,
         size: usize,
     ) -> Option<H::Block> {
         let Some(block) = block else {
-            host.failed(size, None);
+            thread.failed(size, None);
             return None;
         };
         // SAFETY: passed on from the caller.
-        Some(unsafe { heap.set_tag(block, size, charge(host, size, None, false)) })
+        Some(unsafe { heap.set_tag(block, size, charge(thread, size, None, false)) })
     }
 
     // SAFETY: the block is live, and of this size.
@@ -230,8 +230,8 @@ unsafe fn count_new<H: Heap>(
                 note_large(batch, size, 1);
                 Some(heap.set_tag(block, size, batch.current_tag()))
             }
-            Some(block) => count_other(heap, host, block, size),
-            None => count_slowly(heap, host, None, size),
+            Some(block) => count_other(heap, thread, block, size),
+            None => count_slowly(heap, thread, None, size),
         }
     }
 }
@@ -242,59 +242,59 @@ unsafe fn count_new<H: Heap>(
 #[inline(never)]
 unsafe fn make_slowly<H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     size: usize,
     old: Option<(Tag, usize)>,
     make: impl Fn() -> Option<H::Block>,
 ) -> Option<H::Block> {
-    let (exact, unowned) = (heap.is_exact(), host.unowned(heap.is_exact()));
-    let made = host.visit(|| {
+    let (exact, unowned) = (heap.is_exact(), thread.unowned(heap.is_exact()));
+    let made = thread.visit(|| {
         if unowned.is_none() {
-            host.catch_up();
+            thread.catch_up();
             let is_judged = old.is_none_or(|(_, old_size)| size > old_size);
-            let old = old.map(|(tag, size)| (host.owner_tag(tag), size));
+            let old = old.map(|(tag, size)| (thread.owner_tag(tag), size));
             let admit = |writer: &mut Writer| {
                 writer.handle_alerts();
                 let refusal = if is_judged { writer.admit(size, old).err() } else { None };
-                refusal.filter(|_| host.may_refuse()).inspect(|_| writer.end_admission())
+                refusal.filter(|_| thread.may_refuse()).inspect(|_| writer.end_admission())
             };
-            if let Some(refusal) = host.with_writer(admit).ok_or(None)? {
+            if let Some(refusal) = thread.with_writer(admit).ok_or(None)? {
                 return Err(Some(refusal.limit));
             }
         }
         let mut pauses = 0;
         let block = loop {
             match make() {
-                None if host.wait_for_memory(pauses) => pauses += 1,
+                None if thread.wait_for_memory(pauses) => pauses += 1,
                 block => break block,
             }
         };
         let tagged = block.map(|block| {
-            old.inspect(|&(tag, size)| credit(host, tag, size, exact));
+            old.inspect(|&(tag, size)| credit(thread, tag, size, exact));
             // SAFETY: the block is live, and of this size.
-            unsafe { heap.set_tag(block, size, charge(host, size, unowned, exact)) }
+            unsafe { heap.set_tag(block, size, charge(thread, size, unowned, exact)) }
         });
         if tagged.is_none() && unowned.is_none() {
-            host.with_writer(Writer::end_admission);
+            thread.with_writer(Writer::end_admission);
         }
         tagged.ok_or(None)
     });
-    made.unwrap_or(Err(None)).inspect_err(|&budget| host.failed(size, budget)).ok()
+    made.unwrap_or(Err(None)).inspect_err(|&budget| thread.failed(size, budget)).ok()
 }
 
 /// Counts an allocation, and returns its tag.
 #[inline(always)]
-fn charge(host: impl Host, size: usize, unowned: Option<Unowned>, exact: bool) -> Tag {
-    let charged = host.with_writer(|writer| {
+fn charge(thread: impl CallingThread, size: usize, unowned: Option<Unowned>, exact: bool) -> Tag {
+    let charged = thread.with_writer(|writer| {
         note_large(writer.batch(), size, 1);
         if let Some(unowned) = unowned {
             return (writer.charge_unowned(unowned, size), None);
         }
-        let peak = writer.is_sampled(size, || host.sample_gap()).then(|| writer.peak_number());
+        let peak = writer.is_sampled(size, || thread.sample_gap()).then(|| writer.peak_number());
         (writer.charge(size, exact), peak)
     });
     match charged {
-        Some((tag, peak)) if unowned.is_none() => host.allocated(tag, size, peak),
+        Some((tag, peak)) if unowned.is_none() => thread.allocated(tag, size, peak),
         Some((tag, _)) => tag,
         None => Tag::NONE,
     }
@@ -306,7 +306,7 @@ fn charge(host: impl Host, size: usize, unowned: Option<Unowned>, exact: bool) -
 #[inline(always)]
 pub(crate) unsafe fn free<H: Heap>(
     heap: &H,
-    host: impl Host,
+    thread: impl CallingThread,
     block: H::Block,
     layout: Layout,
     bypass: impl FnOnce(),
@@ -320,12 +320,12 @@ pub(crate) unsafe fn free<H: Heap>(
     #[inline(never)]
     unsafe fn free_other<const SORT: u8, H: Heap>(
         heap: &H,
-        host: impl Host,
+        thread: impl CallingThread,
         block: H::Block,
         layout: Layout,
         tag: Tag,
     ) {
-        let credited = host.with_ready_writer(
+        let credited = thread.with_ready_writer(
             #[inline(always)]
             |writer| match SORT {
                 UNSCOPED => writer.try_credit::<false>(tag, layout.size()),
@@ -333,74 +333,89 @@ pub(crate) unsafe fn free<H: Heap>(
                 _ => writer.try_credit_in_census(tag, layout.size()),
             },
         );
-        // SAFETY: passed on from the caller, for whom the batch has admitted the size.
+        // SAFETY: passed on from the caller, for whom the batch has accepted the size.
         unsafe {
             std::hint::assert_unchecked(layout.size() < LARGE);
             match credited {
                 Some(false) => heap.free(block, layout),
-                Some(true) => finish_and_free(heap, host, block, layout),
-                None => credit_and_free(heap, host, block, layout),
+                Some(true) => finish_and_free(heap, thread, block, layout),
+                None => credit_and_free(heap, thread, block, layout),
             }
         }
     }
 
     #[cold]
     #[inline(never)]
-    unsafe fn finish_and_free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+    unsafe fn finish_and_free<H: Heap>(
+        heap: &H,
+        thread: impl CallingThread,
+        block: H::Block,
+        layout: Layout,
+    ) {
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, layout.size());
-            host.with_writer(|writer| writer.finish_free(tag, layout.size()));
+            thread.with_writer(|writer| writer.finish_free(tag, layout.size()));
             heap.free(block, layout);
         }
     }
 
     #[inline(never)]
-    unsafe fn credit_and_free<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
+    unsafe fn credit_and_free<H: Heap>(
+        heap: &H,
+        thread: impl CallingThread,
+        block: H::Block,
+        layout: Layout,
+    ) {
         // SAFETY: passed on from the caller.
         unsafe {
             let (tag, size) = (heap.tag(block, layout.size()), layout.size());
-            credit(host, tag, size, false);
+            credit(thread, tag, size, false);
             heap.free(block, layout);
         }
     }
 
     #[cold]
     #[inline(never)]
-    unsafe fn free_past_limit<H: Heap>(heap: &H, host: impl Host, block: H::Block, layout: Layout) {
-        let (batch, size) = (host.freeing_batch(), layout.size());
+    unsafe fn free_past_limit<H: Heap>(
+        heap: &H,
+        thread: impl CallingThread,
+        block: H::Block,
+        layout: Layout,
+    ) {
+        let (batch, size) = (thread.freeing_batch(), layout.size());
         // SAFETY: passed on from the caller.
         unsafe {
             let tag = heap.tag(block, size);
             if heap.is_exact() || !batch.is_open() {
                 // An alert may bring a catch-all, which takes the thread only if it is in no zone.
-                host.catch_up();
-                credit(host, tag, size, heap.is_exact());
+                thread.catch_up();
+                credit(thread, tag, size, heap.is_exact());
             } else if !try_free(batch, tag, size) {
-                credit(host, tag, size, false);
+                credit(thread, tag, size, false);
             }
             heap.free(block, layout);
         }
     }
 
-    let (batch, size) = (host.freeing_batch(), layout.size());
+    let (batch, size) = (thread.freeing_batch(), layout.size());
     // SAFETY: passed on from the caller.
     unsafe {
-        if heap.is_exact() || !batch.admits_small(size) {
+        if heap.is_exact() || !batch.accepts_small(size) {
             if heap.is_switched_off() {
                 return bypass();
             }
-            return free_past_limit(heap, host, block, layout);
+            return free_past_limit(heap, thread, block, layout);
         }
         let tag = heap.tag(block, size);
         if try_free(batch, tag, size) {
             heap.free(block, layout)
         } else if tag.is_plain_zone() {
-            free_other::<UNSCOPED, H>(heap, host, block, layout, tag)
+            free_other::<UNSCOPED, H>(heap, thread, block, layout, tag)
         } else if tag.has_birth() {
-            free_other::<IN_CENSUS, H>(heap, host, block, layout, tag)
+            free_other::<IN_CENSUS, H>(heap, thread, block, layout, tag)
         } else {
-            free_other::<SCOPED, H>(heap, host, block, layout, tag)
+            free_other::<SCOPED, H>(heap, thread, block, layout, tag)
         }
     }
 }
@@ -417,9 +432,9 @@ fn try_free(batch: &Batch, tag: Tag, size: usize) -> bool {
 
 /// Counts any free.
 #[inline(never)]
-fn credit(host: impl Host, tag: Tag, size: usize, exact: bool) {
-    let tag = host.freed(tag, size);
-    let counted = host.with_writer(
+fn credit(thread: impl CallingThread, tag: Tag, size: usize, exact: bool) {
+    let tag = thread.freed(tag, size);
+    let counted = thread.with_writer(
         #[inline(always)]
         |writer| {
             writer.handle_alerts();
@@ -428,7 +443,7 @@ fn credit(host: impl Host, tag: Tag, size: usize, exact: bool) {
         },
     );
     if counted.is_none() {
-        fallback::credit(host.ledger(), tag, Amount::block(size));
+        fallback::credit(thread.ledger(), tag, Amount::block(size));
     }
 }
 

@@ -1,16 +1,16 @@
 //! The global allocator.
 
 mod dispatch;
-mod host;
 mod tags;
+mod this_thread;
 
 use crate::ledger::Unowned;
 use crate::runtime::{self, switch};
-use host::ThisThread;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fmt;
 use std::ptr::{self, NonNull};
 use tags::{Tagged, hide};
+use this_thread::ThisThread;
 
 /// Wraps an allocator, and charges each block to the zone and scope that it is allocated in.
 ///

@@ -34,7 +34,7 @@ const SCOPES: usize = 1024;
 /// ```
 pub fn snapshot() -> Snapshot {
     let installation = runtime::installation();
-    // The holders at the peak come from stays that have ended, and with one thread they must be exact.
+    // `at_peak` covers only reported peaks, and with one thread it must be exact.
     runtime::with_writer(|writer| writer.report_to_peak());
     let overhead = runtime::overhead();
     runtime::library(|| {

@@ -147,7 +147,8 @@ impl From<Excess> for OverBudget {
     }
 }
 
-/// The error of [`check_budget`] and of a stopped request. `Display` names the account, the limit and the amount.
+/// The error of [`check_budget`] and of a stopped request. `Display` names the account, the limit
+/// and the amount.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OverBudget {

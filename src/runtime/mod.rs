@@ -39,7 +39,7 @@ pub(crate) use local::{
 };
 pub(crate) use names::KindRecord;
 pub(crate) use process::{
-    bookkeeping, overhead, process_level, process_peak, refused, reset_peaks, update_arena,
+    bookkeeping, overhead, process_bytes, process_peak, refused, reset_peaks, update_arena,
 };
 #[cfg(feature = "stacks")]
 pub(crate) use process::{peak_number, resample};

@@ -48,8 +48,8 @@ pub(crate) fn refused() -> u64 {
 }
 
 /// The root's live bytes, cheaply: exact in a program of one thread, otherwise within the bound.
-pub(crate) fn process_level() -> u64 {
-    with_writer(|writer| writer.process_level())
+pub(crate) fn process_bytes() -> u64 {
+    with_writer(|writer| writer.process_bytes())
 }
 
 /// The root's `max`, as cheaply and as nearly.

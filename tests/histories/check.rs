@@ -107,7 +107,7 @@ impl World {
     }
 
     fn check_recent_high(&self) {
-        let level = self.threads[0].fake.writer().process_level();
+        let level = self.threads[0].fake.writer().process_bytes();
         let found = self.ledger.recent_high.read().bytes.max(level) as i64;
         let (truth, bound) = (self.model.recent_high, self.model.accounts[0].current.bound());
         assert!((found - truth).abs() <= bound, "{found} for {truth} ± {bound}");
@@ -128,7 +128,7 @@ impl World {
                 survey.iter().map(|row| row.own_at_peak as i64).collect::<Vec<_>>(),
                 first_peak
             );
-            assert_eq!(self.threads[0].fake.writer().process_level(), root.now as u64);
+            assert_eq!(self.threads[0].fake.writer().process_bytes(), root.now as u64);
             let peak = self.threads[0].fake.writer().process_peak() as i64;
             // A thread that resets the peaks doesn't know what the worker has yet to publish.
             let allowed = if self.exact || self.last_reset_on == 0 { 0 } else { root.bound() };

@@ -1,7 +1,7 @@
 //! Threads and blocks for the allocator's real dispatch, with no memory behind the blocks and no
 //! thread behind the writer. The random histories and the loom models share it.
 
-use crate::dispatch::{self, Heap, Host};
+use crate::dispatch::{self, CallingThread, Heap};
 use crate::ledger::{Amount, fallback};
 use crate::ledger::{
     Batch, KindId, Ledger, Parcel, Place, Scope, Tag, Unowned, Writer, ZoneRecord,
@@ -58,7 +58,7 @@ pub struct FakeThread {
     heap: FakeHeap,
 }
 
-impl Host for &FakeThread {
+impl CallingThread for &FakeThread {
     fn ledger(self) -> &'static Ledger {
         self.ledger
     }

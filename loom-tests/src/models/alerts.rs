@@ -44,7 +44,7 @@ fn the_fast_path_opens_again_after_a_late_alert() {
         let thread = world.thread_in(world.root);
         world.ledger.alert_all();
         race(|| drop(thread.writer()), || world.ledger.alert_all());
-        assert!(thread.writer().batch().admits_small(1));
+        assert!(thread.writer().batch().accepts_small(1));
     });
 }
 

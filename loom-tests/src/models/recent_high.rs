@@ -12,7 +12,7 @@ fn a_reader_finds_a_large_block_live_or_in_the_recent_high() {
         let block = holder.allocate(1000);
         world.ledger.recent_high.restart();
         let read = || {
-            let level = reader.writer().process_level();
+            let level = reader.writer().process_bytes();
             level.max(world.ledger.recent_high.read().bytes)
         };
         assert_eq!(race(|| holder.free(block), read).1, 1000);

@@ -6,7 +6,7 @@
 
 use crate::ledger::{BOUND, Mark, ScopeStats};
 use crate::runtime::shared::Shared;
-use crate::runtime::{LEDGER, process_level, process_peak};
+use crate::runtime::{LEDGER, process_bytes, process_peak};
 
 /// Saved marks are rounded down to a multiple of this, so that few of them differ.
 const STEP: u64 = 8 << 10;
@@ -36,13 +36,13 @@ impl Start {
     /// Call it as the library.
     #[inline]
     pub(super) fn now() -> Self {
-        let (level, mark) = (process_level(), LEDGER.recent_high.read());
+        let (level, mark) = (process_bytes(), LEDGER.recent_high.read());
         Self { level, period: if mark.bytes > level { restart() } else { mark.period } }
     }
 
     #[inline]
     pub(super) fn until_now(self) -> During {
-        let (level, mark) = (process_level(), LEDGER.recent_high.read());
+        let (level, mark) = (process_bytes(), LEDGER.recent_high.read());
         let past = if mark.period == self.period { 0 } else { highest_since(self.period) };
         let highest = self.level.max(level).max(mark.bytes).max(past);
         During { level_at_start: self.level, highest, peak: process_peak() }

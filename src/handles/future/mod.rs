@@ -94,7 +94,8 @@ pub trait ZoneFutureExt: Future + Sized {
     /// stopped, the future is dropped and the output is the error.
     ///
     /// It is stopped once it has held more than `bytes` for however short a time, with all the work
-    /// that it has carried elsewhere. That discards even a finished output. It is also stopped if it
+    /// that it has carried elsewhere. That discards even a finished output. A brief excess that
+    /// several threads make together is seen as accurately as `max` is. It is also stopped if it
     /// is among the largest under a scope that is over its soft budget, or by the
     /// [`Governor`](crate::Governor).
     ///

@@ -1,6 +1,6 @@
 //! Enforcing the budgets of the scopes that the calling thread is in.
 
-use super::stops::{Account, Stops, live_bytes};
+use super::stops::{SharedBudget, Stops, live_bytes};
 use super::{error_of, with_signal};
 use crate::handles::budget::OverBudget;
 use crate::ledger::{Budget, Scope, UNLIMITED};
@@ -35,7 +35,7 @@ pub(crate) fn is_enabled() -> bool {
 /// from what it is now. `None` ends that. Only the governor uses it, with the same `act` every time.
 pub(crate) fn on_heap_change(step: Option<u64>, act: fn()) {
     ON_HEAP_CHANGE.get_or_init(|| act);
-    HEAP_SEEN.store(runtime::process_level(), Relaxed);
+    HEAP_SEEN.store(runtime::process_bytes(), Relaxed);
     HEAP_STEP.store(step.unwrap_or(u64::MAX), Relaxed);
 }
 
@@ -108,7 +108,7 @@ pub(crate) fn review() -> Verdict {
 #[inline]
 fn is_heap_far_from_seen() -> bool {
     let step = HEAP_STEP.load(Relaxed);
-    step != u64::MAX && runtime::process_level().abs_diff(HEAP_SEEN.load(Relaxed)) > step
+    step != u64::MAX && runtime::process_bytes().abs_diff(HEAP_SEEN.load(Relaxed)) > step
 }
 
 fn is_action_needed() -> bool {
@@ -165,7 +165,8 @@ fn act(scopes: &[Entered<'_>], stops: &mut Stops) -> Verdict {
         }
     }
     if let Some((scope, request)) = own_request {
-        // A request ends with any that encloses it, whose limit is a shared budget from inside.
+        // A request is stopped with any request that encloses it. To the inner one, the outer one's
+        // limit is a shared budget.
         let mut causes =
             scopes.iter().filter_map(|it| with_signal(|| it.request()?.signal.cause()));
         if let Some(cause) = causes.next() {
@@ -184,5 +185,5 @@ fn act(scopes: &[Entered<'_>], stops: &mut Stops) -> Verdict {
 fn cover_excess(scope: &'static Scope, stops: &mut Stops) -> bool {
     let current = || live_bytes(scope);
     let [soft, hard] = [Budget::Soft, Budget::Hard].map(|it| scope.owned.limit(it) as u64);
-    stops.stop_largest(Account::Scope(scope), soft, current) && current() <= hard
+    stops.stop_largest(SharedBudget::Scope(scope), soft, current) && current() <= hard
 }

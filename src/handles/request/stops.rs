@@ -23,15 +23,16 @@ use std::time::Duration;
 /// freed.
 const GRACE: Duration = Duration::from_millis(100);
 
-/// The requests that were stopped within the last [`GRACE`], oldest first. Its lock also makes the
-/// decisions one at a time, so that two threads don't each stop a request for the same excess.
+/// The requests that were stopped lately, oldest first. Each decision drops those that are older
+/// than [`GRACE`]. Its lock also makes the decisions one at a time, so that two threads don't each
+/// stop a request for the same excess.
 static RECENT: Shared<Recent> = Shared::new(VecDeque::new());
 
 type Recent = VecDeque<(ScopeHandle, Duration)>;
 
 /// What a shared budget applies to.
 #[derive(Clone, Copy)]
-pub(crate) enum Account {
+pub(crate) enum SharedBudget {
     Scope(&'static Scope),
     Process,
 }
@@ -64,7 +65,7 @@ impl Stops {
     /// Returns whether that is covered.
     pub(crate) fn stop_largest(
         &mut self,
-        account: Account,
+        budget: SharedBudget,
         limit: u64,
         current: impl Fn() -> u64,
     ) -> bool {
@@ -72,12 +73,13 @@ impl Stops {
         forget_old(&mut recent);
         let mut stopped: Vec<_> = recent
             .iter()
-            .filter_map(|(scope, _)| Holder::in_account(scope.clone(), account))
+            .filter_map(|(scope, _)| Candidate::under(scope.clone(), budget))
             .collect();
         let current = current();
-        // Other threads may be allocating or freeing for a stopped request. The higher of a reading
-        // before and one after the account's is at least its share of that.
-        stopped.iter_mut().for_each(Holder::read_again);
+        // Other threads may be allocating or freeing for a stopped request. So it is read before
+        // and after the total, and the higher reading counts: otherwise a bystander could be
+        // stopped for bytes that a stopped request held.
+        stopped.iter_mut().for_each(Candidate::read_again);
         let covered = cover_by_outermost(&stopped);
         let excess = current.saturating_sub(limit).saturating_sub(covered.values().sum());
         if excess == 0 {
@@ -86,21 +88,21 @@ impl Stops {
 
         let mut running: Vec<_> = ScopeHandle::requests()
             .filter(|scope| scope.request().is_some_and(|request| !request.signal.is_stopped()))
-            .filter_map(|scope| Holder::in_account(scope, account))
-            .filter(|holder| holder.enclosing.is_empty())
+            .filter_map(|scope| Candidate::under(scope, budget))
+            .filter(|request| request.enclosing.is_empty())
             .collect();
-        running.sort_by_key(|holder| Reverse(holder.bytes));
-        let gain = |holder: &Holder| {
-            holder.bytes.saturating_sub(covered.get(&holder.id()).copied().unwrap_or(0))
+        running.sort_by_key(|request| Reverse(request.bytes));
+        let gain = |request: &Candidate| {
+            request.bytes.saturating_sub(covered.get(&request.id()).copied().unwrap_or(0))
         };
-        let sizes: Vec<_> = running.iter().map(|holder| (holder.bytes, gain(holder))).collect();
+        let sizes: Vec<_> = running.iter().map(|request| (request.bytes, gain(request))).collect();
         let (count, is_covered) = how_many_to_stop(&sizes, excess, limit);
-        let (reason, name) = match account {
-            Account::Scope(scope) => (Reason::Shared, ScopeName::own(scope)),
-            Account::Process => (Reason::Process, None),
+        let (reason, name) = match budget {
+            SharedBudget::Scope(scope) => (Reason::Shared, ScopeName::own(scope)),
+            SharedBudget::Process => (Reason::Process, None),
         };
         let cause = Cause { reason, scope: name, limit, current };
-        for Holder { scope, .. } in &running[..count] {
+        for Candidate { scope, .. } in &running[..count] {
             if let Some(request) = scope.request() {
                 self.stop_and_list(&mut recent, scope.record(), request, cause.clone());
             }
@@ -145,20 +147,20 @@ pub(super) fn live_bytes(scope: &Scope) -> u64 {
     scope.sum().live.bytes.max(0) as u64
 }
 
-/// A request inside an account, and what it holds.
-struct Holder {
+/// A request under a shared budget, and what it holds.
+struct Candidate {
     scope: ScopeHandle,
     bytes: u64,
-    /// The requests that lie between it and the account, innermost first.
+    /// The requests that lie between it and the budget's scope, innermost first.
     enclosing: Vec<*const Scope>,
 }
 
-impl Holder {
-    /// `None` if the request is not inside the account.
-    fn in_account(scope: ScopeHandle, account: Account) -> Option<Self> {
-        let (mut enclosing, mut is_inside) = (Vec::new(), matches!(account, Account::Process));
+impl Candidate {
+    /// `None` if the request is not under the budget.
+    fn under(scope: ScopeHandle, budget: SharedBudget) -> Option<Self> {
+        let (mut enclosing, mut is_inside) = (Vec::new(), matches!(budget, SharedBudget::Process));
         for ancestor in scope.ancestors() {
-            if matches!(account, Account::Scope(top) if ptr::eq(top, ancestor.scope())) {
+            if matches!(budget, SharedBudget::Scope(top) if ptr::eq(top, ancestor.scope())) {
                 is_inside = true;
                 break;
             }
@@ -178,12 +180,12 @@ impl Holder {
 
 /// What the stopped requests hold, added up under the outermost request that each is part of. One
 /// that is inside another stopped request counts only with that.
-fn cover_by_outermost(stopped: &[Holder]) -> HashMap<*const Scope, u64> {
-    let ids: HashSet<_> = stopped.iter().map(Holder::id).collect();
+fn cover_by_outermost(stopped: &[Candidate]) -> HashMap<*const Scope, u64> {
+    let ids: HashSet<_> = stopped.iter().map(Candidate::id).collect();
     let mut covered = HashMap::new();
-    for holder in stopped.iter().filter(|it| !it.enclosing.iter().any(|id| ids.contains(id))) {
-        let outermost = holder.enclosing.last().copied().unwrap_or(holder.id());
-        *covered.entry(outermost).or_default() += holder.bytes;
+    for request in stopped.iter().filter(|it| !it.enclosing.iter().any(|id| ids.contains(id))) {
+        let outermost = request.enclosing.last().copied().unwrap_or(request.id());
+        *covered.entry(outermost).or_default() += request.bytes;
     }
     covered
 }

@@ -7,8 +7,9 @@ pub(crate) const BOUND: u64 = 64 << 10;
 
 /// How many bytes, either way, one thread may leave unpublished in an account.
 ///
-/// With N threads, a racing read is off by at most 2 × N windows, and the moment of the process's
-/// peak by 2 × N + 1 windows and a [`MARGIN`]. Both must be within the bound of 64 KiB × N.
+/// With N threads, a racing read is off by at most 2 × N windows. The moment of the process's peak
+/// is exact with one thread, and otherwise off by 2 × N + 1 windows and a [`MARGIN`]. Both must be
+/// within the bound of 64 KiB × N, which is tightest at N = 2.
 pub(crate) const WINDOW: i64 = sized(24 << 10, 120) as i64;
 
 /// The most by which a thread may exceed the process's peak without reporting a new one.

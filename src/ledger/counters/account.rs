@@ -4,8 +4,8 @@
 //! Any thread may write any field, always by one atomic operation, and nobody waits. Each field
 //! says why its orderings suffice.
 //!
-//! A scope *trips* once, when it is first found above a budget: `passed_limit` then goes from
-//! `UNLIMITED` to that budget, and stays.
+//! A scope *trips* once, when it is first found above a budget or a hard one refuses it:
+//! `passed_limit` then goes from `UNLIMITED` to that budget, and stays.
 
 use super::batch::{NETS, SCOPES, Tree};
 use super::shared::{Part, SharedBalance, Sum};

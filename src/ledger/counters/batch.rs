@@ -75,9 +75,9 @@ pub(crate) struct Batch {
     pub(in crate::ledger) floor: ThreadCell<i64>,
     /// The highest level that the fast path may reach.
     pub(in crate::ledger) ceiling: ThreadCell<i64>,
-    /// By [`Tree`]: the frees of other owners' blocks that count for every account that the thread
-    /// is in there. None counts for `OWN`. All count for `NETS`, which therefore gives the thread's
-    /// own figures.
+    /// By [`Tree`]: the frees of other owners' blocks that lower every entered balance of that tree
+    /// at once. The entry for `OWN` stays zero. The one for `NETS` has every such free, so with
+    /// `totals` it gives all that the thread has freed.
     pub(crate) credited: [AmountCounter; 4],
 
     /// Sizes below this need no check against a budget beforehand. It is 0 near a budget,
@@ -120,7 +120,7 @@ impl Batch {
         }
     }
 
-    /// The tag that new blocks get. A batch that has admitted an event is the caller's own.
+    /// The tag that new blocks get. A batch that has accepted an event is the caller's own.
     #[inline(always)]
     pub(crate) fn current_tag(&self) -> Tag {
         self.tag.get()
@@ -128,23 +128,23 @@ impl Batch {
 
     /// Whether the batch is open and the block is small. This is the one test before the fast path.
     #[inline(always)]
-    pub(crate) fn admits_small(&self, size: usize) -> bool {
-        let is_admitted = size < self.small_limit.load(Ordering::Relaxed);
+    pub(crate) fn accepts_small(&self, size: usize) -> bool {
+        let is_accepted = size < self.small_limit.load(Ordering::Relaxed);
         // SAFETY: the limit is never above `LARGE`.
-        unsafe { std::hint::assert_unchecked(!is_admitted || size < LARGE) };
-        is_admitted
+        unsafe { std::hint::assert_unchecked(!is_accepted || size < LARGE) };
+        is_accepted
     }
 
     /// Whether a block of any size may be allocated without a check against a budget.
     #[inline(always)]
-    pub(crate) fn admits(&self, size: usize) -> bool {
-        self.admits_small(size) || (self.is_open() && (size as i64) < self.size_limit.get())
+    pub(crate) fn accepts(&self, size: usize) -> bool {
+        self.accepts_small(size) || (self.is_open() && (size as i64) < self.size_limit.get())
     }
 
     /// Whether events may take the fast path.
     #[inline(always)]
     pub(crate) fn is_open(&self) -> bool {
-        self.admits_small(0)
+        self.accepts_small(0)
     }
 
     #[inline(always)]

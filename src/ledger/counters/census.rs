@@ -95,8 +95,7 @@ impl Bucket {
         self.freed().bytes.wrapping_sub(self.balance.bytes())
     }
 
-    /// The blocks that are older than the cohort `birth`. The generation stands still during a
-    /// read, and the writer can only catch up with it, so the loop ends.
+    /// The blocks in all parts that are older than the cohort `birth`.
     pub(crate) fn born_before(&self, birth: i64) -> Amount {
         self.parts().fold(Amount::ZERO, |sum, part| sum + part.born_before(birth))
     }
@@ -172,7 +171,8 @@ impl BucketPart {
         }
     }
 
-    /// While the generation stands still the writer can only catch up with it, so the loop ends.
+    /// The blocks that are older than the cohort `birth`. The generation stands still during a
+    /// read, and the writer can only catch up with it, so the loop ends.
     fn born_before(&self, birth: i64) -> Amount {
         loop {
             if self.birth.read() == birth {

@@ -69,7 +69,7 @@ impl FlowCounter {
         Flow { allocated: self.allocated.get(), freed: self.freed.get() }
     }
 
-    /// The meter's value, for any thread. `now` reads the batch's totals.
+    /// Reads the totals, for any thread.
     #[inline(always)]
     pub(crate) fn read(&self) -> Flow {
         Flow { allocated: self.allocated.read(), freed: self.freed.read_frees() }
@@ -164,8 +164,7 @@ impl Meter {
         read().filter(|_| self.state.read() == state)
     }
 
-    /// For a reader: the value, given a way to read the batch. If the meter has stopped meanwhile,
-    /// its resting value has all that came before this call, so there is no retry.
+    /// The meter's value, for any thread. `now` reads the batch's totals.
     #[inline(always)]
     pub(crate) fn read(&self, now: impl FnOnce() -> Option<Flow>) -> Flow {
         let running = self.while_running(|| Some(self.offset.read() + now()?));

@@ -28,8 +28,8 @@ pub(crate) struct Part {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sum {
     pub(crate) total: Amount,
-    /// The live blocks, exact at rest. In a race they may be too few, within the bound, but never
-    /// too many.
+    /// The live bytes and blocks, exact at rest. In a race the bytes may be low, within the bound,
+    /// and the blocks may be only those that are published.
     pub(crate) live: Amount,
     /// The most bytes that all threads together may have unpublished.
     pub(crate) slack: i64,

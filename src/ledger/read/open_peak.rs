@@ -1,10 +1,9 @@
 //! Who held the process's peak, when the thread that reached it has not reported that yet.
 //!
-//! A thread reports a peak only when it changes zone or has moved its balance by a whole window. An
-//! idle thread does neither, so a reader on another thread would find a peak that nobody held. But
-//! since that peak the thread has changed only its present zone, so each zone's share follows from
-//! the present figures. This only reads, and it changes nothing unless the result agrees with every
-//! zone's `max`.
+//! A thread reports a new peak at its next checkpoint. An idle thread makes none, so a reader on
+//! another thread would find a peak that nobody held. But since that peak the thread has changed
+//! only its present zone, so each zone's share follows from the present figures. This only reads,
+//! and it changes nothing unless the result agrees with every zone's `max`.
 
 use super::zones::ZoneReading;
 use crate::ledger::tree::zone::ZoneRecord;

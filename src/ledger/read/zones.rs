@@ -11,7 +11,7 @@ use crate::ledger::tree::zone::{ZoneCounters, ZoneRecord};
 use crate::sync::{Ordering, sized};
 
 /// How often to read the zones' bytes at the peak again, when a new peak spoils the reading.
-const HOLDER_ATTEMPTS: usize = sized(3, 1);
+const AT_PEAK_ATTEMPTS: usize = sized(3, 1);
 
 /// One zone's figures.
 pub(crate) struct ZoneReading {
@@ -56,8 +56,8 @@ impl Ledger {
             ZoneReading { zone, stats, own_current: 0, own_total: 0, at_peak: 0, own_at_peak }
         };
         let mut rows: Vec<_> = self.zones().map(row).collect();
-        let are_holders_sound = self.peak.load().number == number
-            || (0..HOLDER_ATTEMPTS).any(|_| self.read_holders(&mut rows));
+        let is_of_one_peak = self.peak.load().number == number
+            || (0..AT_PEAK_ATTEMPTS).any(|_| self.read_at_peak(&mut rows));
         for row in &mut rows {
             if let Some(own) = own_sum(row.zone) {
                 row.own_current = own.live.live().bytes.min(row.stats.current);
@@ -73,7 +73,7 @@ impl Ledger {
         for id in (0..rows.len()).rev() {
             let row = &mut rows[id];
             row.at_peak += row.own_at_peak;
-            if are_holders_sound && row.at_peak > row.stats.max {
+            if is_of_one_peak && row.at_peak > row.stats.max {
                 // No one thread need have seen what several held together.
                 row.stats.max = self.zone_max(row.zone, row.at_peak as i64, resets);
             }
@@ -89,7 +89,7 @@ impl Ledger {
 
     /// Reads each zone's own bytes at the peak again. Returns whether the process had no new peak
     /// meanwhile.
-    fn read_holders(&self, rows: &mut [ZoneReading]) -> bool {
+    fn read_at_peak(&self, rows: &mut [ZoneReading]) -> bool {
         let (number, resets) = (self.peak.load().number, self.peak.resets());
         rows.iter_mut().for_each(|row| row.own_at_peak = held_at(row.zone, number, resets));
         self.peak.load().number == number
@@ -113,8 +113,9 @@ impl Ledger {
 
 /// A zone's own bytes at the process's peak of this number, after so many resets.
 fn held_at(zone: &ZoneRecord, number: i64, resets: i64) -> u64 {
-    // A thread that has yet to hear of a reset, even after its balance was read, has done nothing
-    // since.
+    // A thread that has not followed the last reset has done nothing since, so its present balance
+    // is what it held then. The second look makes sure that it had still not followed it during the
+    // read.
     let held = |counters: &'static ZoneCounters| {
         let has_heard = || counters.resets.read() == resets;
         let balance = (!has_heard()).then(|| counters.own.part().flow.net().bytes);

@@ -29,7 +29,8 @@ impl<T: Sync + 'static, const N: usize> Pack<T, N> {
         }
     }
 
-    /// Threads that find a chunk full together each make one, and the last is used further.
+    /// Takes `count` places side by side. Threads that find a chunk full together each make a new
+    /// one, and the last of those is used further.
     pub(super) fn take(
         &self,
         memory: &Memory,

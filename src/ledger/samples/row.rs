@@ -30,7 +30,6 @@ impl Sum {
         self.blocks.fetch_add(amount.blocks, Ordering::Release);
     }
 
-    /// Reads the row. `peak` is the number of the process's last peak.
     #[inline]
     fn read(&self) -> Amount {
         let bytes = self.bytes.load(Ordering::Acquire);
@@ -120,7 +119,7 @@ impl Row {
         }
     }
 
-    /// `peak` is the number of the process's last peak.
+    /// Reads the row. `peak` is the number of the process's last peak.
     pub(crate) fn read(&self, peak: i64) -> RowReading {
         // Live before the number: if it has changed under this peak, the number shows that.
         // And total last, so that it is never below the other figures.

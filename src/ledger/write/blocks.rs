@@ -42,6 +42,9 @@ impl Writer {
 
     /// Gives back what was reserved, trips the scopes that have passed a budget, and opens the fast
     /// path again if no budget is near. Far from any budget it does nothing.
+    ///
+    /// A block that passes a budget from far off causes a flush, which sets the size limit to zero
+    /// before this is called. So that block trips the scope too.
     #[inline(always)]
     pub(crate) fn end_admission(&mut self) {
         let here = self.thread.entered.here;

@@ -157,7 +157,7 @@ impl<const TREE: Tree> Chain<TREE> {
 
     /// Publishes the balances that are due, if the batch has passed this chain's limits. Each keeps
     /// `keep` bytes unpublished; with `None`, everything is published.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn flush(&self, batch: &Batch, keep: Option<i64>) {
         let Some(innermost) = self.innermost else { return };
         if keep.is_none() || innermost.limits.get().are_passed(batch) {

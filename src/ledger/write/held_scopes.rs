@@ -203,7 +203,8 @@ impl HeldScopes {
                 .inspect_err(|_| self.records.unpin_scope(scope))?,
         };
         if !was_ours(&counters) {
-            // What is unpublished must not outnumber the threads that the bound counts.
+            // The bound allows one window for each thread, so the last holder's must not stay
+            // unpublished too.
             counters.owned.reassign(self.batch);
             counters.net.reassign(self.batch);
         }

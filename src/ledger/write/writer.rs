@@ -267,13 +267,13 @@ impl Writer {
     }
 
     /// The root's live bytes, without what other threads have not published.
-    pub(crate) fn process_level(&self) -> u64 {
-        self.thread.entered.process_level().max(0) as u64
+    pub(crate) fn process_bytes(&self) -> u64 {
+        self.thread.entered.process_bytes().max(0) as u64
     }
 
     /// The root's `max`, without what other threads have not reported.
     pub(crate) fn process_peak(&mut self) -> u64 {
-        self.thread.entered.below_peak() as u64 + self.process_level()
+        self.thread.entered.below_peak() as u64 + self.process_bytes()
     }
 
     /// Reports this thread's net, so that a reader finds its whole part of `at_peak`.

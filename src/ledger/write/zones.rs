@@ -1,4 +1,10 @@
-//! One thread's counters for zones: finding them, opening them on first use, and closing them.
+//! One thread's counters for zones: finding them, opening them on first use, and closing them at
+//! its exit.
+//!
+//! They also follow `reset_peaks`, which only raises the process's number of resets and alerts all
+//! threads. Counters whose own number is behind have a peak from before the reset, and readers pass
+//! over it. Their thread clears the peak and then stores the number, which releases, so a reader
+//! that trusts the number finds no old peak.
 
 use super::entered::EnteredAccounts;
 use crate::ledger::base::counter::unlikely;

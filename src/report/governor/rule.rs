@@ -5,7 +5,7 @@
 //! after a stop, since allocators keep freed pages for reuse.
 
 use super::announce::Announcer;
-use crate::handles::request::stops::{Account, Stops};
+use crate::handles::request::stops::{SharedBudget, Stops};
 use crate::os;
 use crate::os::pressure::MemoryLimit;
 use crate::os::purge::release_free_pages;
@@ -41,8 +41,9 @@ impl Rule {
         self.threshold.follow(usage);
         let (for_heap, for_usage) = (self.threshold.for_heap, self.threshold.for_usage());
         let is_covered = [
-            heap > for_heap && stops.stop_largest(Account::Process, for_heap, heap_bytes),
-            usage > for_usage && stops.stop_largest(Account::Process, for_usage, || self.usage()),
+            heap > for_heap && stops.stop_largest(SharedBudget::Process, for_heap, heap_bytes),
+            usage > for_usage
+                && stops.stop_largest(SharedBudget::Process, for_usage, || self.usage()),
         ];
         if is_covered.contains(&true) || !stops.victims.is_empty() {
             self.threshold.note_stop(usage);

@@ -11,6 +11,7 @@
 //! estimate = level + estimate_offset        where estimate_offset = balance_offset + others
 //! ```
 //!
+//! Here the level is the batch's, less the frees that it has `credited` to the balance's whole tree.
 //! The fast path changes only the level, so the batch's high-water mark is all that a peak needs.
 //! The peak is updated from that mark before the thread leaves, and before either offset changes.
 //!
@@ -37,8 +38,9 @@ const NO_RESERVATION: i64 = i64::MIN;
 pub(crate) struct Limits {
     /// The highest level at which no more than a window is unpublished.
     pub(crate) ceiling: i64,
-    /// The lowest such level, as a [net](Batch::net), since frees of other owners' blocks may lower
-    /// the balance too.
+    /// The lowest such level, less all the thread's frees of other owners' blocks. Such a free may
+    /// lower the balance too, so each one raises the batch's floor. In this form the value stays
+    /// the same.
     pub(crate) floor: i64,
     /// Sizes below this need no check against a budget.
     pub(crate) size: i64,

@@ -108,7 +108,7 @@ impl EnteredAccounts {
     fn flush(&mut self, zone: &ZoneCounters, change: i64, exact: bool) {
         let (batch, keep) = (self.batch, (!exact).then(|| keep_after(change)));
         // The level after a rise, or before a fall.
-        self.recent_high.note(self.process_level() - change.min(0));
+        self.recent_high.note(self.process_bytes() - change.min(0));
         batch.high_water.set(batch.high_water.get().min(batch.level()));
         if change > 0 {
             self.peak_reporter.note_event(batch, &zone.at_peak, change, keep);
@@ -130,7 +130,7 @@ impl EnteredAccounts {
     /// Counts the growth of a charge of `owner`'s, which need not be where the thread is.
     pub(crate) fn grow(&mut self, owner: Accounts, bytes: i64) {
         self.full_checkpoint();
-        self.recent_high.note(self.process_level());
+        self.recent_high.note(self.process_bytes());
         let (batch, here) = (self.batch, self.here);
         self.leave_zone();
         let Self { scopes, nets, peak_reporter, .. } = self;

@@ -102,13 +102,13 @@ impl EnteredAccounts {
     /// scope.
     pub(super) fn finish(&mut self) {
         self.report_all();
-        self.recent_high.note(self.process_level());
+        self.recent_high.note(self.process_bytes());
         self.leave_zone();
     }
 
     /// The root's live bytes, without what other threads have not published.
     #[inline(always)]
-    pub(super) fn process_level(&self) -> i64 {
+    pub(super) fn process_bytes(&self) -> i64 {
         self.root.all().known_bytes(self.batch)
     }
 

@@ -83,8 +83,8 @@ impl EnteredAccounts {
     }
 
     /// Shuts the fast path while the thread is between two polls, but keeps its meters running, so
-    /// that polling a sibling next is cheap. It sets limits that every allocation and every free
-    /// passes.
+    /// that polling a sibling next is cheap. It shuts it by limits that no allocation and no free
+    /// can meet.
     #[inline(always)]
     pub(crate) fn park(&mut self) {
         if self.here.scope.is_some() && !std::mem::replace(&mut self.is_parked, true) {

@@ -1,13 +1,13 @@
 //! The real thread, as the dispatch sees it.
 
-use super::dispatch::Host;
+use super::dispatch::CallingThread;
 use crate::ledger::{Batch, Ledger, Tag, Unowned, Writer};
 use crate::runtime::{self, LEDGER, events, failures, shortage};
 
 #[derive(Clone, Copy)]
 pub(super) struct ThisThread;
 
-impl Host for ThisThread {
+impl CallingThread for ThisThread {
     #[inline(always)]
     fn ledger(self) -> &'static Ledger {
         &LEDGER
