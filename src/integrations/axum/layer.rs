@@ -21,7 +21,7 @@ type TenantOf = dyn Fn(&Parts) -> Option<StatsScope> + Send + Sync;
 ///
 /// Each route is a zone named by its method and pattern, as `GET /files/{name}`. Paths that match no
 /// route share the zone `(unmatched)`, and non-standard methods share `(unknown method)`. The
-/// request's [`StatsScope`] is in its extensions.
+/// request's [`StatsScope`] is in its extensions. The inner service must be `Clone`, as axum's are.
 ///
 /// A request lasts until its response's body has ended. One that is stopped before the head is sent
 /// gets a status, with the [`OverBudget`](crate::OverBudget) in the response's extensions:

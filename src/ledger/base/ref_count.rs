@@ -15,6 +15,8 @@ impl RefCount {
         Self(AtomicI64::new(0))
     }
 
+    /// The count. Acquire: a thread that finds a node ended may move its link, and that must follow
+    /// the last read of the link by the thread that ended it.
     #[inline]
     pub(crate) fn get(&self) -> i64 {
         self.0.load(Ordering::Acquire)
