@@ -129,10 +129,7 @@ impl World {
                 first_peak
             );
             assert_eq!(self.threads[0].fake.writer().process_bytes(), root.now as u64);
-            let peak = self.threads[0].fake.writer().process_peak() as i64;
-            // A thread that resets the peaks doesn't know what the worker has yet to publish.
-            let allowed = if self.exact || self.last_reset_on == 0 { 0 } else { root.bound() };
-            assert!((peak - root.max).abs() <= allowed, "{peak} for {} ± {allowed}", root.max);
+            assert_eq!(self.threads[0].fake.writer().process_peak(), root.max as u64);
             return;
         }
         let is_shown = |own: &[i64; PARENTS.len()]| {

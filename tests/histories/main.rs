@@ -154,7 +154,14 @@ fn counters_that_change_hands_make_no_peak() {
     play(5, 0, false, history);
 }
 
-/// At most 9 owners have a block at a time, and 15 more wait to be let go.
+/// The worker's free is less than a window, so the thread that resets has not heard of it.
+#[test]
+fn a_peak_after_another_threads_reset_is_exact() {
+    let work = vec![Step::Allocate(18_000), Step::EnterZone(1, 0), Step::Free(0)];
+    play(2, 0, false, vec![(0, work), (1, vec![Step::ResetPeaks]), (0, vec![Step::Allocate(1)])]);
+}
+
+/// At most 9 owners have a block at a time.
 #[test]
 fn owners_without_blocks_are_reused() {
     let ledger: &'static Ledger = Box::leak(Box::new(Ledger::new()));
@@ -171,7 +178,7 @@ fn owners_without_blocks_are_reused() {
         thread.go(ledger.root(), 0, None);
         thread.release(scope);
     }
-    assert!(tags.len() <= 9 + 15, "{} owners", tags.len());
+    assert!(tags.len() <= 9, "{} owners", tags.len());
 }
 
 /// The seed is fixed, unless `PROPTEST_RNG_SEED` gives another.

@@ -70,8 +70,6 @@ pub struct World {
     /// Those that have a handle here, each with its number in the model.
     pub parcels: Vec<(&'static Parcel, usize)>,
     parcels_made: usize,
-    /// The thread that last reset the peaks, or 0.
-    pub last_reset_on: usize,
     pub blocks: Vec<(fake_thread::Block, (model::Block, usize))>,
     /// Oldest first.
     pub catch_alls: Vec<OpenCatchAll>,
@@ -107,7 +105,6 @@ impl World {
             handles: Vec::new(),
             parcels: Vec::new(),
             parcels_made: 0,
-            last_reset_on: 0,
             blocks: Vec::new(),
             catch_alls: Vec::new(),
             charges: Vec::new(),
@@ -213,7 +210,6 @@ impl World {
             Step::ResetPeaks => {
                 self.threads[on].fake.reset_peaks();
                 self.model.reset_peaks();
-                self.last_reset_on = on;
             }
             Step::Read => self.check(),
             step => self.hand_over(on, step),

@@ -91,11 +91,13 @@ impl PeakReporter {
     /// mark.
     pub(super) fn report_and_sync(&mut self, batch: &Batch, zone: &AtPeak) {
         let (level, mut high_water) = (batch.level(), batch.high_water.get());
-        if !self.is_unchanged() {
+        if !self.is_unchanged() || self.peak.resets() != self.resets {
             let now = self.peak.load();
             self.contention = UNCONTENDED_REPORTS;
             if self.peak.resets() != self.resets {
-                // A reset shuts the fast path, so all in the batch came before it.
+                // A reset shuts the fast path, so all in the batch came before it. The new peak
+                // includes that, whether or not it had been reported.
+                self.reported = batch.net(level);
                 self.sync_zone(level, zone);
                 (self.resets, self.contention, high_water) = (self.peak.resets(), 0, level);
             }
