@@ -12,10 +12,29 @@ const LONGEST: usize = 1 << 30;
 thread_local!(static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
 
 pub(crate) fn stack_left() -> Option<usize> {
-    let stack = stack_bounds();
-    let here = (&raw const stack).addr();
+    let (stack, here) = (stack_bounds(), stack_pointer());
     // A coroutine's stack is elsewhere, and may be of any size.
     (!stack.is_empty()).then(|| if stack.contains(&here) { here - stack.start } else { 0 })
+}
+
+/// An address in the caller's frame. That of a local variable is only the second choice, since
+/// AddressSanitizer moves such variables off the stack.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    let local = 0u8;
+    #[allow(unused_mut, unused_assignments, reason = "some processors have no assembly below")]
+    let mut address = (&raw const local).addr();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it only copies a register.
+    unsafe {
+        std::arch::asm!("mov {}, rsp", out(reg) address, options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: it only copies a register.
+    unsafe {
+        std::arch::asm!("mov {}, sp", out(reg) address, options(nomem, nostack, preserves_flags));
+    }
+    address
 }
 
 /// Empty if the C library can't tell.
