@@ -161,7 +161,11 @@ fn an_extra_copy_is_named_by_its_line() {
     gate.1 = "";
     gate.expect("baseline --runs 1", "old", 0, &[]);
     let baseline = std::fs::read_to_string(gate.0.path().join("heapzones.toml")).unwrap();
-    assert!(baseline.contains("file = \"tests/phases/main.rs\""), "{baseline}");
-    let place = format!(", at tests/phases/gate.rs:{line}\n");
+    // Other processors get names from the backtrace crate, which doesn't tell the workspace's root.
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).file_name().unwrap().display();
+    let knows_root = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+    let folder = if knows_root { "tests/phases".into() } else { format!("{root}/tests/phases") };
+    assert!(baseline.contains(&format!("file = \"{folder}/main.rs\"")), "{baseline}");
+    let place = format!(", at {folder}/gate.rs:{line}\n");
     gate.expect(CHECK, "new", 1, &["FAIL /load: max grew from 1.0 MiB to 2.0 MiB", &place]);
 }
