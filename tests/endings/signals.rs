@@ -125,7 +125,9 @@ fn a_report_that_is_stuck_is_given_up() {
     let hosts = [SIGTERM, SIGABRT].map(|signal| (signal, host.case(&signal.to_string())));
     let running = hosts.each_ref().map(|(_, host)| host.start("signals", |_| {}));
     for (running, (signal, _)) in running.into_iter().zip(&hosts) {
-        assert_eq!(running.end().with_signal(*signal).stderr, "");
+        let ended = running.end().with_signal(*signal);
+        // qemu adds a line of its own when a program aborts.
+        assert!(ended.stderr.lines().all(|line| line.starts_with("qemu: ")), "{}", ended.stderr);
     }
 }
 
