@@ -72,7 +72,7 @@ pub fn is_child() -> bool {
 pub fn this_test() -> Command {
     let this_thread = thread::current();
     let test = this_thread.name().expect("a test's thread has its name");
-    let mut command = this_binary();
+    let mut command = program(env::current_exe().unwrap());
     command.args([test, "--exact", "--include-ignored", "--nocapture"]).env(IS_CHILD, "1");
     command
 }
@@ -141,8 +141,8 @@ pub fn is_under_tsan() -> bool {
     env::var("RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer=thread"))
 }
 
-fn this_binary() -> Command {
-    let binary = env::current_exe().unwrap();
+/// A command that starts one of this build's programs, under the same emulator or checker.
+pub fn program(binary: impl AsRef<std::ffi::OsStr>) -> Command {
     let runner = runner();
     let Some((program, arguments)) = runner.split_first() else {
         return Command::new(binary);

@@ -4,7 +4,7 @@ use crate::{block, child, rows_of, sampled};
 use heapzones::{Report, Sampling, Zone, raw_report};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Output;
 use std::{env, fs};
 
 /// Keeps blocks from two lines, and returns the second.
@@ -17,7 +17,7 @@ fn work() -> u32 {
 fn show(report: &Report, args: &[&OsStr]) -> Output {
     let file = tempfile::NamedTempFile::new().unwrap();
     report.write_json(&file).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heapzones"));
+    let mut command = child::program(env!("CARGO_BIN_EXE_heapzones"));
     command.arg("show").arg(file.path()).args(args).output().unwrap()
 }
 
