@@ -95,6 +95,9 @@ pub(crate) trait CallingThread: Copy {
     fn owner_tag(self, tag: Tag) -> Tag;
 }
 
+/// Makes a block, charges it to the thread's current owner and tags it. `None` if a budget refuses or
+/// the heap fails.
+///
 /// # Safety
 ///
 /// As for `GlobalAlloc::alloc`.
@@ -143,6 +146,9 @@ unsafe fn allocate_past_limit<const ZEROED: bool, H: Heap>(
     }
 }
 
+/// Resizes a block. That counts as a free for its owner, and an allocation for the thread's current
+/// one. A failure changes nothing.
+///
 /// # Safety
 ///
 /// As for `GlobalAlloc::realloc`.
@@ -300,6 +306,8 @@ fn charge(thread: impl CallingThread, size: usize, unowned: Option<Unowned>, exa
     }
 }
 
+/// Credits a block to the owner in its tag, and frees it.
+///
 /// # Safety
 ///
 /// As for `GlobalAlloc::dealloc`.

@@ -125,7 +125,7 @@ impl ScopeName {
     }
 }
 
-/// The caller holds the parent.
+/// Makes the record of a scope, which has no handle yet. The caller holds the parent.
 #[inline(always)]
 fn add_scope(parent: Option<&'static Scope>, is_listed: bool) -> &'static Scope {
     or_abort(with_state(
@@ -138,7 +138,7 @@ fn add_scope(parent: Option<&'static Scope>, is_listed: bool) -> &'static Scope 
 /// and not below, unless it would escape a budget that way. The caller holds the parent.
 #[cold]
 fn add_deep_scope(parent: &'static Scope, is_listed: bool) -> &'static Scope {
-    // The parent's own figure includes ancestors that have been retired since.
+    // The parent's `depth` still counts ancestors that have been retired, so count the live ones.
     let depth = 1 + ancestors(parent).take(MAX_DEPTH as usize).count() as i64;
     let may_skip = depth >= MAX_DEPTH && !parent.waits_for_descendants();
     let grandparent = may_skip.then(|| ScopeHandle::try_another(ancestors(parent).next()?.scope()));
@@ -292,7 +292,7 @@ impl Clone for ScopeHandle {
 impl Drop for ScopeHandle {
     #[inline]
     fn drop(&mut self) {
-        if self.0.release_handle() {
+        if self.0.handles.release(1) {
             // SAFETY: this was the last handle.
             unsafe { end(self.0) };
         }

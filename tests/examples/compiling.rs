@@ -1,4 +1,5 @@
-use crate::support::{Outcome, program, words};
+use crate::child::program;
+use crate::support::{Outcome, words};
 use std::{env, fs, path::Path, thread};
 use tempfile::TempDir;
 

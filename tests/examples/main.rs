@@ -5,6 +5,8 @@
 #[cfg(feature = "axum")]
 #[path = "../../examples/server/app.rs"]
 mod app;
+#[path = "../hosts/child.rs"]
+mod child;
 #[path = "../../examples/compile/main.rs"]
 #[allow(dead_code, reason = "its main is not called")]
 mod compile;

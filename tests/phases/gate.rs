@@ -8,7 +8,8 @@ use tempfile::TempDir;
 
 use crate::arenas::parse_in_one_arena;
 use crate::block;
-use crate::support::{Outcome, program};
+use crate::child::program;
+use crate::support::Outcome;
 
 const VERSION: &str = "HEAPZONES_TEST_VERSION";
 const CHECK: &str = "check --baseline heapzones.toml";

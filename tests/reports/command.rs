@@ -7,8 +7,9 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::child::program;
 use crate::samples::{V1, assert_inert, awkward, flat, load, names, v1};
-use crate::support::{Outcome, program, words};
+use crate::support::{Outcome, words};
 use crate::whole::full;
 
 /// A folder with `old.json` and `new.json`, in which the command runs.

@@ -1,5 +1,7 @@
 //! Reports: their formats and the command.
 
+#[path = "../hosts/child.rs"]
+mod child;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "reports")]

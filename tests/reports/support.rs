@@ -1,20 +1,6 @@
-//! Running programs.
+//! What a program printed, and how it ended.
 
-use std::env;
-use std::ffi::OsStr;
-use std::process::{Command, Output};
-
-/// A command for one of this crate's programs, under cargo's runner (an emulator) if one is set.
-pub fn program(path: impl AsRef<OsStr>) -> Command {
-    let prefix = format!("CARGO_TARGET_{}_", env::consts::ARCH.to_uppercase());
-    let runner =
-        env::vars().find(|(name, _)| name.starts_with(&prefix) && name.ends_with("_RUNNER"));
-    let runner = runner.map(|(_, runner)| runner).unwrap_or_default();
-    let mut words = runner.split_whitespace().map(OsStr::new).chain([path.as_ref()]);
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words);
-    command
-}
+use std::process::Output;
 
 #[derive(Debug)]
 pub struct Outcome {

@@ -163,7 +163,7 @@ impl FakeThread {
 
     /// Drops a handle.
     pub fn release(&self, scope: &'static Scope) {
-        if scope.release_handle() {
+        if scope.handles.release(1) {
             self.writer.borrow_mut().end_scope(scope);
         }
     }

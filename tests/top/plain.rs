@@ -8,8 +8,9 @@ use std::thread;
 
 use serde_json::json;
 
+use crate::child::program;
 use crate::saved::{Saved, running};
-use crate::support::{Outcome, program, words};
+use crate::support::{Outcome, words};
 
 pub fn top(source: impl AsRef<OsStr>) -> Outcome {
     program(env!("CARGO_BIN_EXE_heapzones")).arg("top").arg(source).output().unwrap().into()

@@ -12,7 +12,8 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::support::{program, words};
+use crate::child::program;
+use crate::support::words;
 
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";

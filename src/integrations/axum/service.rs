@@ -38,6 +38,7 @@ where
         let (mut parts, body) = request.into_parts();
         if runtime::is_idle() {
             self.settings.limit.inspect(|_| say_if_nothing_is_enforced());
+            // A handler that extracts the scope must still work.
             parts.extensions.insert(StatsScope::detached());
             return ResponseFuture::uncounted(
                 self.inner.call(http::Request::from_parts(parts, body)),

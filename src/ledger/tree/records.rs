@@ -98,12 +98,6 @@ impl ScopeRecord {
         self.handles.set(1);
     }
 
-    /// Drops a handle, and returns whether it was the last.
-    #[inline]
-    pub(crate) fn release_handle(&self) -> bool {
-        self.handles.release(1)
-    }
-
     #[inline]
     pub(crate) fn is_retired(&self) -> bool {
         self.node.get().is_none_or(|node| node.scope.get().is_none())

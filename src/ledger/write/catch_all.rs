@@ -104,7 +104,7 @@ impl Writer {
     }
 
     fn release_scope(&mut self, scope: &'static Scope) {
-        if scope.release_handle() {
+        if scope.handles.release(1) {
             self.end_scope(scope);
         }
     }

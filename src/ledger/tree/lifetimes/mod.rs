@@ -80,6 +80,7 @@ struct FreeLists {
     scopes: [LocalFreeList<ScopeRecord>; 2],
     counters: LocalFreeList<ScopeCountersRecord>,
     nodes: LocalFreeList<NodeRecord>,
+    /// Longer than the others, since a scope has an owner for each zone that it allocates in.
     owners: LocalFreeList<OwnerRecord, { sized(32, 1) }>,
     rounds: LocalFreeList<OwnerRecord>,
     lots: LocalFreeList<LotRecord>,

@@ -1,10 +1,10 @@
 //! How owners begin and end, and with them the parcels that they are in.
 //!
-//! An owner is first *listed*: it is in the search tree of its scope or its round, where threads
-//! find it to allocate. When that scope is retired or that round ends, only its live blocks and
-//! threads' caches keep it, and it is reused after the last. Any thread may add an owner to a tree;
-//! if two race, the loser releases its own. A record is set up before its count or a link to it is
-//! stored, and both release.
+//! A new owner is in the search tree of its scope or its round, where threads find it to allocate.
+//! When that scope is retired or that round ends, only its live blocks and threads' caches keep it,
+//! and it is reused after the last. Any thread may add an owner to a tree; if two race, the loser
+//! releases the one that it made. A record is set up before its count or a link to it is stored, and
+//! both stores release.
 
 use super::Records;
 use crate::ledger::base::counter::{Link, same};
@@ -146,6 +146,8 @@ impl Records {
         root.set(None);
     }
 
+    /// Empties a round's tree. The owners that outlive it count no more allocations, so their meters
+    /// go at once.
     fn release_members(&mut self, round: &Owner) {
         each(round.members(), |owner| _ = owner.lot.get().inspect(|it| self.release_lot_meter(it)));
         self.release_tree(round.members(), |records, link| records.shorten(link, None));
