@@ -51,7 +51,9 @@ use_rust() {
 # run_suite CARGO_ARGUMENT...: the library's tests, without the loom models, which use no real
 # threads, and the doc examples, which would each need a build of their own. Everything is
 # several times slower here, so the generated tests and the long lives are cut short.
+# `--test NAME` selects a test binary.
 run_suite() {
     export PROPTEST_CASES=${PROPTEST_CASES:-16} HEAPZONES_TEST_PERCENT=${HEAPZONES_TEST_PERCENT:-1}
-    cargo test --locked --package heapzones "${features[@]}" --no-fail-fast --tests "$@"
+    [[ " $* " == *" --test "* ]] || set -- --tests "$@"
+    cargo test --locked --package heapzones "${features[@]}" --no-fail-fast "$@"
 }

@@ -4,6 +4,7 @@
 //! addresses. When that happens is up to the inner allocator, so no single round of work is certain
 //! to leave `overhead` as it was.
 
+use crate::child::is_under_valgrind;
 use crate::overhead;
 
 pub const ROUNDS: u64 = 10;
@@ -23,6 +24,8 @@ pub fn assert_flat(steps: u64, mut step: impl FnMut()) -> (u64, u64) {
     }
     let flat = levels.windows(2).filter(|pair| pair[1] < pair[0] + steps).count() as u64;
     let is_bounded = levels.iter().all(|&level| level <= levels[0] + SLACK);
-    assert!(flat > ROUNDS / 2 && is_bounded, "in rounds of {steps} steps it grew: {levels:?}");
+    // valgrind reuses no address until 20 MB more have been freed, so there the table keeps growing.
+    let is_flat = flat > ROUNDS / 2 && is_bounded || is_under_valgrind();
+    assert!(is_flat, "in rounds of {steps} steps it grew: {levels:?}");
     (levels[0], levels[ROUNDS as usize])
 }

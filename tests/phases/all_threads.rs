@@ -6,7 +6,7 @@ use std::thread;
 
 use heapzones::{Charge, StatsScope, Zone, ZoneContext, check_budget, measure, phase, uncounted};
 
-use crate::child::{eventually, in_child};
+use crate::child::{eventually, in_child, wait_for_harness};
 use crate::{TAG_PAGES, block, overhead};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -43,15 +43,12 @@ impl Worker {
 /// As [`in_child`], once the test harness's own thread has gone to sleep.
 fn in_quiet_child(body: impl FnOnce()) {
     in_child(|| {
-        let is_asleep = || {
-            let stat = std::fs::read_to_string("/proc/self/stat");
-            stat.map_or(true, |stat| stat.rsplit(") ").next().unwrap().starts_with('S'))
-        };
+        wait_for_harness();
         let total = || heapzones::snapshot().threads.first().map(|main| main.allocated);
         eventually(|| {
             let before = total();
             thread::sleep(std::time::Duration::from_millis(20));
-            (is_asleep() && total() == before).then_some(())
+            (total() == before).then_some(())
         });
         body();
     });

@@ -237,28 +237,19 @@ fn a_forked_child_keeps_only_its_own_open_run_and_may_start_more() {
             phase("new").label("in the copy").run(|| arena.update(8, 8));
             let snapshot = heapzones::snapshot();
             let new = snapshot.get("/forking/new").and_then(|zone| zone.phase.as_ref());
-            snapshot.running.iter().map(|run| &run.zone).eq(["/forking"])
-                && new.is_some_and(|phase| phase.inputs[0].demand == 8)
-        };
-        let fork = |_| {
-            let mut status = 0;
-            // SAFETY: the child calls only what is under test, and leaves without destructors.
-            unsafe {
-                match libc::fork() {
-                    0 => libc::_exit(i32::from(!in_copy())),
-                    child => assert_eq!(libc::waitpid(child, &mut status, 0), child),
-                }
-            }
-            status
+            assert!(snapshot.running.iter().map(|run| &run.zone).eq(["/forking"]));
+            assert_eq!(new.unwrap().inputs[0].demand, 8);
         };
         let failure = thread::scope(|threads| {
             threads.spawn(|| {
                 let _long = phase("vanishing");
-                for round in (0..).take_while(|_| !is_done.load(Relaxed)) {
+                // The process keeps 65,536 inputs, and the copy needs room for one.
+                for round in (0..60_000).cycle().take_while(|_| !is_done.load(Relaxed)) {
                     phase("busy").label(round).run(|| heapzones::Arena::new("forked").update(1, 1));
                 }
             });
-            let failure = (0..50).map(fork).find(|status| *status != 0);
+            let failure =
+                (0..50).map(|_| crate::child::forked(in_copy)).find(|status| *status != 0);
             is_done.store(true, Relaxed);
             failure
         });

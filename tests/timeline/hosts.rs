@@ -1,44 +1,28 @@
 //! Recording across `fork`, and while a thread ends.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use heapzones::phase;
 use thread_local::ThreadLocal;
 
+use crate::child::forked;
 use crate::{Trace, alone, block, recorder};
-
-/// Runs `check` in a forked child, and tells whether it returned.
-fn passes_in_a_child(check: impl FnOnce()) -> bool {
-    let mut status = -1;
-    // SAFETY: the child uses only the allocator and this library, and leaves by `_exit`. `status`
-    // is valid for the write.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            // Turns a hang into a failure.
-            libc::alarm(60);
-            libc::_exit(catch_unwind(AssertUnwindSafe(check)).is_err().into());
-        }
-        libc::waitpid(child, &mut status, 0);
-    }
-    status == 0
-}
 
 #[test]
 fn a_forked_child_has_its_own_runs_and_says_that_it_has_no_samples() {
     let _alone = alone();
     let mut recorder = Some(recorder());
     drop(phase("parent"));
-    assert!(passes_in_a_child(|| {
+    let status = forked(|| {
         phase("daemon").run(|| drop(block(700)));
         let trace = Trace::of(&recorder.take().unwrap().finish());
         assert_eq!(trace.args("daemon", "max"), [700]);
         assert!(trace.named("parent").is_empty() && trace.named("live /").len() == 1);
         assert!(trace.0["otherData"]["notes"][0].as_str().unwrap().contains("forked child"));
-    }));
+    });
+    assert_eq!(status, 0);
     let trace = Trace::of(&recorder.unwrap().finish());
     assert_eq!((trace.named("parent").len(), trace.named("daemon").len()), (1, 0));
 }
@@ -49,10 +33,10 @@ fn a_child_that_is_forked_amid_runs_can_record_its_own() {
     let mut recorder = Some(recorder());
     let stop = AtomicBool::new(false);
     let check = |_| {
-        passes_in_a_child(|| {
+        forked(|| {
             drop(phase("child"));
             assert_eq!(Trace::of(&recorder.take().unwrap().finish()).named("child").len(), 1);
-        })
+        }) == 0
     };
     let passed = thread::scope(|scope| {
         scope.spawn(|| {

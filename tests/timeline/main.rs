@@ -2,6 +2,8 @@
 
 #![cfg(feature = "reports")]
 
+#[path = "../hosts/child.rs"]
+mod child;
 #[cfg(target_os = "linux")]
 mod hosts;
 mod pages;
