@@ -198,7 +198,10 @@ fn a_command_that_goes_wrong_is_status_2_and_keeps_the_old_baseline() {
         is_refused(bench.run_script(line, "true"), "`sh -c true` left no report");
         let runs = [vec![process(1, "app", MB), killed.clone()]];
         is_refused(bench.run(line, &runs), "worker: the program was still running, or was killed");
-        bench.0.assert_error(&format!("{line} -- ./absent"), "cannot run `./absent`: ");
+        // qemu and valgrind turn `vfork` into `fork`, and so lose the error of a failed `exec`.
+        let is_told = crate::child::runner().is_empty();
+        let cause = if is_told { "cannot run `./absent`: " } else { "`./absent` failed" };
+        bench.0.assert_error(&format!("{line} -- ./absent"), cause);
     }
     assert_eq!(bench.0.read("heapzones.toml"), old.as_bytes());
 
